@@ -1,0 +1,151 @@
+//! A processor, as a handle into the rows, and its spellings.
+
+use std::fmt;
+
+use crate::rows::{self, ROWS, Row};
+use crate::{Family, Generation, Wave};
+
+/// A processor as LLVM's `-mcpu` names it. Ordered by number, generic processors last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Processor(u8);
+
+impl Processor {
+    /// How many processors there are.
+    pub const COUNT: usize = ROWS.len();
+
+    /// Every processor, in order.
+    pub fn all() -> impl Iterator<Item = Processor> + Clone {
+        (0..Self::COUNT as u8).map(Processor)
+    }
+
+    /// The processor with this LLVM name, in any letter case.
+    pub fn from_name(name: &str) -> Option<Processor> {
+        Self::all().find(|processor| processor.name().eq_ignore_ascii_case(name))
+    }
+
+    /// The processor that a triple such as `amdgpu9.42-amd-amdhsa` names. The classic
+    /// `amdgcn-amd-amdhsa` names none.
+    pub fn from_triple(triple: &str) -> Option<Processor> {
+        let version = triple.split('-').next()?.strip_prefix("amdgpu")?;
+        // Triton marks a stricter mode of the same processor with a final `s`.
+        let version = version.strip_suffix('s').unwrap_or(version);
+        Self::all().find(|processor| processor.triple_version() == version)
+    }
+
+    /// LLVM's name, such as `gfx942`.
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// The position in [`Processor::all`]. It moves when a row is added, so never store it.
+    pub fn index(self) -> usize {
+        usize::from(self.0)
+    }
+
+    /// The processors that encode instructions like this one.
+    pub fn generation(self) -> Generation {
+        self.family().generation()
+    }
+
+    /// The processors with the same compute unit.
+    pub fn family(self) -> Family {
+        self.row().family
+    }
+
+    /// The products built on it, such as `MI300X`.
+    pub fn products(self) -> &'static [&'static str] {
+        self.row().products
+    }
+
+    /// Whether it stands for several processors, as `gfx11-generic` does.
+    pub fn is_generic(self) -> bool {
+        self.name().ends_with("-generic")
+    }
+
+    /// Whether it was never sold, so that later compilers have dropped it.
+    pub fn is_retired(self) -> bool {
+        self.row().flags & rows::RETIRED != 0
+    }
+
+    /// Whether its target id may name `xnack`.
+    pub fn has_xnack(self) -> bool {
+        self.row().flags & rows::XNACK != 0
+    }
+
+    /// Whether its target id may name `sramecc`.
+    pub fn has_sramecc(self) -> bool {
+        self.row().flags & rows::SRAMECC != 0
+    }
+
+    /// The wave sizes that it runs, the default first.
+    pub fn waves(self) -> &'static [Wave] {
+        self.family().waves()
+    }
+
+    /// The wave size that a compiler picks when nothing asks for one.
+    pub fn default_wave(self) -> Wave {
+        self.waves()[0]
+    }
+
+    /// The most LDS that one workgroup can have, in bytes.
+    pub fn lds_bytes(self) -> u32 {
+        self.family().lds_bytes()
+    }
+
+    /// The triple that carries the processor, as Triton writes it: `amdgpu9.42-amd-amdhsa`.
+    pub fn triple(self) -> String {
+        format!("amdgpu{}-amd-amdhsa", self.triple_version())
+    }
+
+    /// `9.42` for gfx942, and `9.4` for gfx9-4-generic.
+    fn triple_version(self) -> String {
+        let number = &self.name()["gfx".len()..];
+        match number.strip_suffix("-generic") {
+            Some(generic) => generic.replace('-', "."),
+            None => {
+                let (major, rest) = number.split_at(number.len() - 2);
+                format!("{major}.{rest}")
+            }
+        }
+    }
+
+    fn row(self) -> &'static Row {
+        &ROWS[self.index()]
+    }
+}
+
+impl fmt::Display for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_leads_back_to_its_processor() {
+        for (index, processor) in Processor::all().enumerate() {
+            assert_eq!(processor.index(), index);
+            assert_eq!(Processor::from_name(processor.name()), Some(processor));
+            assert_eq!(Processor::from_triple(&processor.triple()), Some(processor));
+        }
+    }
+
+    #[test]
+    fn triples_are_spelt_as_triton_spells_them() {
+        let name = |triple| Processor::from_triple(triple).map(Processor::name);
+        assert_eq!(name("amdgpu9.0a-amd-amdhsa"), Some("gfx90a"));
+        assert_eq!(name("amdgpu12.50s-amd-amdhsa"), Some("gfx1250"));
+        assert_eq!(name("amdgpu9.4-amd-amdhsa"), Some("gfx9-4-generic"));
+        assert_eq!(name("amdgcn-amd-amdhsa"), None);
+        assert_eq!(name("amdgpu-amd-amdhsa"), None);
+    }
+}
