@@ -1,0 +1,77 @@
+//! The flags that several commands share, so that each is spelt and described once.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use wavegate_driver::Options;
+
+/// `--target` and `--wave`.
+#[derive(Args, Clone, Debug)]
+pub struct TargetFlags {
+    /// Processor (gfx942), target id (gfx942:xnack-) or product (mi300x); repeat it or list with `,`
+    #[arg(long = "target", short = 't', value_name = "TARGET")]
+    pub targets: Vec<String>,
+    /// Wave size, over the function's attribute and the target's default
+    #[arg(long, value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|size| size.parse::<u32>()))]
+    pub wave: Option<u32>,
+}
+
+/// `--llvm`.
+#[derive(Args, Clone, Debug)]
+pub struct LlvmFlags {
+    /// LLVM version to answer for: 19 to 23, or trunk; repeat it for several
+    #[arg(long, value_name = "VERSION", value_delimiter = ',')]
+    pub llvm: Vec<String>,
+}
+
+/// `--toolchain`.
+#[derive(Args, Clone, Debug)]
+pub struct ToolchainFlags {
+    /// A name from `wavegate toolchains`, or the path of a libLLVM, llc, clang or install folder
+    #[arg(long, value_name = "NAME|PATH")]
+    pub toolchain: Option<String>,
+}
+
+/// Everything that a command which reads a kernel takes.
+#[derive(Args, Clone, Debug)]
+pub struct KernelFlags {
+    #[command(flatten)]
+    target: TargetFlags,
+    #[command(flatten)]
+    llvm: LlvmFlags,
+    #[command(flatten)]
+    toolchain: ToolchainFlags,
+    /// Arguments for clang, where the input is HIP
+    #[arg(last = true)]
+    clang_args: Vec<String>,
+}
+
+impl KernelFlags {
+    /// The same choices for the driver.
+    pub fn options(&self) -> Options {
+        Options {
+            targets: self.target.targets.clone(),
+            wave: self.target.wave,
+            llvm: self.llvm.llvm.clone(),
+            toolchain: self.toolchain.toolchain.clone(),
+            clang_args: self.clang_args.clone(),
+        }
+    }
+}
+
+/// `--format`, for a command with no forms of its own.
+#[derive(Args, Clone, Debug)]
+pub struct FormatFlags {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
+/// The forms that every report has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// For people
+    #[default]
+    Human,
+    /// For programs
+    Json,
+}

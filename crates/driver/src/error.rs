@@ -1,0 +1,67 @@
+//! Why a job could not be done.
+
+use std::io;
+use std::path::Path;
+
+use wavegate_diagnostic::{Diagnostic, Location, Style, human};
+
+/// The result of a job.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a job could not be done. Only [`Error::Refused`] is the kernel's fault.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The request makes no sense: an unknown target, a missing flag.
+    #[error("{0}")]
+    Usage(String),
+    /// A file could not be read or written.
+    #[error("cannot {action} {path}: {source}")]
+    Io {
+        /// `read` or `write`.
+        action: &'static str,
+        /// The path as given.
+        path: String,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The input is not well-formed text of its kind.
+    #[error("{0}")]
+    Input(Box<Diagnostic>),
+    /// A tool is missing or does not work.
+    #[error("{0}")]
+    Tool(String),
+    /// The kernel has a fault.
+    #[error("{}", human(.0, Style::Plain).trim_end())]
+    Refused(Vec<Diagnostic>),
+}
+
+impl Error {
+    /// The code of the diagnostic that stands for a job that could not be done.
+    pub const CODE: &'static str = "bad-input";
+
+    /// A failure to read `path`.
+    pub fn read(path: &Path, source: io::Error) -> Self {
+        Self::Io { action: "read", path: path.display().to_string(), source }
+    }
+
+    /// A failure to write `path`.
+    pub fn write(path: &Path, source: io::Error) -> Self {
+        Self::Io { action: "write", path: path.display().to_string(), source }
+    }
+
+    /// Input that is not well-formed at `place`.
+    pub fn input(place: Location, message: impl Into<String>) -> Self {
+        Self::Input(Box::new(Diagnostic::error(Self::CODE, message).at(place)))
+    }
+
+    /// The same failure as diagnostics, for reports that programs read.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        let plain = || Diagnostic::error(Self::CODE, self.to_string());
+        match self {
+            Self::Refused(diagnostics) => diagnostics.clone(),
+            Self::Input(diagnostic) => vec![(**diagnostic).clone()],
+            Self::Io { path, .. } => vec![plain().at(Location::new(path, 0, 0))],
+            Self::Usage(_) | Self::Tool(_) => vec![plain()],
+        }
+    }
+}
