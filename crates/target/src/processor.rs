@@ -5,6 +5,9 @@ use std::fmt;
 use crate::rows::{self, ROWS, Row};
 use crate::{Family, Generation, Wave};
 
+/// The most lanes that a workgroup can have, on every processor.
+pub const MAX_WORKGROUP_LANES: u32 = 1024;
+
 /// A processor as LLVM's `-mcpu` names it. Ordered by number, generic processors last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Processor(u8);
@@ -92,6 +95,17 @@ impl Processor {
         self.family().lds_bytes()
     }
 
+    /// The largest stack frame of one lane, in bytes: the most scratch memory that a wave can be
+    /// given, shared among its lanes.
+    pub fn stack_bytes(self, wave: Wave) -> u32 {
+        let (size_bits, unit_bytes) = match self.generation() {
+            Generation::Gfx9 | Generation::Gfx10 => (13, 1024),
+            Generation::Gfx11 => (15, 256),
+            Generation::Gfx12 | Generation::Gfx1250 | Generation::Gfx13 => (18, 256),
+        };
+        ((1 << size_bits) - 1) * unit_bytes / wave.lanes()
+    }
+
     /// The triple that carries the processor, as Triton writes it: `amdgpu9.42-amd-amdhsa`.
     pub fn triple(self) -> String {
         format!("amdgpu{}-amd-amdhsa", self.triple_version())
@@ -137,6 +151,15 @@ mod tests {
             assert_eq!(Processor::from_name(processor.name()), Some(processor));
             assert_eq!(Processor::from_triple(&processor.triple()), Some(processor));
         }
+    }
+
+    #[test]
+    fn stack_limits_are_those_that_llvm_reports() {
+        let limit = |name, wave| Processor::from_name(name).unwrap().stack_bytes(wave);
+        assert_eq!(limit("gfx942", Wave::W64), 131_056);
+        assert_eq!(limit("gfx1030", Wave::W32), 262_112);
+        assert_eq!(limit("gfx1100", Wave::W32), 262_136);
+        assert_eq!(limit("gfx1250", Wave::W32), 2_097_144);
     }
 
     #[test]

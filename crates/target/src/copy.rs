@@ -1,0 +1,79 @@
+//! Copies from global memory straight into LDS, as the hardware does them.
+
+use crate::{Family, Generation, Processor};
+
+/// How a direct copy finds each lane's place in LDS.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DirectCopy {
+    /// The wave shares one LDS address, and each lane writes [`DirectCopy::lane_stride`] bytes
+    /// after the one before. The copy counts in `vmcnt`.
+    WaveAddress,
+    /// Each lane has its own LDS address. The copy counts in `asynccnt`.
+    LaneAddress,
+}
+
+impl DirectCopy {
+    /// The distance in LDS between neighbouring lanes of a [`DirectCopy::WaveAddress`] copy of
+    /// `size` bytes a lane, or `None` if no hardware has that size.
+    pub const fn lane_stride(size: u32) -> Option<u32> {
+        match size {
+            1 | 2 | 4 => Some(4),
+            12 | 16 => Some(16),
+            _ => None,
+        }
+    }
+
+    /// How many bytes each lane of a [`DirectCopy::WaveAddress`] copy writes: less than a dword
+    /// is extended with zeros.
+    pub const fn written_bytes(size: u32) -> u32 {
+        if size < 4 { 4 } else { size }
+    }
+
+    /// Whether copies of `size` bytes a lane can fill a stretch of LDS without gaps or overruns.
+    pub fn packs_densely(self, size: u32) -> bool {
+        match self {
+            Self::WaveAddress => Self::lane_stride(size) == Some(size),
+            // Sources disagree on whether a one-byte copy overwrites a whole dword.
+            Self::LaneAddress => size >= 4,
+        }
+    }
+}
+
+impl Processor {
+    /// The kind of direct copy that the hardware has, if any is known.
+    pub fn direct_copy(self) -> Option<DirectCopy> {
+        match self.generation() {
+            Generation::Gfx9 | Generation::Gfx10 => Some(DirectCopy::WaveAddress),
+            Generation::Gfx1250 => Some(DirectCopy::LaneAddress),
+            Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => None,
+        }
+    }
+
+    /// The bytes a lane that the hardware can copy directly. A compiler may accept fewer.
+    pub fn direct_copy_sizes(self) -> &'static [u32] {
+        match self.direct_copy() {
+            Some(DirectCopy::WaveAddress) if self.family() == Family::Cdna4 => &[1, 2, 4, 12, 16],
+            Some(DirectCopy::WaveAddress) => &[1, 2, 4],
+            Some(DirectCopy::LaneAddress) => &[1, 4, 8, 16],
+            None => &[],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_some_sizes_can_fill_a_tile() {
+        let dense = |name| -> Vec<u32> {
+            let processor = Processor::from_name(name).unwrap();
+            let sizes = processor.direct_copy_sizes().iter().copied();
+            sizes.filter(|&size| processor.direct_copy().unwrap().packs_densely(size)).collect()
+        };
+        assert_eq!(dense("gfx942"), [4]);
+        assert_eq!(dense("gfx950"), [4, 16]);
+        assert_eq!(dense("gfx1250"), [4, 8, 16]);
+        assert!(dense("gfx1100").is_empty());
+    }
+}
