@@ -65,3 +65,9 @@ impl Error {
         }
     }
 }
+
+impl From<wavegate_target::TargetError> for Error {
+    fn from(error: wavegate_target::TargetError) -> Self {
+        Self::Usage(error.to_string())
+    }
+}

@@ -35,13 +35,12 @@ pub fn clang_23() -> PathBuf {
 
 /// The shared library of LLVM 19, 22 or 23.
 pub fn libllvm(major: u32) -> PathBuf {
-    let clang = if major == 23 { clang_23() } else { program(&format!("clang-{major}")) };
-    let clang = fs::canonicalize(clang).expect("the program was just found");
+    let debian = PathBuf::from(format!("/usr/lib/{}-linux-gnu", env::consts::ARCH));
+    let folder = if major == 23 { installed("llvm-23/lib") } else { debian };
     let prefix = format!("libLLVM.so.{major}");
     let is_it =
         |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix));
-    let folders = clang.ancestors().nth(2).map(|root| root.join("lib"));
-    required(&prefix, folders.iter().flat_map(|folder| entries(folder)).find(is_it))
+    required(&prefix, entries(&folder).into_iter().find(is_it))
 }
 
 /// The sysroot of the Rust compiler, which holds a libLLVM and `rust-lld`.

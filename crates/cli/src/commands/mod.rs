@@ -1,6 +1,7 @@
 //! The commands. Each file has an `Args` and a `run`.
 
 mod completions;
+mod targets;
 
 use clap::Subcommand;
 use wavegate_driver::Result;
@@ -9,6 +10,8 @@ use crate::Exit;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// List the processors, with their wave sizes, LDS and products
+    Targets(targets::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -16,6 +19,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
         match self {
+            Self::Targets(args) => targets::run(args),
             Self::Completions(args) => completions::run(args),
         }
     }
