@@ -1,0 +1,72 @@
+//! The two axes of the table: which compiler, and which processor at which wave size.
+
+use std::{fmt, str::FromStr};
+
+use wavegate_target::{Processor, Wave};
+
+/// The name that `--llvm` gives to a table. Columns sort from oldest to newest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Column {
+    /// A release, by its major version.
+    Release(u32),
+    /// A development snapshot.
+    Trunk,
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Release(major) => write!(f, "{major}"),
+            Self::Trunk => f.write_str("trunk"),
+        }
+    }
+}
+
+impl FromStr for Column {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.eq_ignore_ascii_case("trunk") {
+            return Ok(Self::Trunk);
+        }
+        text.parse()
+            .map(Self::Release)
+            .map_err(|_| format!("`{text}` is neither a major version nor `trunk`"))
+    }
+}
+
+/// The compiler that a set of answers is true of.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Compiler {
+    /// Its column.
+    pub column: Column,
+    /// Its exact build: a full version or a revision.
+    pub build: String,
+}
+
+/// A processor running at one wave size.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    /// The processor.
+    pub processor: Processor,
+    /// The wave size.
+    pub wave: Wave,
+}
+
+impl Place {
+    /// `processor` at its default wave size.
+    pub fn default_of(processor: Processor) -> Self {
+        Self { processor, wave: processor.default_wave() }
+    }
+
+    /// `processor` at each wave size that it has, the default first.
+    pub fn all_of(processor: Processor) -> impl Iterator<Item = Self> {
+        processor.waves().iter().map(move |&wave| Self { processor, wave })
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.processor, self.wave.lanes())
+    }
+}

@@ -1,0 +1,255 @@
+//! Reads the answer for one call out of an intrinsic's measured cases.
+//!
+//! A call is illegal only if a case like it failed and no measured way out might apply to it. Where
+//! one might, the answer is unknown.
+
+use crate::{Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Place, Usage, Variation};
+
+/// The answer for `usage`, a call of `op`, at `place`.
+pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
+    let Some((form, types)) = op.forms.iter().find_map(|form| Some((form, form.signature.bind(usage)?)))
+    else {
+        return Answer::Illegal(Cause::Signature, Outcome::Rejected);
+    };
+    let is_literal = |&at: &usize| {
+        matches!(usage.arguments[at].operand, Operand::Literal(_) | Operand::Constant | Operand::Unspecified)
+    };
+    if let Some(operand) = form.signature.immediates().find(|at| !is_literal(at)) {
+        return Answer::Illegal(Cause::RunTimeImmediate(operand), Outcome::Rejected);
+    }
+    let Some(index) = op.index_of(place) else { return Answer::Unknown(Gap::Place) };
+    let plain = select(form, types, usage, index);
+    let answer = Question { op, form, usage, place, index, plain }.answer();
+    match answer {
+        Answer::Illegal(_, Outcome::Rejected) => answer,
+        _ if op.pure && !usage.result_used && usage.result != "void" => Answer::Legal,
+        _ => answer,
+    }
+}
+
+/// The plain case for these types whose selectors `usage` meets, preferring one that compiles.
+fn select(form: &Form, types: Vec<String>, usage: &Usage, index: usize) -> Case {
+    let first = Case::plain(types);
+    let same_types = form.cases.range(&first..).take_while(|(case, _)| case.types == first.types);
+    let meets = |&(at, value): &(usize, i64)| usage.literal(at).is_none_or(|given| given == value);
+    let candidates =
+        same_types.filter(|(case, _)| case.variation.is_none() && case.selectors.iter().all(meets));
+    let best = candidates.min_by_key(|(_, row)| row.at(index) != Some(Outcome::Ok));
+    best.map_or_else(|| first.clone(), |(case, _)| case.clone())
+}
+
+struct Question<'a> {
+    op: &'a Op,
+    form: &'a Form,
+    usage: &'a Usage,
+    place: Place,
+    index: usize,
+    plain: Case,
+}
+
+impl Question<'_> {
+    fn answer(&self) -> Answer {
+        let shape = match self.cell(&self.plain) {
+            None => self.unmeasured_overload(),
+            Some(Outcome::Ok) => self.working_overload(),
+            Some(failure) => self.failing_overload(failure),
+        };
+        if matches!(shape, Answer::Illegal(..)) {
+            return shape;
+        }
+        let immediates: Vec<_> = self.form.signature.immediates().map(|at| self.immediate(at)).collect();
+        let illegal = immediates.iter().find(|answer| matches!(answer, Answer::Illegal(..)));
+        let unknown = || [&shape].into_iter().chain(&immediates).find(|answer| **answer != Answer::Legal);
+        illegal.or_else(unknown).copied().unwrap_or(Answer::Legal)
+    }
+
+    fn cell(&self, case: &Case) -> Option<Outcome> {
+        self.form.cases.get(case)?.at(self.index)
+    }
+
+    fn varied(&self, variation: Variation) -> Option<Outcome> {
+        self.cell(&self.plain.varied(variation))
+    }
+
+    /// The operands that are neither immediates nor left to the op's liking.
+    fn operands(&self) -> impl Iterator<Item = (usize, Operand)> {
+        let pairs = self.form.signature.parameters.iter().zip(&self.usage.arguments).enumerate();
+        pairs
+            .filter(|(_, (parameter, argument))| !parameter.immediate && argument.ty != "metadata")
+            .map(|(at, (_, argument))| (at, argument.operand))
+    }
+
+    fn all_constant(&self) -> bool {
+        self.operands().all(|(_, operand)| operand.is_constant())
+    }
+
+    fn all_uniform(&self) -> bool {
+        self.operands().all(|(_, operand)| operand.is_constant() || operand == Operand::Uniform)
+    }
+
+    fn result_unused(&self) -> bool {
+        !self.usage.result_used && self.usage.result != "void"
+    }
+
+    /// Types that were not tried here fail if the op is absent, and are otherwise unknown.
+    fn unmeasured_overload(&self) -> Answer {
+        if self.form.cases.is_empty() {
+            return Answer::Unknown(Gap::Op);
+        }
+        let works_elsewhere = self.form.overloads().any(|(_, row)| row.works_somewhere());
+        let failure = self.form.overloads().filter_map(|(_, row)| row.at(self.index)).min();
+        let folds = self.form.cases.iter().any(|(case, row)| {
+            case.variation == Some(Variation::Constant) && row.at(self.index) == Some(Outcome::Ok)
+        });
+        match failure {
+            Some(failure) if works_elsewhere && self.op.works_at(self.place) == Some(false) && !folds => {
+                self.unless_an_immediate_helps(Cause::Absent, failure)
+            }
+            _ => Answer::Unknown(Gap::Overload),
+        }
+    }
+
+    fn working_overload(&self) -> Answer {
+        let failed = |variation| self.varied(variation).filter(|outcome| !outcome.is_ok());
+        if let Some(failure) = failed(Variation::Unused).filter(|_| self.result_unused()) {
+            return Answer::Illegal(Cause::ResultUnused, failure);
+        }
+        if self.all_constant() {
+            // Whether a constant is selected can turn on its value, and only one value was tried.
+            return failed(Variation::Constant).map_or(Answer::Legal, |_| Answer::Unknown(Gap::Operands));
+        }
+        match failed(Variation::Uniform) {
+            Some(failure) if self.operands().all(|(_, operand)| operand == Operand::Uniform) => {
+                Answer::Illegal(Cause::UniformOperands, failure)
+            }
+            Some(_) if self.all_uniform() => Answer::Unknown(Gap::Operands),
+            _ => self.per_lane_operands(),
+        }
+    }
+
+    /// Judges each operand that may differ by lane by the case in which only it does.
+    fn per_lane_operands(&self) -> Answer {
+        let mut answer = Answer::Legal;
+        for (at, operand) in self.operands() {
+            match (operand, self.varied(Variation::Lane(at)).filter(|outcome| !outcome.is_ok())) {
+                (Operand::PerLane, Some(failure)) => {
+                    return Answer::Illegal(Cause::PerLaneOperand(at), failure);
+                }
+                (Operand::Unknown, Some(_)) => answer = Answer::Unknown(Gap::Operands),
+                _ => {}
+            }
+        }
+        answer
+    }
+
+    fn failing_overload(&self, failure: Outcome) -> Answer {
+        let works = |variation| self.varied(variation) == Some(Outcome::Ok);
+        if works(Variation::Unused) && self.result_unused() {
+            return Answer::Legal;
+        }
+        if works(Variation::Uniform) {
+            let answer = self.per_lane_operands();
+            let blamed =
+                self.operands().any(|(at, _)| self.varied(Variation::Lane(at)).is_some_and(|o| !o.is_ok()));
+            return match answer {
+                Answer::Legal if !blamed && !self.all_uniform() => Answer::Unknown(Gap::Operands),
+                _ => answer,
+            };
+        }
+        let some_constant = self.operands().any(|(_, operand)| operand.is_constant());
+        match self.varied(Variation::Constant) {
+            Some(Outcome::Ok) if self.all_constant() => return Answer::Legal,
+            Some(Outcome::Ok) if some_constant => return Answer::Unknown(Gap::Operands),
+            None if failure != Outcome::Rejected && some_constant && self.all_constant() => {
+                return Answer::Unknown(Gap::Operands);
+            }
+            _ => {}
+        }
+        let cause = if works(Variation::Unused) { Cause::ResultUsed } else { self.cause_of_failure(failure) };
+        self.unless_an_immediate_helps(cause, failure)
+    }
+
+    fn cause_of_failure(&self, failure: Outcome) -> Cause {
+        let row = &self.form.cases[&self.plain];
+        let works_in = |place| self.op.index_of(place).and_then(|index| row.at(index)) == Some(Outcome::Ok);
+        let others_work = self.op.works_at(self.place) == Some(true);
+        let selector = self.plain.selectors.first().filter(|_| {
+            self.op.working_overloads(self.place).iter().any(|case| case.types == self.plain.types)
+        });
+        if Place::all_of(self.place.processor).any(works_in) {
+            Cause::Wave
+        } else if let Some(&(at, _)) = selector {
+            Cause::Immediate(at)
+        } else if others_work || (failure == Outcome::Rejected && self.form.signature.slots() > 0) {
+            Cause::Overload
+        } else if self.varied(Variation::Constant) == Some(Outcome::Ok) && !row.works_somewhere() {
+            Cause::RunTimeOperands
+        } else {
+            Cause::Absent
+        }
+    }
+
+    /// A failure, unless the call has an immediate with which even a failing overload was seen to
+    /// compile, as an image load does with an empty channel mask.
+    fn unless_an_immediate_helps(&self, cause: Cause, failure: Outcome) -> Answer {
+        for at in self.form.signature.immediates() {
+            let Some(value) = self.usage.literal(at) else { continue };
+            if self.varied(Variation::Immediate(at, value)) == Some(Outcome::Ok) {
+                return Answer::Legal;
+            }
+            let folds = |(case, row): (&Case, &crate::Row)| {
+                row.at(self.index).is_some_and(|outcome| !outcome.is_ok())
+                    && self.cell(&case.varied(Variation::Immediate(at, value))) == Some(Outcome::Ok)
+            };
+            if self.form.overloads().any(folds) {
+                return Answer::Unknown(Gap::Immediate(at));
+            }
+        }
+        Answer::Illegal(cause, failure)
+    }
+
+    /// Judges one immediate. A value that was not tried is legal between two that work, illegal
+    /// beyond the last one that works if all tried there fail, and otherwise unknown.
+    fn immediate(&self, at: usize) -> Answer {
+        let Some(value) = self.usage.literal(at) else { return Answer::Legal };
+        let own = self.sweep(&self.plain, at);
+        let exact = own.iter().any(|&(tried, _)| tried == value);
+        let any = Case::of_any_overload(Variation::Unused);
+        let tried = if exact || own.len() > 1 { own } else { self.sweep(&any, at) };
+        let (below, above) = tried.split_at(tried.partition_point(|&(tried, _)| tried < value));
+        let all_fail = |side: &[(i64, Outcome)]| side.iter().all(|(_, outcome)| !outcome.is_ok());
+        match (below.last(), above.first()) {
+            (_, Some(&(next, Outcome::Ok))) if next == value => Answer::Legal,
+            (_, Some(&(next, failure))) if next == value => Answer::Illegal(Cause::Immediate(at), failure),
+            (None | Some((_, Outcome::Ok)), None | Some((_, Outcome::Ok))) => Answer::Legal,
+            (Some(&(_, failure)), _) if !failure.is_ok() && value > 0 && self.is_closed(&tried, above) => {
+                Answer::Illegal(Cause::Immediate(at), failure)
+            }
+            (_, Some(&(_, failure))) if !failure.is_ok() && value < 0 && self.is_closed(&tried, below) => {
+                Answer::Illegal(Cause::Immediate(at), failure)
+            }
+            _ if all_fail(&tried) => Answer::Unknown(Gap::Overload),
+            _ => Answer::Unknown(Gap::Immediate(at)),
+        }
+    }
+
+    /// Whether the working values form a small closed set: nothing `beyond` works, and neither does
+    /// any large value, as one would if the compiler only looked at some of the bits.
+    fn is_closed(&self, tried: &[(i64, Outcome)], beyond: &[(i64, Outcome)]) -> bool {
+        const LARGE: i64 = 1 << 12;
+        let large = || tried.iter().filter(|(value, _)| *value >= LARGE);
+        large().next().is_some() && large().chain(beyond).all(|(_, outcome)| !outcome.is_ok())
+    }
+
+    /// The values tried here for immediate `at` of `overload`, in order.
+    fn sweep(&self, overload: &Case, at: usize) -> Vec<(i64, Outcome)> {
+        let bound = |value| overload.varied(Variation::Immediate(at, value));
+        let cases = self.form.cases.range(bound(i64::MIN)..=bound(i64::MAX));
+        cases
+            .filter_map(|(case, row)| match case.variation {
+                Some(Variation::Immediate(_, value)) => Some((value, row.at(self.index)?)),
+                _ => None,
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,29 @@
+//! What each LLVM was measured to accept on each target, and the questions that rules ask about it.
+//!
+//! A [`Table`] is one compiler's column. It is text, searched in place, so start-up parses nothing
+//! but a header. This crate knows the format and how to read an answer from the measured cases; it
+//! does not know how they were measured.
+
+mod answer;
+mod case;
+mod column;
+mod decide;
+mod legality;
+mod op;
+mod read;
+mod signature;
+mod table;
+pub mod types;
+mod usage;
+mod write;
+
+pub use answer::{Answer, Cause, Gap, Outcome};
+pub use case::{Case, Variation};
+pub use column::{Column, Compiler, Place};
+pub use legality::Legality;
+pub use op::{Form, Op, Row};
+pub use read::FormatError;
+pub use signature::{Parameter, Signature};
+pub use table::{Table, built_in, built_in_column};
+pub use usage::{Argument, Operand, Usage};
+pub use write::{Header, write};

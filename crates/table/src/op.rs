@@ -1,0 +1,118 @@
+//! One entry of a table: an intrinsic, or a family of other constructs, with its measured cases.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::{Case, Outcome, Place, Signature, Variation};
+
+/// The symbol of a cell that was not measured.
+pub(crate) const UNMEASURED: u8 = b'.';
+
+/// One case's outcome at each place of a table.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Row(pub(crate) Arc<[u8]>);
+
+impl Row {
+    /// The outcome at the table's place number `index`.
+    pub fn at(&self, index: usize) -> Option<Outcome> {
+        Outcome::from_symbol(*self.0.get(index)?)
+    }
+
+    /// Whether the case compiles at some place.
+    pub fn works_somewhere(&self) -> bool {
+        self.0.contains(&Outcome::Ok.symbol())
+    }
+}
+
+impl FromIterator<Option<Outcome>> for Row {
+    fn from_iter<I: IntoIterator<Item = Option<Outcome>>>(cells: I) -> Self {
+        Self(cells.into_iter().map(|cell| cell.map_or(UNMEASURED, Outcome::symbol)).collect())
+    }
+}
+
+/// One signature of an intrinsic, with its cases.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Form {
+    /// The signature.
+    pub signature: Signature,
+    /// Its measured cases.
+    pub cases: BTreeMap<Case, Row>,
+}
+
+impl Form {
+    /// The plain case of each measured overload.
+    pub fn overloads(&self) -> impl Iterator<Item = (&Case, &Row)> {
+        self.cases.iter().filter(|(case, _)| case.variation.is_none())
+    }
+}
+
+/// An intrinsic, or a family of constructs such as `atomicrmw`.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Op {
+    /// An intrinsic's name without type suffixes, or the family's name.
+    pub name: String,
+    /// Whether LLVM deletes a call whose result is not used.
+    pub pure: bool,
+    /// An intrinsic's own signature, then any older ones that this LLVM upgrades.
+    pub forms: Vec<Form>,
+    /// A family's cases, by name.
+    pub constructs: BTreeMap<String, Row>,
+    /// The table's places, in the order of every row. `None` is a processor that this build of wavegate lacks.
+    pub places: Arc<[Option<Place>]>,
+}
+
+impl Op {
+    /// The position of `place` in every row.
+    pub fn index_of(&self, place: Place) -> Option<usize> {
+        self.places.iter().position(|&candidate| candidate == Some(place))
+    }
+
+    /// Whether any case compiles at `place`; `None` if none was measured there. A call that only compiles
+    /// because it is folded away does not count.
+    pub fn works_at(&self, place: Place) -> Option<bool> {
+        let index = self.index_of(place)?;
+        let real = |(case, _): &(&Case, &Row)| {
+            !matches!(case.variation, Some(Variation::Constant | Variation::Immediate(..)))
+        };
+        let calls = self.forms.iter().flat_map(|form| form.cases.iter().filter(real).map(|(_, row)| row));
+        calls.chain(self.constructs.values()).filter_map(|row| row.at(index)).map(Outcome::is_ok).max()
+    }
+
+    /// The plain cases that compile at `place`.
+    pub fn working_overloads(&self, place: Place) -> Vec<&Case> {
+        let Some(index) = self.index_of(place) else { return Vec::new() };
+        let overloads = self.forms.iter().flat_map(Form::overloads);
+        overloads.filter(|(_, row)| row.at(index) == Some(Outcome::Ok)).map(|(case, _)| case).collect()
+    }
+
+    /// The measured values of immediate `operand` that compile at `place`, in order.
+    pub fn working_values(&self, operand: usize, place: Place) -> Vec<i64> {
+        let Some(index) = self.index_of(place) else { return Vec::new() };
+        let mut values = Vec::new();
+        for (case, row) in self.forms.iter().flat_map(|form| &form.cases) {
+            if row.at(index) == Some(Outcome::Ok) {
+                values.extend(case.selectors.iter().filter(|(at, _)| *at == operand).map(|(_, value)| value));
+                match case.variation {
+                    Some(Variation::Immediate(at, value)) if at == operand => values.push(value),
+                    _ => {}
+                }
+            }
+        }
+        values.sort_unstable();
+        values.dedup();
+        values
+    }
+
+    /// The operand that gives the bytes a lane moves, if this is a direct copy to LDS that has one.
+    pub fn size_operand(&self) -> Option<usize> {
+        self.forms.first()?.signature.size_operand(&self.name)
+    }
+}
+
+impl Signature {
+    /// The operand that gives the bytes a lane moves, if `op` is a direct copy to LDS that has one.
+    pub fn size_operand(&self, op: &str) -> Option<usize> {
+        const SIZED: [&str; 4] =
+            [".load.lds", ".load.async.lds", "amdgcn.load.to.lds", "amdgcn.load.async.to.lds"];
+        self.immediates().next().filter(|_| SIZED.iter().any(|suffix| op.ends_with(suffix)))
+    }
+}

@@ -1,0 +1,173 @@
+//! One compiler's table, searched in place, and the tables that are compiled in.
+
+use std::{
+    borrow::Cow,
+    cmp::Ordering,
+    sync::{Arc, LazyLock, Mutex, PoisonError},
+};
+
+use rustc_hash::FxHashMap;
+use wavegate_target::Processor;
+
+use crate::{
+    Answer, Cause, Column, Compiler, FormatError, Gap, Header, Legality, Op, Outcome, Place, Usage, decide,
+    read::{self, HEADER_LINES},
+    write::END,
+};
+
+/// What precedes each op's name in the text.
+const BLOCK: &str = "\nop ";
+
+static BUILT_IN: LazyLock<Vec<Table>> = LazyLock::new(|| {
+    let texts: &[&str] = include!(concat!(env!("OUT_DIR"), "/tables.rs"));
+    let open = |&text: &&'static str| Table::open(text.into()).expect("a test reads every built-in table");
+    let mut tables: Vec<_> = texts.iter().map(open).collect();
+    tables.sort_by_key(|table| table.header.compiler.column);
+    tables
+});
+
+/// The tables that are compiled in, from the oldest LLVM to the newest.
+pub fn built_in() -> &'static [Table] {
+    &BUILT_IN
+}
+
+/// The built-in table of `column`.
+pub fn built_in_column(column: Column) -> Option<&'static Table> {
+    built_in().iter().find(|table| table.header.compiler.column == column)
+}
+
+/// What one compiler was measured to accept.
+#[derive(Debug)]
+pub struct Table {
+    text: Cow<'static, str>,
+    header: Header,
+    places: Arc<[Option<Place>]>,
+    /// The ops looked up so far, also those that were not there.
+    read: Mutex<FxHashMap<String, Option<Arc<Op>>>>,
+}
+
+impl Table {
+    /// Reads a table and checks all of it.
+    pub fn parse(text: &str) -> Result<Self, FormatError> {
+        let table = Self::open(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into())?;
+        let text = table.text.trim_end();
+        let (mut offset, mut previous) = (0, "");
+        for (content, line) in text.split('\n').zip(1..) {
+            let fault = |message: &str| Err(FormatError { line, message: message.to_owned() });
+            let is_last = offset + content.len() == text.len();
+            if let Some(name) = content.strip_prefix("op ").map(first_word).filter(|_| !is_last) {
+                if name <= previous {
+                    return fault("the ops are not in sorted order");
+                }
+                previous = name;
+                read::op(&text[offset..], &table.places)
+                    .map_err(|error| FormatError { line: line + error.line - 1, ..error })?;
+            } else if is_last && content != END {
+                return fault("the table is cut short: its last line is not `end`");
+            } else if line > HEADER_LINES && !is_last {
+                let continues_op =
+                    !previous.is_empty() && (content.starts_with(' ') || content.starts_with("sig "));
+                if !continues_op {
+                    return fault("expected `op`, `sig` or a row");
+                }
+            }
+            offset += content.len() + 1;
+        }
+        Ok(table)
+    }
+
+    fn open(text: Cow<'static, str>) -> Result<Self, FormatError> {
+        let header = read::header(&text)?;
+        Ok(Self { places: header.places.as_slice().into(), text, header, read: Mutex::default() })
+    }
+
+    /// What the table says of itself.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The table's text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Binary search over the bytes of the text, whose blocks are sorted by name.
+    fn search(&self, name: &str) -> Option<Op> {
+        let (mut low, mut high) = (0, self.text.len());
+        while low < high {
+            let middle = low + (high - low) / 2;
+            let line = middle + self.text.as_bytes()[middle..].iter().position(|&byte| byte == b'\n')?;
+            let block = self.text[line..].find(BLOCK).map(|found| line + found).filter(|&block| block < high);
+            match block.map(|block| (first_word(&self.text[block + BLOCK.len()..]).cmp(name), block)) {
+                Some((Ordering::Equal, block)) => {
+                    return read::op(&self.text[block + 1..], &self.places).ok();
+                }
+                Some((Ordering::Less, block)) => low = block + 1,
+                Some((Ordering::Greater, _)) | None => high = middle,
+            }
+        }
+        None
+    }
+
+    /// The answer for anything at `place`, if the compiler does not know its processor.
+    fn unknown_processor(&self, place: Place) -> Option<Answer> {
+        (self.knows(place.processor) == Some(false))
+            .then_some(Answer::Illegal(Cause::UnknownProcessor, Outcome::Error))
+    }
+}
+
+fn first_word(text: &str) -> &str {
+    text.split([' ', '\n']).next().unwrap_or_default()
+}
+
+impl Legality for Table {
+    fn compiler(&self) -> &Compiler {
+        &self.header.compiler
+    }
+
+    fn knows(&self, processor: Processor) -> Option<bool> {
+        if self.places.iter().flatten().any(|place| place.processor == processor) {
+            return Some(true);
+        }
+        self.header.lacks.iter().any(|name| name == processor.name()).then_some(false)
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.text.split(BLOCK).skip(1).map(first_word).collect()
+    }
+
+    fn op(&self, name: &str) -> Option<Arc<Op>> {
+        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(op) = read.get(name) {
+            return op.clone();
+        }
+        read.entry(name.to_owned()).or_insert(self.search(name).map(Arc::new)).clone()
+    }
+
+    fn call(&self, usage: &Usage, place: Place) -> Answer {
+        if let Some(answer) = self.unknown_processor(place) {
+            return answer;
+        }
+        match self.resolve(&usage.callee).map(|op| decide::call(&op, usage, place)) {
+            // The callee may be an unlisted intrinsic whose name starts with a listed one's.
+            None | Some(Answer::Illegal(Cause::Signature, _)) if !self.header.complete => {
+                Answer::Unknown(Gap::Op)
+            }
+            None => Answer::Illegal(Cause::NoSuchOp, Outcome::Undefined),
+            Some(answer) => answer,
+        }
+    }
+
+    fn construct(&self, family: &str, case: &str, place: Place) -> Answer {
+        if let Some(answer) = self.unknown_processor(place) {
+            return answer;
+        }
+        let Some(op) = self.op(family) else { return Answer::Unknown(Gap::Op) };
+        let Some(index) = op.index_of(place) else { return Answer::Unknown(Gap::Place) };
+        match op.constructs.get(case).and_then(|row| row.at(index)) {
+            None => Answer::Unknown(Gap::Overload),
+            Some(Outcome::Ok) => Answer::Legal,
+            Some(failure) => Answer::Illegal(Cause::Absent, failure),
+        }
+    }
+}
