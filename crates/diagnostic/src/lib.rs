@@ -7,6 +7,7 @@ mod concise;
 mod fold;
 mod human;
 mod json;
+mod sarif;
 pub mod words;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use serde::Serialize;
 pub use concise::concise;
 pub use human::{Style, human};
 pub use json::{JSON_VERSION, json, versioned_json};
+pub use sarif::sarif;
 
 /// How sure and how grave a finding is. Ordered from least to most grave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -58,6 +60,9 @@ pub struct Location {
     /// The folder that a relative `file` starts from, where debug information names one.
     #[serde(skip)]
     pub directory: Option<String>,
+    /// The path at which a source file was found, which may be beside the input.
+    #[serde(skip)]
+    pub found_at: Option<String>,
     /// The text of the line, for the human form to quote.
     #[serde(skip)]
     pub text: Option<String>,
