@@ -71,3 +71,9 @@ impl From<wavegate_target::TargetError> for Error {
         Self::Usage(error.to_string())
     }
 }
+
+impl From<wavegate_toolchain::Error> for Error {
+    fn from(error: wavegate_toolchain::Error) -> Self {
+        Self::Tool(error.to_string())
+    }
+}

@@ -2,6 +2,7 @@
 
 mod completions;
 mod targets;
+mod worker;
 
 use clap::Subcommand;
 use wavegate_driver::Result;
@@ -14,6 +15,8 @@ pub(crate) enum Command {
     Targets(targets::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
+    #[command(name = wavegate_toolchain::Launcher::ARGUMENT, hide = true)]
+    Worker,
 }
 
 impl Command {
@@ -21,6 +24,7 @@ impl Command {
         match self {
             Self::Targets(args) => targets::run(args),
             Self::Completions(args) => completions::run(args),
+            Self::Worker => worker::run(),
         }
     }
 }

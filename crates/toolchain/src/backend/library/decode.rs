@@ -1,0 +1,39 @@
+//! Disassembles an object, since LLVM encodes some instructions for targets that lack them.
+
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+
+use super::Machine;
+use super::api::Api;
+
+/// Describes the first word of a function in `object` that starts no instruction of the machine.
+pub(super) fn first_undecodable(api: &Api, machine: Machine, object: &[u8]) -> Option<String> {
+    if machine.disassembler.is_null() {
+        return None;
+    }
+    let file = object::File::parse(object).ok()?;
+    file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text).find_map(|function| {
+        let section = file.section_by_index(function.section_index()?).ok()?;
+        let mut code = section.data_range(function.address(), function.size()).ok()??;
+        let mut text = [0; 256];
+        while let Some(&word) = code.first_chunk() {
+            // SAFETY: each pointer comes with the length of its buffer.
+            let length = unsafe {
+                let (bytes, size) = (code.as_ptr(), code.len() as u64);
+                (api.LLVMDisasmInstruction)(
+                    machine.disassembler,
+                    bytes,
+                    size,
+                    0,
+                    text.as_mut_ptr(),
+                    text.len(),
+                )
+            };
+            if length == 0 {
+                let (word, name) = (u32::from_le_bytes(word), function.name().unwrap_or_default());
+                return Some(format!("the instruction {word:#010x} in `{name}`"));
+            }
+            code = code.get(length..)?;
+        }
+        None
+    })
+}

@@ -1,0 +1,141 @@
+//! A libLLVM, reached through its C API.
+
+mod api;
+mod context;
+mod decode;
+mod intrinsics;
+
+use std::collections::HashMap;
+use std::ffi::{CStr, c_char};
+use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::{Mutex, PoisonError};
+
+use api::{Api, Ref};
+use context::{Context, FileType};
+
+use super::{Backend, Identity, Intrinsic, c_string};
+use crate::Job;
+use crate::protocol::Output;
+use crate::server::crash;
+
+const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
+
+pub(super) struct Library {
+    api: Api,
+    /// By processor, features and level. Making one costs more than compiling a small kernel.
+    machines: Mutex<HashMap<(String, String, u8), Machine>>,
+}
+
+/// A target machine, and a disassembler for its code.
+#[derive(Clone, Copy)]
+struct Machine {
+    generator: Ref,
+    disassembler: Ref,
+}
+
+// SAFETY: a worker runs one job at a time, and neither object belongs to a thread.
+unsafe impl Send for Machine {}
+
+impl Library {
+    pub(super) fn load(path: &Path) -> Result<Self, String> {
+        let api = Api::load(path)?;
+        // SAFETY: these take no argument but a function that lives as long as the program.
+        unsafe {
+            (api.LLVMInitializeAMDGPUTargetInfo)();
+            (api.LLVMInitializeAMDGPUTarget)();
+            (api.LLVMInitializeAMDGPUTargetMC)();
+            (api.LLVMInitializeAMDGPUAsmPrinter)();
+            (api.LLVMInitializeAMDGPUAsmParser)();
+            (api.LLVMInitializeAMDGPUDisassembler)();
+            (api.LLVMInstallFatalErrorHandler)(on_fatal_error);
+        }
+        Ok(Self { api, machines: Mutex::default() })
+    }
+
+    fn machine(&self, job: &Job) -> Result<Machine, String> {
+        let key = (job.processor.clone(), job.features.clone(), job.level);
+        let machines = || self.machines.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&machine) = machines().get(&key) {
+            return Ok(machine);
+        }
+        const POSITION_INDEPENDENT: i32 = 2;
+        const DEFAULT_CODE_MODEL: i32 = 0;
+        let (api, processor, features) = (&self.api, c_string(&job.processor)?, c_string(&job.features)?);
+        let (triple, processor, features) = (TRIPLE.as_ptr(), processor.as_ptr(), features.as_ptr());
+        let (mut target, mut message) = (null_mut(), null_mut());
+        // SAFETY: the strings outlive the calls, and the disassembler's callbacks may be null.
+        let machine = unsafe {
+            if (api.LLVMGetTargetFromTriple)(triple, &mut target, &mut message) != 0 {
+                return Err(api.take(message));
+            }
+            let (level, none) = (job.level.min(3).into(), null_mut());
+            Machine {
+                generator: (api.LLVMCreateTargetMachine)(
+                    target,
+                    triple,
+                    processor,
+                    features,
+                    level,
+                    POSITION_INDEPENDENT,
+                    DEFAULT_CODE_MODEL,
+                ),
+                disassembler: (api.LLVMCreateDisasmCPUFeatures)(
+                    triple, processor, features, none, 0, none, none,
+                ),
+            }
+        };
+        machines().insert(key, machine);
+        Ok(machine)
+    }
+}
+
+/// Prints the reason as LLVM would have. If this returns, LLVM ends the process.
+extern "C" fn on_fatal_error(reason: *const c_char) {
+    // SAFETY: LLVM passes a C string.
+    eprintln!("LLVM ERROR: {}", unsafe { CStr::from_ptr(reason) }.to_string_lossy());
+    crash::abandon(libc::SIGABRT);
+}
+
+impl Backend for Library {
+    fn identity(&self) -> Identity {
+        let (mut major, mut minor, mut patch) = (0, 0, 0);
+        // SAFETY: the pointers are to live integers.
+        unsafe { (self.api.LLVMGetVersion)(&mut major, &mut minor, &mut patch) };
+        Identity { major: Some(major), build: format!("{major}.{minor}.{patch}") }
+    }
+
+    fn compile(&self, job: &Job) -> Result<Output, String> {
+        let machine = self.machine(job)?;
+        let context = Context::new(&self.api);
+        let module = match context.read_for(machine, &job.ir) {
+            Ok(module) => module,
+            Err(refusal) => return Ok(Output { refusal: Some(refusal), ..Output::default() }),
+        };
+        if job.optimise {
+            module.run_passes(machine, &c_string(&format!("default<O{}>", job.level.min(3)))?);
+        }
+        let assembly = job.assembly.then(|| module.duplicate().emit(machine, FileType::Assembly));
+        let object = if context.has_errors() { Vec::new() } else { module.emit(machine, FileType::Object) };
+        let errors = context.take_errors();
+        let undecodable = errors.is_empty().then(|| decode::first_undecodable(&self.api, machine, &object));
+        Ok(Output {
+            refusal: None,
+            errors,
+            undecodable: undecodable.flatten(),
+            object,
+            assembly: assembly.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
+        })
+    }
+
+    fn print(&self, module: &[u8]) -> Result<Result<String, String>, String> {
+        Ok(Context::new(&self.api)
+            .parse(module)
+            .and_then(|module| module.verified())
+            .map(|module| module.text()))
+    }
+
+    fn intrinsics(&self) -> Result<Vec<Intrinsic>, String> {
+        Ok(intrinsics::list(&Context::new(&self.api)))
+    }
+}

@@ -1,0 +1,128 @@
+//! Triton's code generator: a snapshot of LLVM behind four functions.
+//!
+//! It writes assembly and assembles it in a second step, whose success stands for decoding. It only
+//! prints the back end's errors, where the judge finds them. It has no middle end to run.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::Path;
+use std::ptr::null_mut;
+
+use wavegate_target::Processor;
+
+use super::{Backend, Identity, c_string};
+use crate::Job;
+use crate::protocol::Output;
+
+type Text = *const c_char;
+
+#[repr(C)]
+struct Options {
+    abi_version: u32,
+    triple: Text,
+    processor: Text,
+    features: Text,
+    abi: Text,
+    flags: Text,
+    disabled_passes: Text,
+    fuse_floats: u8,
+    disable_optimization: u8,
+    canonicalize_gep: u8,
+    dump_ir: u8,
+    timing: u8,
+}
+
+mod api {
+    use super::{Options, Text, c_int, c_void};
+
+    type Out = *mut *mut c_void;
+
+    crate::backend::c_functions!(Api {
+        fn triton_amdgpu_compile(*const u8, usize, *const Options, Out, *mut usize, Out) -> c_int;
+        fn triton_amdgpu_assemble(*const u8, usize, Text, Text, Text, Out, *mut usize, Out) -> c_int;
+        fn triton_amdgpu_free(*mut c_void);
+        fn triton_amdgpu_revision() -> Text;
+    });
+}
+
+pub(super) struct Triton(api::Api);
+
+impl Triton {
+    pub(super) fn load(path: &Path) -> Result<Self, String> {
+        api::Api::load(path).map(Self)
+    }
+
+    /// Runs one of the two steps, given the places for its result, the result's size and its error.
+    fn step(
+        &self,
+        run: impl FnOnce(&mut *mut c_void, &mut usize, &mut *mut c_void) -> c_int,
+    ) -> Result<Vec<u8>, String> {
+        let (mut result, mut size, mut error) = (null_mut(), 0, null_mut());
+        let status = run(&mut result, &mut size, &mut error);
+        // SAFETY: the library set each pointer to a buffer of its own or left it null.
+        unsafe {
+            let outcome = match (status, result.is_null(), error.is_null()) {
+                (0, false, _) => Ok(std::slice::from_raw_parts(result.cast(), size).to_vec()),
+                (_, _, false) => Err(CStr::from_ptr(error.cast()).to_string_lossy().into_owned()),
+                _ => Err(format!("the code generator returned status {status}")),
+            };
+            (self.0.triton_amdgpu_free)(result);
+            (self.0.triton_amdgpu_free)(error);
+            outcome
+        }
+    }
+}
+
+impl Backend for Triton {
+    fn identity(&self) -> Identity {
+        // SAFETY: the revision is a C string that lives as long as the library.
+        let revision = unsafe { CStr::from_ptr((self.0.triton_amdgpu_revision)()) };
+        Identity { major: None, build: revision.to_string_lossy().into_owned() }
+    }
+
+    fn compile(&self, job: &Job) -> Result<Output, String> {
+        let processor = Processor::from_name(&job.processor).ok_or("it does not know that processor")?;
+        let ir = with_triple(&job.ir, &processor.triple());
+        let strings = [c_string(&processor.triple())?, c_string(&job.processor)?, c_string(&job.features)?];
+        let ([triple, processor, features], empty) =
+            (strings.each_ref().map(|text| text.as_ptr()), c"".as_ptr());
+        let options = Options {
+            abi_version: 1,
+            triple,
+            processor,
+            features,
+            abi: empty,
+            flags: empty,
+            disabled_passes: empty,
+            fuse_floats: 1,
+            disable_optimization: (job.level == 0).into(),
+            canonicalize_gep: 0,
+            dump_ir: 0,
+            timing: 0,
+        };
+        // SAFETY: the text comes with its length, and the strings outlive the call.
+        let assembly = self.step(|result, size, error| unsafe {
+            (self.0.triton_amdgpu_compile)(ir.as_ptr(), ir.len(), &options, result, size, error)
+        });
+        let assembly = match assembly {
+            Ok(assembly) => assembly,
+            Err(refusal) => return Ok(Output { refusal: Some(refusal), ..Output::default() }),
+        };
+        // SAFETY: as above.
+        let object = self.step(|result, size, error| unsafe {
+            let assemble = self.0.triton_amdgpu_assemble;
+            assemble(assembly.as_ptr(), assembly.len(), triple, processor, features, result, size, error)
+        });
+        let assembly = job.assembly.then(|| String::from_utf8_lossy(&assembly).into_owned());
+        Ok(match object {
+            Ok(object) => Output { object, assembly, ..Output::default() },
+            Err(error) => Output { errors: vec![error], ..Output::default() },
+        })
+    }
+}
+
+/// `ir` under `triple`, with every line in its place. This LLVM takes a function's features from the triple.
+fn with_triple(ir: &str, triple: &str) -> String {
+    let other_lines =
+        ir.split_inclusive('\n').map(|line| if line.starts_with("target triple") { "\n" } else { line });
+    format!("target triple = \"{triple}\" ") + &other_lines.collect::<String>()
+}

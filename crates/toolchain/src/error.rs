@@ -1,0 +1,30 @@
+//! Why a compiler could not be asked. A kernel that fails to compile is a verdict, not an error.
+
+use std::{io, path::PathBuf};
+
+/// Why a compiler could not be asked.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The worker program did not start.
+    #[error("cannot start the worker {}: {source}", program.display())]
+    Start {
+        /// The program.
+        program: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The worker program is something else, or another version.
+    #[error("{} is not a worker of wavegate {}", .0.display(), env!("CARGO_PKG_VERSION"))]
+    Version(PathBuf),
+    /// The compiler cannot be loaded, or cannot do what was asked.
+    #[error("cannot use {}: {reason}", path.display())]
+    Unusable {
+        /// The compiler's library or program.
+        path: PathBuf,
+        /// The cause.
+        reason: String,
+    },
+    /// The caller's interrupt flag was set.
+    #[error("interrupted")]
+    Interrupted,
+}

@@ -1,0 +1,69 @@
+//! One compilation, and the verdict on it.
+
+use serde::{Deserialize, Serialize};
+use wavegate_table::{Outcome, Place};
+use wavegate_target::Processor;
+
+/// One module to compile.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Job {
+    /// The module as LLVM IR text.
+    pub ir: String,
+    /// LLVM's name of the processor.
+    pub processor: String,
+    /// Features such as `+wavefrontsize64`, joined by commas, for functions that name none.
+    pub features: String,
+    /// The optimisation level, 0 to 3.
+    pub level: u8,
+    /// Whether to run the middle end before code generation, as clang does and `llc` does not.
+    pub optimise: bool,
+    /// Whether assembly is wanted beside the object.
+    pub assembly: bool,
+    /// The kernels that must be in the object.
+    pub kernels: Vec<String>,
+    /// The symbols that the object may leave undefined.
+    pub externals: Vec<String>,
+}
+
+impl Job {
+    /// Code generation alone at `-O2`, as `llc` does it.
+    pub fn new(ir: String, place: Place, kernels: Vec<String>) -> Self {
+        let has_choice = place.processor.waves().len() > 1;
+        let features =
+            if has_choice { format!("+wavefrontsize{}", place.wave.lanes()) } else { String::new() };
+        Self { ir, processor: place.processor.name().into(), features, level: 2, kernels, ..Self::default() }
+    }
+
+    /// A kernel that every working compiler compiles if it knows `processor`.
+    pub(crate) fn control(processor: Processor) -> Self {
+        let ir = "define amdgpu_kernel void @control(ptr addrspace(1) %p) {\n  \
+                  store i32 1, ptr addrspace(1) %p\n  ret void\n}\n\
+                  !llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}\n";
+        Self::new(ir.into(), Place::default_of(processor), vec!["control".into()])
+    }
+}
+
+/// What became of a job.
+pub type Verdict = Result<Compiled, Failure>;
+
+/// A sound result.
+#[derive(Debug, Clone)]
+pub struct Compiled {
+    /// The relocatable object.
+    pub object: Vec<u8>,
+    /// The assembly, if the job asked for it.
+    pub assembly: Option<String>,
+    /// What the compiler printed.
+    pub remarks: String,
+}
+
+/// A compilation that failed, whether or not the compiler said so.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Failure {
+    /// The way in which it failed.
+    pub outcome: Outcome,
+    /// The compiler's own words where it had any, most telling line first.
+    pub message: String,
+    /// The status that a shell would have seen: 128 plus the signal for a crash, 0 for a silent failure.
+    pub exit: i32,
+}

@@ -1,0 +1,91 @@
+//! The one judgement of a compilation. A compiler's own claim of success proves nothing.
+
+use std::collections::HashSet;
+
+use object::{Object, ObjectSymbol};
+use wavegate_table::Outcome;
+
+use crate::protocol::Output;
+use crate::{Compiled, Failure, Job, Verdict};
+
+/// How a compiler's work on a job ended.
+pub(crate) enum Ending {
+    Finished(Output),
+    /// With this shell status.
+    Died(i32),
+    TimedOut {
+        seconds: u64,
+    },
+}
+
+/// A result is sound if there was no error, every kernel is present, nothing is undefined and the
+/// code decodes. `printed` is what the compiler wrote to its standard streams.
+pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
+    let fail = |outcome, message: String, exit| Err(Failure { outcome, message, exit });
+    let output = match ending {
+        Ending::Finished(output) => output,
+        Ending::Died(exit) => return Err(death(exit, &printed)),
+        Ending::TimedOut { seconds } => {
+            return fail(
+                Outcome::Hang,
+                format!("the compiler did not finish in {seconds} s"),
+                128 + libc::SIGKILL,
+            );
+        }
+    };
+    if let Some(refusal) = output.refusal {
+        return fail(Outcome::Rejected, refusal.trim().into(), 1);
+    }
+    let errors: Vec<_> =
+        output.errors.iter().map(|error| error.trim()).chain(printed_errors(&printed)).collect();
+    if !errors.is_empty() {
+        return fail(Outcome::Error, errors.join("\n"), 1);
+    }
+    let Ok(object) = object::File::parse(&*output.object) else {
+        return fail(Outcome::Dropped, "the compiler wrote no object".into(), 0);
+    };
+    let names = |undefined| {
+        let symbols = object.symbols().filter(move |symbol| symbol.is_undefined() == undefined);
+        symbols.filter_map(|symbol| symbol.name().ok()).filter(|name| !name.is_empty())
+    };
+    let described: HashSet<_> = names(false).filter_map(|name| name.strip_suffix(".kd")).collect();
+    if let Some(kernel) = job.kernels.iter().find(|kernel| !described.contains(kernel.as_str())) {
+        return fail(Outcome::Dropped, format!("kernel `{kernel}` is not in the object"), 0);
+    }
+    let allowed: HashSet<_> = job.externals.iter().map(String::as_str).collect();
+    if let Some(symbol) = names(true).find(|name| !allowed.contains(name)) {
+        return fail(Outcome::Undefined, format!("undefined symbol `{symbol}`"), 0);
+    }
+    if let Some(instruction) = output.undecodable {
+        return fail(Outcome::Undecodable, format!("{} cannot decode {instruction}", job.processor), 0);
+    }
+    Ok(Compiled { object: output.object, assembly: output.assembly, remarks: printed })
+}
+
+/// The errors that a compiler prints before it carries on.
+fn printed_errors(printed: &str) -> impl Iterator<Item = &str> {
+    printed.lines().filter(|line| line.starts_with("error: ") || line.contains(": error: "))
+}
+
+fn death(exit: i32, printed: &str) -> Failure {
+    let fatal = printed.find("LLVM ERROR: ").map(|at| printed[at..].trim());
+    let (outcome, message) = match (printed_errors(printed).next(), fatal) {
+        (_, Some(fatal)) if fatal.contains("Broken module found") => {
+            (Outcome::Rejected, printed.trim().into())
+        }
+        (Some(error), None) if exit == 1 => (Outcome::Error, error.into()),
+        (_, Some(fatal)) => (Outcome::Crash, fatal.into()),
+        _ => (Outcome::Crash, format!("the compiler {}\n{}", manner_of_death(exit), printed).trim().into()),
+    };
+    Failure { outcome, message, exit }
+}
+
+fn manner_of_death(exit: i32) -> String {
+    match exit - 128 {
+        libc::SIGSEGV => "died of a segmentation fault".into(),
+        libc::SIGABRT => "aborted".into(),
+        libc::SIGKILL => "was killed".into(),
+        signal if signal > 0 => format!("died of signal {signal}"),
+        _ => format!("exited with status {exit}"),
+    }
+}
