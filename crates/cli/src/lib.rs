@@ -3,14 +3,15 @@
 //! A command parses its flags, calls the driver and prints. Each has a file in `commands/`.
 
 mod commands;
-pub mod flags;
-pub mod terminal;
+mod flags;
+mod progress;
+mod terminal;
 
 use std::ffi::OsString;
 use std::panic::{self, AssertUnwindSafe};
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
-use wavegate_driver::Error;
+use wavegate_driver::{Error, Host};
 
 /// How a command ended. Ordered so that the worst of several outcomes is their maximum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,20 +36,20 @@ const EXIT_CODES: &str =
     "Exit codes: 0 done, 1 the kernel has a fault, 2 wrong usage, a missing tool or bad input.";
 
 /// Runs the command line `args`, whose first item is the program's name, and returns the exit code.
-pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let exit = panic::catch_unwind(AssertUnwindSafe(|| run(args))).unwrap_or_else(|_| {
+pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, host: &Host) -> u8 {
+    let exit = panic::catch_unwind(AssertUnwindSafe(|| run(args, host))).unwrap_or_else(|_| {
         terminal::eprint("error: this is a bug in wavegate; please report it with the input\n");
         Exit::Failed
     });
     exit as u8
 }
 
-fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Exit {
+fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, host: &Host) -> Exit {
     let parsed = Cli::command()
         .try_get_matches_from(args)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, wants_json(&matches))));
     match parsed {
-        Ok((cli, json)) => cli.command.run().unwrap_or_else(|error| fail(&error, json)),
+        Ok((cli, json)) => cli.command.run(host).unwrap_or_else(|error| fail(&error, json)),
         Err(usage) => {
             // Nothing can be done about a failure to print the help or the usage error.
             let _ = usage.print();

@@ -30,6 +30,9 @@ pub enum Error {
     /// A tool is missing or does not work.
     #[error("{0}")]
     Tool(String),
+    /// The user asked for the job to stop.
+    #[error("interrupted")]
+    Interrupted,
     /// The kernel has a fault.
     #[error("{}", human(.0, Style::Plain).trim_end())]
     Refused(Vec<Diagnostic>),
@@ -54,6 +57,13 @@ impl Error {
         Self::Input(Box::new(Diagnostic::error(Self::CODE, message).at(place)))
     }
 
+    /// The input `name` has no target of its own, and none was given.
+    pub fn no_target(name: &str) -> Self {
+        let help = "name one with --target, such as `--target gfx942`; `wavegate targets` lists them";
+        let error = Diagnostic::error(Self::CODE, "the input names no target");
+        Self::Input(Box::new(error.at(Location::new(name, 0, 0)).with_help(help)))
+    }
+
     /// The same failure as diagnostics, for reports that programs read.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let plain = || Diagnostic::error(Self::CODE, self.to_string());
@@ -61,7 +71,7 @@ impl Error {
             Self::Refused(diagnostics) => diagnostics.clone(),
             Self::Input(diagnostic) => vec![(**diagnostic).clone()],
             Self::Io { path, .. } => vec![plain().at(Location::new(path, 0, 0))],
-            Self::Usage(_) | Self::Tool(_) => vec![plain()],
+            Self::Usage(_) | Self::Tool(_) | Self::Interrupted => vec![plain()],
         }
     }
 }
@@ -74,6 +84,18 @@ impl From<wavegate_target::TargetError> for Error {
 
 impl From<wavegate_toolchain::Error> for Error {
     fn from(error: wavegate_toolchain::Error) -> Self {
-        Self::Tool(error.to_string())
+        match error {
+            wavegate_toolchain::Error::Interrupted => Self::Interrupted,
+            other => Self::Tool(other.to_string()),
+        }
+    }
+}
+
+impl From<wavegate_probe::Error> for Error {
+    fn from(error: wavegate_probe::Error) -> Self {
+        match error {
+            wavegate_probe::Error::Toolchain(error) => error.into(),
+            other => Self::Tool(other.to_string()),
+        }
     }
 }

@@ -66,6 +66,13 @@ pub enum Answer {
     Unknown(Gap),
 }
 
+impl Answer {
+    /// The answer for a construct whose probe had this outcome.
+    pub fn of_construct(outcome: Outcome) -> Self {
+        if outcome.is_ok() { Self::Legal } else { Self::Illegal(Cause::Absent, outcome) }
+    }
+}
+
 /// Why a construct fails. Operands are counted from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Cause {

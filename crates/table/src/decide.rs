@@ -7,7 +7,10 @@ use crate::{Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Place, Usage, 
 
 /// The answer for `usage`, a call of `op`, at `place`.
 pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
-    let Some((form, types)) = op.forms.iter().find_map(|form| Some((form, form.signature.bind(usage)?)))
+    if op.forms.is_empty() {
+        return Answer::Unknown(Gap::Op);
+    }
+    let Some((form, mut types)) = op.forms.iter().find_map(|form| Some((form, form.signature.bind(usage)?)))
     else {
         return Answer::Illegal(Cause::Signature, Outcome::Rejected);
     };
@@ -18,6 +21,9 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
         return Answer::Illegal(Cause::RunTimeImmediate(operand), Outcome::Rejected);
     }
     let Some(index) = op.index_of(place) else { return Answer::Unknown(Gap::Place) };
+    if !op.is_target_specific() && !form.cases.contains_key(&Case::plain(types.clone())) {
+        types = types.iter().map(|ty| crate::types::nearest(ty)).collect();
+    }
     let plain = select(form, types, usage, index);
     let answer = Question { op, form, usage, place, index, plain }.answer();
     match answer {

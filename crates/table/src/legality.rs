@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use wavegate_target::Processor;
 
-use crate::{Answer, Compiler, Op, Place, Usage};
+use crate::{Answer, Compiler, Construct, Op, Place, Usage};
 
 /// What one compiler accepts: a built-in table, a table from a file, or a live compiler.
 pub trait Legality: Send + Sync {
@@ -23,13 +23,14 @@ pub trait Legality: Send + Sync {
     /// Whether this call of an intrinsic compiles at `place`.
     fn call(&self, usage: &Usage, place: Place) -> Answer;
 
-    /// Whether one case of a family of constructs, such as `atomicrmw`, compiles at `place`.
-    fn construct(&self, family: &str, case: &str, place: Place) -> Answer;
+    /// Whether `construct` compiles at `place`.
+    fn construct(&self, construct: &Construct, place: Place) -> Answer;
 
     /// The intrinsic that LLVM takes `callee` for: the one of that name, else the overloaded one
     /// whose name is its longest prefix.
     fn resolve(&self, callee: &str) -> Option<Arc<Op>> {
-        let overloaded = |op: &Arc<Op>| op.forms.iter().any(|form| form.signature.slots() > 0);
+        let overloaded =
+            |op: &Arc<Op>| op.forms.is_empty() || op.forms.iter().any(|form| form.signature.slots() > 0);
         let mut prefixes = callee.rmatch_indices('.').map(|(end, _)| &callee[..end]);
         self.op(callee).or_else(|| prefixes.find_map(|prefix| self.op(prefix)).filter(overloaded))
     }

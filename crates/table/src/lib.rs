@@ -7,6 +7,7 @@
 mod answer;
 mod case;
 mod column;
+mod construct;
 mod decide;
 mod legality;
 mod op;
@@ -20,6 +21,7 @@ mod write;
 pub use answer::{Answer, Cause, Gap, Outcome};
 pub use case::{Case, Variation};
 pub use column::{Column, Compiler, Place};
+pub use construct::{AsmProbe, CallKind, Construct, Contents, Extent, KernelTrait};
 pub use legality::Legality;
 pub use op::{Form, Op, Row};
 pub use read::FormatError;

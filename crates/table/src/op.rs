@@ -61,6 +61,14 @@ pub struct Op {
 }
 
 impl Op {
+    /// What the name of every AMD GPU intrinsic starts with.
+    pub const AMDGCN: &'static str = "llvm.amdgcn.";
+
+    /// Whether it is an AMD GPU intrinsic.
+    pub fn is_target_specific(&self) -> bool {
+        self.name.starts_with(Self::AMDGCN)
+    }
+
     /// The position of `place` in every row.
     pub fn index_of(&self, place: Place) -> Option<usize> {
         self.places.iter().position(|&candidate| candidate == Some(place))

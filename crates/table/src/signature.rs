@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use crate::{Argument, Operand, Usage, types};
 
-/// Stands for a type that LLVM derives from an overloaded one, such as its element type.
+/// Stands for a type that LLVM derives from an overloaded one: in every measured intrinsic, its `i1` flags.
 const DERIVED: &str = "?";
 
 /// One parameter of a [`Signature`].
@@ -70,8 +70,13 @@ impl Signature {
 
     /// A call of `op` with these short types in the slots, its result used and its operands unspecified.
     pub fn instantiate(&self, op: &str, slots: &[String]) -> Usage {
-        let fill =
-            |ty: &str| slot(ty).and_then(|index| slots.get(index)).map_or(ty.to_owned(), |s| types::spell(s));
+        let flags = slots.first().and_then(|ty| types::short_vector(ty));
+        let flags = flags.map_or("i1".to_owned(), |(length, _)| format!("<{length} x i1>"));
+        let fill = |ty: &str| match slot(ty).and_then(|index| slots.get(index)) {
+            Some(bound) => types::spell(bound),
+            None if ty == DERIVED => flags.clone(),
+            None => ty.to_owned(),
+        };
         let result = match types::members(&self.result) {
             Some(members) => {
                 format!("{{ {} }}", members.into_iter().map(fill).collect::<Vec<_>>().join(", "))

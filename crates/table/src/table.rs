@@ -6,11 +6,13 @@ use std::{
     sync::{Arc, LazyLock, Mutex, PoisonError},
 };
 
+use memchr::memmem;
 use rustc_hash::FxHashMap;
 use wavegate_target::Processor;
 
 use crate::{
-    Answer, Cause, Column, Compiler, FormatError, Gap, Header, Legality, Op, Outcome, Place, Usage, decide,
+    Answer, Cause, Column, Compiler, Construct, FormatError, Gap, Header, Legality, Op, Outcome, Place,
+    Usage, decide,
     read::{self, HEADER_LINES},
     write::END,
 };
@@ -91,16 +93,17 @@ impl Table {
         &self.text
     }
 
-    /// Binary search over the bytes of the text, whose blocks are sorted by name.
-    fn search(&self, name: &str) -> Option<Op> {
+    /// The lines of op `name`, by binary search over the bytes of the text, whose blocks are sorted.
+    fn block(&self, name: &str) -> Option<&str> {
+        let next_block =
+            |from: usize| memmem::find(&self.text.as_bytes()[from..], BLOCK.as_bytes()).map(|at| from + at);
         let (mut low, mut high) = (0, self.text.len());
         while low < high {
             let middle = low + (high - low) / 2;
-            let line = middle + self.text.as_bytes()[middle..].iter().position(|&byte| byte == b'\n')?;
-            let block = self.text[line..].find(BLOCK).map(|found| line + found).filter(|&block| block < high);
+            let block = next_block(middle).filter(|&block| block < high);
             match block.map(|block| (first_word(&self.text[block + BLOCK.len()..]).cmp(name), block)) {
                 Some((Ordering::Equal, block)) => {
-                    return read::op(&self.text[block + 1..], &self.places).ok();
+                    return Some(&self.text[block + 1..next_block(block + 1).unwrap_or(self.text.len())]);
                 }
                 Some((Ordering::Less, block)) => low = block + 1,
                 Some((Ordering::Greater, _)) | None => high = middle,
@@ -141,7 +144,8 @@ impl Legality for Table {
         if let Some(op) = read.get(name) {
             return op.clone();
         }
-        read.entry(name.to_owned()).or_insert(self.search(name).map(Arc::new)).clone()
+        let op = self.block(name).and_then(|block| read::op(block, &self.places).ok());
+        read.entry(name.to_owned()).or_insert(op.map(Arc::new)).clone()
     }
 
     fn call(&self, usage: &Usage, place: Place) -> Answer {
@@ -158,16 +162,19 @@ impl Legality for Table {
         }
     }
 
-    fn construct(&self, family: &str, case: &str, place: Place) -> Answer {
+    fn construct(&self, construct: &Construct, place: Place) -> Answer {
         if let Some(answer) = self.unknown_processor(place) {
             return answer;
         }
-        let Some(op) = self.op(family) else { return Answer::Unknown(Gap::Op) };
-        let Some(index) = op.index_of(place) else { return Answer::Unknown(Gap::Place) };
-        match op.constructs.get(case).and_then(|row| row.at(index)) {
+        let Some(index) = self.places.iter().position(|&measured| measured == Some(place)) else {
+            return Answer::Unknown(Gap::Place);
+        };
+        let Some(block) = self.block(&construct.family()) else { return Answer::Unknown(Gap::Op) };
+        let row = read::row_of(block, &construct.case())
+            .or_else(|| read::row_of(block, &construct.nearest().case()));
+        match row.and_then(|row| Outcome::from_symbol(*row.as_bytes().get(index)?)) {
             None => Answer::Unknown(Gap::Overload),
-            Some(Outcome::Ok) => Answer::Legal,
-            Some(failure) => Answer::Illegal(Cause::Absent, failure),
+            Some(outcome) => Answer::of_construct(outcome),
         }
     }
 }

@@ -59,6 +59,40 @@ pub fn spell(ty: &str) -> String {
     }
 }
 
+/// The length and the element of a vector in the short spelling.
+pub fn short_vector(ty: &str) -> Option<(u32, &str)> {
+    let rest = ty.strip_prefix('v')?;
+    let (length, element) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+    Some((length.parse().ok()?, element))
+}
+
+/// The width of an integer in the short spelling.
+pub fn int_bits(ty: &str) -> Option<u32> {
+    ty.strip_prefix('i')?.parse().ok()
+}
+
+/// The measured short type that LLVM legalises as it does `ty`, in target-independent code: a long vector
+/// is split into short ones, and an odd integer is widened or split.
+pub fn nearest(ty: &str) -> String {
+    if let Some((length, element)) = short_vector(ty) {
+        return match int_bits(element) {
+            Some(65..) => "v2i128".to_owned(),
+            Some(bits) if !matches!(bits, 1 | 8 | 16 | 32 | 64) => "v4i4".to_owned(),
+            _ if length == 1 => element.to_owned(),
+            _ if length == 2 || element == "f128" || element.starts_with('p') => format!("v2{element}"),
+            _ => format!("v4{element}"),
+        };
+    }
+    match int_bits(ty) {
+        None | Some(1 | 8 | 16 | 32 | 64 | 128) => ty,
+        Some(..32) => "i24",
+        Some(..64) => "i48",
+        Some(..128) => "i96",
+        Some(_) => "i256",
+    }
+    .to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

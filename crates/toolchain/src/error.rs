@@ -24,6 +24,15 @@ pub enum Error {
         /// The cause.
         reason: String,
     },
+    /// A name or path means no compiler.
+    #[error("`{given}` is not a compiler that was found here, nor the path of one; {}",
+        if known.is_empty() { "none was found".into() } else { format!("there are: {}", known.join(", ")) })]
+    NotFound {
+        /// What was asked for.
+        given: String,
+        /// The names of those that were found.
+        known: Vec<String>,
+    },
     /// The caller's interrupt flag was set.
     #[error("interrupted")]
     Interrupted,

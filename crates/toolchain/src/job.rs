@@ -1,5 +1,7 @@
 //! One compilation, and the verdict on it.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use wavegate_table::{Outcome, Place};
 use wavegate_target::Processor;
@@ -23,6 +25,8 @@ pub struct Job {
     pub kernels: Vec<String>,
     /// The symbols that the object may leave undefined.
     pub externals: Vec<String>,
+    /// Bitcode files from which the functions that the module calls are linked in.
+    pub libraries: Vec<PathBuf>,
 }
 
 impl Job {
@@ -64,6 +68,8 @@ pub struct Failure {
     pub outcome: Outcome,
     /// The compiler's own words where it had any, most telling line first.
     pub message: String,
+    /// All that the compiler printed.
+    pub printed: String,
     /// The status that a shell would have seen: 128 plus the signal for a crash, 0 for a silent failure.
     pub exit: i32,
 }

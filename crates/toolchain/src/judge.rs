@@ -21,10 +21,13 @@ pub(crate) enum Ending {
 /// A result is sound if there was no error, every kernel is present, nothing is undefined and the
 /// code decodes. `printed` is what the compiler wrote to its standard streams.
 pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
-    let fail = |outcome, message: String, exit| Err(Failure { outcome, message, exit });
+    let fail =
+        |outcome, message: String, exit| Err(Failure { outcome, message, printed: printed.clone(), exit });
     let output = match ending {
+        Ending::Died(exit) | Ending::Finished(Output { died: Some(exit), .. }) => {
+            return Err(death(exit, &printed));
+        }
         Ending::Finished(output) => output,
-        Ending::Died(exit) => return Err(death(exit, &printed)),
         Ending::TimedOut { seconds } => {
             return fail(
                 Outcome::Hang,
@@ -68,16 +71,26 @@ fn printed_errors(printed: &str) -> impl Iterator<Item = &str> {
 }
 
 fn death(exit: i32, printed: &str) -> Failure {
-    let fatal = printed.find("LLVM ERROR: ").map(|at| printed[at..].trim());
+    let fatal = printed
+        .find("LLVM ERROR: ")
+        .or_else(|| printed.find("error in backend: "))
+        .map(|at| printed[at..].trim());
     let (outcome, message) = match (printed_errors(printed).next(), fatal) {
         (_, Some(fatal)) if fatal.contains("Broken module found") => {
             (Outcome::Rejected, printed.trim().into())
         }
-        (Some(error), None) if exit == 1 => (Outcome::Error, error.into()),
+        (Some(error), None) if exit == 1 && is_refusal(error) => (Outcome::Rejected, printed.trim().into()),
+        (Some(_), None) if exit == 1 => (Outcome::Error, printed.trim().into()),
         (_, Some(fatal)) => (Outcome::Crash, fatal.into()),
         _ => (Outcome::Crash, format!("the compiler {}\n{}", manner_of_death(exit), printed).trim().into()),
     };
-    Failure { outcome, message, exit }
+    Failure { outcome, message, printed: printed.into(), exit }
+}
+
+/// Whether a program's error comes from its parser or verifier.
+fn is_refusal(error: &str) -> bool {
+    ["<stdin>:", "-:"].iter().any(|input| error.contains(&format!(" {input}")) || error.starts_with(input))
+        || ["cannot be verified", "invalid LLVM IR input"].iter().any(|words| error.contains(words))
 }
 
 fn manner_of_death(exit: i32) -> String {

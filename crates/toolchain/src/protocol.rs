@@ -43,6 +43,8 @@ pub(crate) enum Reply {
 pub(crate) struct Output {
     /// The parser's or the verifier's message, if it refused the module.
     pub refusal: Option<String>,
+    /// The shell status of a compiler that is a program, and failed.
+    pub died: Option<i32>,
     /// The back end's errors.
     pub errors: Vec<String>,
     /// The first instruction that does not decode.

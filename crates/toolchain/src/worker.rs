@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use wavegate_target::Processor;
 
+use crate::backend::program::shell_status;
 use crate::judge::{Ending, judge};
 use crate::protocol::{self, GREETING, Reply, Request, Setup};
 use crate::{Engine, Error, Identity, Intrinsic, Job, Verdict};
@@ -51,7 +52,7 @@ impl Launcher {
 pub struct Limits {
     /// Time on the clock.
     pub time: Duration,
-    /// Time on a processor, which does not depend on how busy the machine is.
+    /// Time on a processor, which does not depend on how busy the machine is. Zero sets no limit.
     pub processor_time: Duration,
     /// Memory.
     pub memory_bytes: u64,
@@ -64,10 +65,9 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let time = Duration::from_secs(300);
         Self {
-            time,
-            processor_time: time,
+            time: Duration::from_secs(300),
+            processor_time: Duration::ZERO,
             memory_bytes: 16 << 30,
             outlive_crashes: false,
             interrupt: Arc::default(),
@@ -106,6 +106,12 @@ impl Worker {
     /// The compiler that it runs.
     pub fn engine(&self) -> &Engine {
         &self.engine
+    }
+
+    /// Sets how long the next jobs may take on the clock, and the flag that interrupts them.
+    pub fn watch(&mut self, time: Duration, interrupt: Arc<AtomicBool>) {
+        self.limits.time = time;
+        self.limits.interrupt = interrupt;
     }
 
     /// What the compiler says of itself. This starts the worker.
@@ -271,10 +277,7 @@ impl Process {
         *self.exit.get_or_insert_with(|| {
             // SAFETY: `kill` takes no pointer, and the group is the one that the child leads.
             unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
-            let status = self.child.wait().ok();
-            status
-                .and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)))
-                .unwrap_or(1)
+            self.child.wait().map_or(1, shell_status)
         })
     }
 }

@@ -1,6 +1,7 @@
 //! The ways to reach a compiler. Everything here runs in the worker.
 
 mod library;
+pub(crate) mod program;
 mod triton;
 
 use std::path::{Path, PathBuf};
@@ -18,14 +19,38 @@ pub enum Engine {
     Library(PathBuf),
     /// Triton's `libtriton_amd_codegen`.
     Triton(PathBuf),
+    /// The program `llc`.
+    Llc(PathBuf),
+    /// The program `clang`.
+    Clang(PathBuf),
 }
 
 impl Engine {
     /// The compiler's file.
     pub fn path(&self) -> &Path {
         match self {
-            Self::Library(path) | Self::Triton(path) => path,
+            Self::Library(path) | Self::Triton(path) | Self::Llc(path) | Self::Clang(path) => path,
         }
+    }
+
+    /// How the compiler is reached, in a word or two.
+    pub fn manner(&self) -> &'static str {
+        match self {
+            Self::Library(_) => "libLLVM",
+            Self::Triton(_) => "Triton's code generator",
+            Self::Llc(_) => "llc",
+            Self::Clang(_) => "clang",
+        }
+    }
+
+    /// Whether it can list its intrinsics and print a module.
+    pub fn is_library(&self) -> bool {
+        matches!(self, Self::Library(_))
+    }
+
+    /// Whether it honours [`Job::libraries`].
+    pub fn links_bitcode(&self) -> bool {
+        matches!(self, Self::Library(_) | Self::Clang(_))
     }
 }
 
@@ -75,6 +100,8 @@ pub(crate) fn load(engine: &Engine) -> Result<Box<dyn Backend>, String> {
     Ok(match engine {
         Engine::Library(path) => Box::new(library::Library::load(path)?),
         Engine::Triton(path) => Box::new(triton::Triton::load(path)?),
+        Engine::Llc(path) => Box::new(program::Program::load(path, false)?),
+        Engine::Clang(path) => Box::new(program::Program::load(path, true)?),
     })
 }
 
@@ -103,12 +130,10 @@ macro_rules! c_functions {
 }
 use c_functions;
 
+const NO_BACK_END: &str = "it was built without the AMDGPU back end";
+
 fn lacks(function: &str) -> String {
-    if function.contains("AMDGPU") {
-        "it was built without the AMDGPU back end".into()
-    } else {
-        format!("it has no function `{function}`")
-    }
+    if function.contains("AMDGPU") { NO_BACK_END.into() } else { format!("it has no function `{function}`") }
 }
 
 fn c_string(text: &str) -> Result<std::ffi::CString, String> {

@@ -33,6 +33,9 @@ c_functions!(Api {
     fn LLVMVerifyModule(Ref, c_int, *mut Message) -> c_int;
     fn LLVMPrintModuleToString(Ref) -> Message;
     fn LLVMCloneModule(Ref) -> Ref;
+    fn LLVMLinkModules2(Ref, Ref) -> c_int;
+    fn LLVMGetDataLayoutStr(Ref) -> Text;
+    fn LLVMSetDataLayout(Ref, Text);
     fn LLVMSetTarget(Ref, Text);
     fn LLVMGetTargetFromTriple(Text, *mut Ref, *mut Message) -> c_int;
     fn LLVMCreateTargetMachine(Ref, Text, Text, Text, c_int, c_int, c_int) -> Ref;

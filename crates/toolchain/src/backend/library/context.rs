@@ -130,6 +130,17 @@ impl Module<'_> {
         Self { context: self.context, raw: unsafe { (self.context.api.LLVMCloneModule)(self.raw) } }
     }
 
+    /// Links in what this module needs of `library`. A failure reaches the context as an error.
+    pub(super) fn link(&self, library: Self) {
+        let api = self.context.api;
+        // SAFETY: both modules are live, and the linker takes over the second.
+        unsafe {
+            (api.LLVMSetTarget)(library.raw, TRIPLE.as_ptr());
+            (api.LLVMSetDataLayout)(library.raw, (api.LLVMGetDataLayoutStr)(self.raw));
+            (api.LLVMLinkModules2)(self.raw, library.raw);
+        }
+    }
+
     pub(super) fn run_passes(&self, machine: Machine, pipeline: &CStr) {
         let api = self.context.api;
         // SAFETY: the module and the machine are live, and the options and the error are disposed of once.

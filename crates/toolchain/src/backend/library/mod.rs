@@ -7,6 +7,7 @@ mod intrinsics;
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
+use std::fs;
 use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
@@ -112,6 +113,11 @@ impl Backend for Library {
             Ok(module) => module,
             Err(refusal) => return Ok(Output { refusal: Some(refusal), ..Output::default() }),
         };
+        for file in &job.libraries {
+            let library =
+                fs::read(file).map_err(|error| error.to_string()).and_then(|bytes| context.parse(&bytes));
+            module.link(library.map_err(|why| format!("it cannot read {}: {}", file.display(), why.trim()))?);
+        }
         if job.optimise {
             module.run_passes(machine, &c_string(&format!("default<O{}>", job.level.min(3)))?);
         }
@@ -121,6 +127,7 @@ impl Backend for Library {
         let undecodable = errors.is_empty().then(|| decode::first_undecodable(&self.api, machine, &object));
         Ok(Output {
             refusal: None,
+            died: None,
             errors,
             undecodable: undecodable.flatten(),
             object,

@@ -1,0 +1,182 @@
+//! The fragment that stands for a construct.
+
+use wavegate_table::types::{self, spell};
+use wavegate_table::{AsmProbe, CallKind, Construct, Contents, Extent, KernelTrait, Operand};
+
+use crate::fragment::Fragment;
+
+/// The lines whose outcome is the answer for `construct`.
+pub(crate) fn fragment(construct: &Construct) -> Fragment {
+    let mut fragment = Fragment::default();
+    let f = &mut fragment;
+    match construct {
+        Construct::Arithmetic { opcode, ty } => arithmetic(f, opcode, &spell(ty)),
+        Construct::Cast { opcode, from, to } => {
+            let value = f.typed(&spell(from));
+            f.keep(&spell(to), format!("{opcode} {value} to {}", spell(to)));
+        }
+        Construct::Access { opcode, ty, space } => access(f, opcode, &spell(ty), *space, "align 16"),
+        Construct::Atomic { operation, ty, space, aligned, system_scope } => {
+            let scope = if *system_scope { "" } else { "syncscope(\"agent\")" };
+            atomic(
+                f,
+                operation,
+                &spell(ty),
+                *space,
+                &format!("{scope} monotonic"),
+                if *aligned { 32 } else { 1 },
+            );
+        }
+        Construct::Ordering { opcode: "fence", ordering, scope } => {
+            f.line(format!("fence {} {ordering}", named(scope)))
+        }
+        Construct::Ordering { opcode, ordering, scope } => {
+            let operation = if *opcode == "atomicrmw" { "add" } else { opcode };
+            atomic(f, operation, "i32", 1, &format!("{} {ordering}", named(scope)), 4);
+        }
+        Construct::Variable { space, contents } => {
+            let first = if *contents == Contents::Undefined { "poison" } else { "zeroinitializer" };
+            f.definitions.push(format!("@variable = internal addrspace({space}) global [64 x i32] {first}"));
+            read_at_lane(f, *space, "@variable");
+        }
+        Construct::Alloca { space, extent } => alloca(f, *space, *extent),
+        Construct::Kernel(unusual) => kernel(f, *unusual),
+        Construct::Call(kind) => call(f, *kind),
+        Construct::Feature(feature) => {
+            f.attributes = format!("\"target-features\"=\"{feature}\"");
+            f.keep("i32", "add i32 %lane, 1");
+        }
+        Construct::AsmOperand { code, ty, output: true } => {
+            f.keep(&spell(ty), format!("call {} asm sideeffect \"; $0\", \"={code}\"()", spell(ty)));
+        }
+        Construct::AsmOperand { code, ty, output: false } => {
+            let value = f.operand(&spell(ty), Operand::Uniform);
+            f.line(format!("call void asm sideeffect \"; $0\", \"{code}\"({} {value})", spell(ty)));
+        }
+        Construct::Asm(probe) => asm(f, *probe),
+        Construct::Mnemonic(name) => f.mnemonic = Some(name.clone()),
+    }
+    fragment.alone = matches!(
+        construct,
+        Construct::Variable { .. }
+            | Construct::Alloca { .. }
+            | Construct::Kernel(_)
+            | Construct::Call(_)
+            | Construct::Feature(_)
+    );
+    fragment
+}
+
+fn named(scope: &str) -> String {
+    format!("syncscope(\"{scope}\")")
+}
+
+fn arithmetic(f: &mut Fragment, opcode: &str, ty: &str) {
+    let first = f.typed(ty);
+    if opcode == "fneg" {
+        return f.keep(ty, format!("fneg {first}"));
+    }
+    let second = f.operand(ty, Operand::PerLane);
+    let flags = types::vector(ty).map_or("i1".to_owned(), |(length, _)| format!("<{length} x i1>"));
+    match opcode {
+        "icmp" => f.keep(&flags, format!("icmp ult {first}, {second}")),
+        "fcmp" => f.keep(&flags, format!("fcmp olt {first}, {second}")),
+        _ => f.keep(ty, format!("{opcode} {first}, {second}")),
+    }
+}
+
+/// A pointer that differs by lane. One that holds a descriptor has a uniform descriptor, as in real kernels.
+fn pointer(f: &mut Fragment, space: u32) -> String {
+    let ty = spell(&format!("p{space}"));
+    let base = f.operand(&ty, Operand::Uniform);
+    let at =
+        if space == 8 { base } else { f.value(format!("getelementptr [32 x i8], {ty} {base}, i32 %lane")) };
+    format!("{ty} {at}")
+}
+
+fn access(f: &mut Fragment, opcode: &str, ty: &str, space: u32, tail: &str) {
+    let at = pointer(f, space);
+    let (opcode, comma) =
+        if tail.starts_with("align") { (opcode.to_owned(), ",") } else { (format!("{opcode} atomic"), "") };
+    if opcode.starts_with("load") {
+        f.keep(ty, format!("{opcode} {ty}, {at}{comma} {tail}"));
+    } else {
+        let value = f.typed(ty);
+        f.line(format!("{opcode} {value}, {at}{comma} {tail}"));
+    }
+}
+
+fn atomic(f: &mut Fragment, operation: &str, ty: &str, space: u32, ordering: &str, align: u32) {
+    if matches!(operation, "load" | "store") {
+        return access(f, operation, ty, space, &format!("{ordering}, align {align}"));
+    }
+    let (at, value) = (pointer(f, space), f.typed(ty));
+    if operation == "cmpxchg" {
+        let new = f.typed(ty);
+        let pair = f.value(format!("cmpxchg {at}, {value}, {new} {ordering} monotonic, align {align}"));
+        f.keep(ty, format!("extractvalue {{ {ty}, i1 }} {pair}, 0"));
+    } else {
+        f.keep(ty, format!("atomicrmw {operation} {at}, {value} {ordering}, align {align}"));
+    }
+}
+
+fn read_at_lane(f: &mut Fragment, space: u32, base: &str) {
+    let ty = spell(&format!("p{space}"));
+    let at = f.value(format!("getelementptr i32, {ty} {base}, i32 %lane"));
+    f.keep("i32", format!("load volatile i32, {ty} {at}"));
+}
+
+fn alloca(f: &mut Fragment, space: u32, extent: Extent) {
+    let count = if extent == Extent::Dynamic { f.typed("i32") } else { "i32 64".to_owned() };
+    if extent == Extent::Late {
+        let taken = f.typed("i1");
+        f.line(format!("br {taken}, label %late, label %skip\nskip:\n  ret void\nlate:"));
+    }
+    let memory = f.value(format!("alloca i32, {count}, addrspace({space})"));
+    f.line(format!("store volatile i32 %lane, ptr addrspace({space}) {memory}"));
+    read_at_lane(f, space, &memory);
+}
+
+fn kernel(f: &mut Fragment, unusual: KernelTrait) {
+    let (result, parameters) = match unusual {
+        KernelTrait::Result => ("i32", ""),
+        KernelTrait::Variadic => ("void", "i32 %a, ..."),
+        KernelTrait::ByValue => ("void", "ptr addrspace(5) byval(i32) %a"),
+        KernelTrait::StructReturn => ("void", "ptr addrspace(1) sret(i32) %a"),
+        KernelTrait::PrivateByReference => ("void", "ptr addrspace(5) byref(i32) %a"),
+    };
+    let returned = if result == "void" { "void" } else { "i32 0" };
+    f.definitions.push(format!("define amdgpu_kernel {result} @unusual({parameters}) {{ ret {returned} }}"));
+}
+
+fn call(f: &mut Fragment, kind: CallKind) {
+    let stores = "noinline { store volatile i32 1, ptr addrspace(1) %p ret void }";
+    let (definition, line) = match kind {
+        CallKind::Kernel => (
+            format!("define amdgpu_kernel void @callee(ptr addrspace(1) %p) {stores}"),
+            "call amdgpu_kernel void @callee(ptr addrspace(1) %sink)",
+        ),
+        CallKind::Variadic => (
+            format!("define void @callee(ptr addrspace(1) %p, ...) {stores}"),
+            "call void (ptr addrspace(1), ...) @callee(ptr addrspace(1) %sink, i32 %lane)",
+        ),
+        CallKind::RunTimeFormat => (
+            "declare i32 @printf(ptr addrspace(4), ...)".to_owned(),
+            "%printed = call i32 (ptr addrspace(4), ...) @printf(ptr addrspace(4) %same, i32 %lane)",
+        ),
+    };
+    f.definitions.push(definition);
+    f.line(line);
+}
+
+fn asm(f: &mut Fragment, probe: AsmProbe) {
+    let (result, template, constraints, operand) = match probe {
+        AsmProbe::PerLaneScalar => ("i32", "s_not_b32 $0, $1", "=s,s", "i32"),
+        AsmProbe::HalfAsWord => ("half", "v_mov_b32 $0, $1", "=v,v", "i32"),
+        AsmProbe::DoubleAsWord => ("i64", "v_mov_b32 $0, $1", "=v,v", "i32"),
+        AsmProbe::WordAsDouble => ("i32", "v_sqrt_f64 $0, $1", "=v,v", "double"),
+        AsmProbe::MissingOperand => ("i32", "v_mov_b32 $0, $2", "=v,v", "i32"),
+    };
+    let value = f.typed(operand);
+    f.keep(result, format!("call {result} asm \"{template}\", \"{constraints}\"({value})"));
+}

@@ -1,0 +1,95 @@
+//! What to ask about intrinsics: which there are, with which types, and with which immediates.
+
+mod catalog;
+mod generic;
+mod immediates;
+mod overloads;
+
+use wavegate_table::{Case, Operand, Signature, Usage, Variation, types};
+
+pub(crate) use catalog::{Entry, catalog};
+pub(crate) use immediates::{coarse_values, dense_values};
+pub(crate) use overloads::overloads;
+
+use crate::fragment::Fragment;
+
+/// Calls after which LLVM drops the rest of the block, or that it treats by their place in the kernel.
+const POSITIONAL: [&str; 10] = [
+    "endpgm",
+    "trap",
+    "unreachable",
+    "kill",
+    "cs.chain",
+    "init.",
+    "demote",
+    "amdgcn.if",
+    "amdgcn.else",
+    "loop",
+];
+
+/// The call that one case of the intrinsic `name` stands for.
+pub(crate) fn usage(name: &str, signature: &Signature, plain: &Case, variation: Option<Variation>) -> Usage {
+    let slots = plain.types.as_deref().unwrap_or_default();
+    let mut usage = signature.instantiate(name, slots);
+    usage.callee = slots.iter().fold(usage.callee, |callee, ty| format!("{callee}.{}", mangled(ty)));
+    usage.result_used &= variation != Some(Variation::Unused);
+    for (at, (parameter, argument)) in signature.parameters.iter().zip(&mut usage.arguments).enumerate() {
+        argument.operand = match variation {
+            Some(Variation::Immediate(varied, value)) if varied == at => Operand::Literal(value),
+            _ if parameter.immediate => {
+                let selected = plain.selectors.iter().find(|(selector, _)| *selector == at);
+                Operand::Literal(
+                    selected.map_or_else(|| immediates::default(name, signature, slots, at), |s| s.1),
+                )
+            }
+            Some(Variation::Constant) => Operand::Constant,
+            Some(Variation::Lane(varied)) if varied == at => Operand::PerLane,
+            Some(Variation::Uniform | Variation::Lane(_)) => Operand::Uniform,
+            _ if is_scalar_by_design(name, signature, at, &argument.ty) => Operand::Uniform,
+            _ => Operand::PerLane,
+        };
+    }
+    usage
+}
+
+/// Whether operand `at` is a descriptor or scalar offset, for which a per-lane value costs a loop.
+pub(crate) fn is_scalar_by_design(name: &str, signature: &Signature, at: usize, ty: &str) -> bool {
+    let is_descriptor = matches!(ty, "ptr addrspace(8)" | "<4 x i32>" | "<8 x i32>");
+    let own = &signature.parameters[at].ty;
+    if name.contains(".image.") {
+        return is_descriptor && own != "$0";
+    }
+    let operands = signature.parameters.iter().rposition(|parameter| !parameter.immediate);
+    name.contains("buffer.")
+        && !name.contains("make.")
+        && (is_descriptor && own != "$0" || operands == Some(at))
+}
+
+/// The lines that make the call `usage`.
+pub(crate) fn fragment(usage: &Usage) -> Fragment {
+    let Usage { callee, result, arguments, result_used } = usage;
+    let mut fragment = Fragment::default();
+    fragment.alone = POSITIONAL.iter().any(|word| callee.contains(word));
+    fragment.definitions.push(declaration(usage));
+    let values: Vec<_> =
+        arguments.iter().map(|a| format!("{} {}", a.ty, fragment.operand(&a.ty, a.operand))).collect();
+    let call = format!("call {result} @\"{callee}\"({})", values.join(", "));
+    match result.as_str() {
+        "void" => fragment.line(call),
+        _ if *result_used && result != "token" => fragment.keep(result, call),
+        _ => drop(fragment.value(call)),
+    }
+    fragment
+}
+
+fn declaration(usage: &Usage) -> String {
+    let parameters: Vec<&str> = usage.arguments.iter().map(|argument| argument.ty.as_str()).collect();
+    let callee = &usage.callee;
+    // The kernel around every fragment declares this one itself, and equal lines are written once.
+    let name = if callee == "llvm.amdgcn.workitem.id.x" { callee.clone() } else { format!("\"{callee}\"") };
+    format!("declare {} @{name}({})", usage.result, parameters.join(", "))
+}
+
+fn mangled(ty: &str) -> String {
+    types::members(ty).map_or_else(|| ty.to_owned(), |members| format!("sl_{}s", members.concat()))
+}

@@ -1,0 +1,120 @@
+//! Answers from a live compiler, which is asked only about what one module uses.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use wavegate_table::{
+    Answer, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Place, Table, Usage, built_in,
+};
+use wavegate_target::Processor;
+use wavegate_toolchain::Worker;
+
+use crate::error::{Error, Result};
+use crate::fragment::Fragment;
+use crate::prober::Prober;
+use crate::{Journal, constructs, intrinsics};
+
+/// The [`Legality`] of the compiler in one worker.
+///
+/// Whether something compiles is always the compiler's own answer. The nearest built-in table only
+/// supplies names and the reason for a failure.
+#[derive(Debug)]
+pub struct Live {
+    compiler: Compiler,
+    reference: &'static Table,
+    state: Mutex<(Prober, Option<Error>)>,
+}
+
+impl Live {
+    /// Asks `worker`, and keeps its answers in `journal` under `build`, which must tell it from every other.
+    pub fn new(worker: Worker, compiler: Compiler, build: &str, journal: Journal) -> Self {
+        let tables = built_in();
+        let nearest = tables.iter().find(|table| table.compiler().column >= compiler.column);
+        let reference = nearest.or(tables.last()).expect("there are built-in tables");
+        Self { compiler, reference, state: Mutex::new((Prober::new(worker, Arc::new(journal), build), None)) }
+    }
+
+    /// The first failure to ask the compiler. From then on, all answers were unknown.
+    pub fn take_error(&self) -> Result<()> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner).1.take().map_or(Ok(()), Err)
+    }
+
+    fn outcome(&self, fragment: Fragment, place: Place) -> Option<Outcome> {
+        let (prober, error) = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        if error.is_some() {
+            return None;
+        }
+        prober.outcome(&fragment.into(), place).map_err(|failure| *error = Some(failure)).ok()
+    }
+
+    fn call_outcome(&self, usage: &Usage, unknown_as: Operand, place: Place) -> Option<Outcome> {
+        let mut usage = usage.clone();
+        for argument in usage.arguments.iter_mut().filter(|argument| argument.operand == Operand::Unknown) {
+            argument.operand = unknown_as;
+        }
+        self.outcome(intrinsics::fragment(&usage), place)
+    }
+}
+
+/// Whether a probe can spell this text from the user's module as it stands.
+fn is_plain(text: &str) -> bool {
+    !text.contains(['"', '\\', '%', '\n', '\0'])
+}
+
+impl Legality for Live {
+    fn compiler(&self) -> &Compiler {
+        &self.compiler
+    }
+
+    fn knows(&self, processor: Processor) -> Option<bool> {
+        self.outcome(Fragment::default(), Place::default_of(processor)).map(Outcome::is_ok)
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.reference.names()
+    }
+
+    fn op(&self, name: &str) -> Option<Arc<Op>> {
+        self.reference.op(name)
+    }
+
+    fn call(&self, usage: &Usage, place: Place) -> Answer {
+        let measured = self.reference.call(usage, place);
+        let types = usage.arguments.iter().map(|argument| &argument.ty).chain([&usage.result]);
+        let is_probeable = |ty: &String| is_plain(ty) && ty != "metadata" && ty != "token";
+        let is_variadic =
+            self.resolve(&usage.callee).is_some_and(|op| op.forms.iter().any(|form| form.signature.variadic));
+        if !is_plain(&usage.callee) || !types.into_iter().all(is_probeable) || is_variadic {
+            return if measured == Answer::Legal { measured } else { Answer::Unknown(Gap::Op) };
+        }
+        let failure = match self.call_outcome(usage, Operand::PerLane, place) {
+            None => return Answer::Unknown(Gap::Place),
+            Some(Outcome::Ok) => return Answer::Legal,
+            Some(failure) => failure,
+        };
+        // The probe has its own constants, and takes what is not known for per-lane.
+        let has_own_values = usage.arguments.iter().any(|argument| argument.operand == Operand::Constant);
+        match measured {
+            _ if self.call_outcome(usage, Operand::Uniform, place) == Some(Outcome::Ok) => {
+                Answer::Unknown(Gap::Operands)
+            }
+            Answer::Legal if has_own_values && failure != Outcome::Undefined => {
+                Answer::Unknown(Gap::Operands)
+            }
+            Answer::Unknown(Gap::Op)
+                if failure != Outcome::Undefined && !usage.callee.starts_with(Op::AMDGCN) =>
+            {
+                measured
+            }
+            Answer::Illegal(cause, _) if cause != Cause::UnknownProcessor => Answer::Illegal(cause, failure),
+            _ if failure == Outcome::Undefined => Answer::Illegal(Cause::NoSuchOp, failure),
+            _ if failure == Outcome::Rejected => Answer::Illegal(Cause::Signature, failure),
+            _ => Answer::Illegal(Cause::Absent, failure),
+        }
+    }
+
+    fn construct(&self, construct: &Construct, place: Place) -> Answer {
+        let outcome =
+            is_plain(&construct.case()).then(|| self.outcome(constructs::fragment(construct), place));
+        outcome.flatten().map_or(Answer::Unknown(Gap::Op), Answer::of_construct)
+    }
+}

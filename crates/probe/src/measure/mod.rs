@@ -1,0 +1,197 @@
+//! Measures one compiler into a table.
+//!
+//! First every intrinsic is compiled once for every processor. Processors that answer all of those alike
+//! are twins, and [`survey`] spreads the remaining probes over them.
+
+mod merge;
+mod ops;
+mod survey;
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+
+use itertools::Itertools;
+use wavegate_table::{Construct, Header, Op, Place};
+use wavegate_target::Processor;
+use wavegate_toolchain::{Engine, Launcher, Limits, Worker};
+
+pub use merge::merge;
+use survey::{Places, Sample, Survey};
+
+use crate::error::{Error, Result};
+use crate::intrinsics::{self, Entry};
+use crate::prober::Prober;
+use crate::{Journal, constructs};
+
+/// How many intrinsics are measured together. Their probes share kernels.
+const CHUNK: usize = 12;
+
+/// One of several equal parts of a long job, counted from 1. It is spelt `I/N`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    index: u64,
+    count: u64,
+}
+
+impl Shard {
+    /// The whole job.
+    pub const ALL: Self = Self { index: 1, count: 1 };
+
+    /// Whether piece `number` of the job belongs to this part.
+    pub fn holds(self, number: u64) -> bool {
+        number % self.count + 1 == self.index
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    /// `0/N` is taken for `N/N`, so that counting from 0 also covers the job once.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+        match numbers {
+            Some((index, count @ 1..)) if index <= count => {
+                Ok(Self { index: if index == 0 { count } else { index }, count })
+            }
+            _ => Err(format!("`{text}` is not a shard like `2/4`, the second of four")),
+        }
+    }
+}
+
+/// What to measure, and how.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    /// Starts the workers.
+    pub launcher: Launcher,
+    /// The compiler.
+    pub engine: Engine,
+    /// The libLLVM that supplies names and signatures: the compiler itself where it is one.
+    pub catalog: Engine,
+    /// The limits of each probe.
+    pub limits: Limits,
+    /// The processors.
+    pub processors: Vec<Processor>,
+    /// If there are any, only ops whose name holds one of these are measured.
+    pub ops: Vec<String>,
+    /// The part of the ops to measure.
+    pub shard: Shard,
+    /// Whether every cell is probed, with none taken from a twin.
+    pub exhaustive: bool,
+    /// How many workers run at once.
+    pub workers: usize,
+}
+
+/// Hears how many steps of how many are done.
+pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+/// A table, and what its reader should know about it.
+#[derive(Debug, Clone)]
+pub struct Measured {
+    /// The table's text.
+    pub table: String,
+    /// The intrinsics of which no probe compiled anywhere.
+    pub failing_everywhere: Vec<String>,
+    /// How many cells that were to be taken from a twin were probed all the same.
+    pub sampled: u64,
+    /// How many of those differed in whether they compile. Their ops were measured again, more finely.
+    pub contradicted: u64,
+}
+
+enum Task {
+    Intrinsics(Vec<Entry>),
+    Constructs(Vec<Construct>),
+}
+
+/// Measures what `plan` asks for. Probes that `journal` holds are not run again.
+pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Measured> {
+    let start = |engine: &Engine| Worker::new(plan.launcher.clone(), engine.clone(), plan.limits.clone());
+    let mut first = start(&plan.engine);
+    let compiler = first.identity()?.compiler();
+    let (mut known, mut lacks) = (Vec::new(), Vec::new());
+    for &processor in &plan.processors {
+        if first.knows(processor)? { known.push(processor) } else { lacks.push(processor.name().to_owned()) }
+    }
+    if known.is_empty() {
+        return Err(Error::Request(format!(
+            "LLVM {} compiles no control kernel for {}",
+            compiler.build,
+            lacks.join(", ")
+        )));
+    }
+    let wanted = |name: &str| plan.ops.is_empty() || plan.ops.iter().any(|part| name.contains(part.as_str()));
+    let entries = intrinsics::catalog(&mut start(&plan.catalog), wanted)?;
+    let mut constructs = [constructs::all(), constructs::mnemonics(plan.catalog.path())?].concat();
+    constructs.retain(|construct| wanted(&construct.family()));
+    let families =
+        constructs.into_iter().into_group_map_by(Construct::family).into_iter().collect::<BTreeMap<_, _>>();
+    if entries.is_empty() && families.is_empty() {
+        return Err(Error::Request(format!("no op's name holds {}", plan.ops.join(" or "))));
+    }
+    let tasks = (entries.chunks(CHUNK).map(|chunk| Task::Intrinsics(chunk.to_vec())))
+        .chain(families.into_values().map(Task::Constructs));
+    let tasks =
+        (0..).zip(tasks).filter(|(number, _)| plan.shard.holds(*number)).map(|(_, task)| task).collect_vec();
+
+    let journal = Arc::new(journal);
+    let mut probers = (0..plan.workers.max(1))
+        .map(|_| Prober::new(start(&plan.engine), journal.clone(), &compiler.build))
+        .collect_vec();
+    let steps = known.len() + tasks.len();
+    let fingerprint = ops::fingerprint(&entries);
+    let prints = in_parallel(&mut probers, &known, &|done| progress(done, steps), |prober, &processor| {
+        survey::fingerprint(prober, &fingerprint, processor, &known)
+    })?;
+    let places = Places::new(&known, &prints, plan.exhaustive);
+    let done =
+        in_parallel(&mut probers, &tasks, &|done| progress(known.len() + done, steps), |prober, task| {
+            let mut survey = Survey::new(prober, &places);
+            let ops = match task {
+                Task::Intrinsics(entries) => ops::intrinsics(&mut survey, entries)?,
+                Task::Constructs(constructs) => vec![ops::family(&mut survey, constructs)?],
+            };
+            Ok((ops, survey.sample))
+        })?;
+
+    let sample = done.iter().fold(Sample::default(), |sum, (_, sample)| sum + *sample);
+    let ops: Vec<Op> = done.into_iter().flat_map(|(ops, _)| ops).collect();
+    let fails =
+        |op: &&Op| !op.forms.is_empty() && places.all.iter().all(|&place| op.works_at(place) != Some(true));
+    let complete = plan.engine == plan.catalog && plan.ops.is_empty() && plan.shard == Shard::ALL;
+    let places: Vec<Option<Place>> = places.all.iter().copied().map(Some).collect();
+    Ok(Measured {
+        failing_everywhere: ops.iter().filter(fails).map(|op| op.name.clone()).collect(),
+        table: wavegate_table::write(&Header { compiler, complete, places, lacks }, &ops),
+        sampled: sample.probed,
+        contradicted: sample.contradicted,
+    })
+}
+
+/// The result of `work` for each item, in order. Each prober takes the next item when it is free.
+fn in_parallel<T: Sync, R: Send>(
+    probers: &mut [Prober],
+    items: &[T],
+    progress: &(dyn Fn(usize) + Sync),
+    work: impl Fn(&mut Prober, &T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let state = Mutex::new((items.iter().enumerate(), BTreeMap::new()));
+    let lock = || state.lock().unwrap_or_else(PoisonError::into_inner);
+    thread::scope(|scope| {
+        for prober in probers {
+            scope.spawn(|| {
+                loop {
+                    let Some((index, item)) = lock().0.next() else { break };
+                    let result = work(prober, item);
+                    let (waiting, results) = &mut *lock();
+                    if result.is_err() {
+                        waiting.by_ref().for_each(drop);
+                    }
+                    results.insert(index, result);
+                    progress(results.len());
+                }
+            });
+        }
+    });
+    state.into_inner().unwrap_or_else(PoisonError::into_inner).1.into_values().collect()
+}

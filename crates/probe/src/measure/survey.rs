@@ -1,0 +1,208 @@
+//! Fills a row for each probe while compiling it at few places.
+//!
+//! Places are grouped, and one place answers for its group. For every probe, one further place is drawn and
+//! compiled too. If that contradicts its group, all the probes of that op are measured again in finer groups.
+
+use std::collections::HashSet;
+use std::ops::Add;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use wavegate_table::{Outcome, Place, Row};
+use wavegate_target::Processor;
+
+use crate::error::Result;
+use crate::prober::{Probe, Prober};
+
+/// Which places are taken to answer alike, from the coarsest grouping to the finest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spread {
+    /// One generation, at either wave size.
+    Generation,
+    /// One family, at either wave size.
+    Family,
+    /// Processors with one fingerprint, at one wave size.
+    Twins,
+    /// None.
+    Everywhere,
+}
+
+impl Spread {
+    fn finer(self) -> Self {
+        if matches!(self, Self::Generation | Self::Family) { Self::Twins } else { Self::Everywhere }
+    }
+}
+
+/// The places of a table, and for each the first that is its twin.
+pub(super) struct Places {
+    pub all: Vec<Place>,
+    twin: Vec<usize>,
+    exhaustive: bool,
+}
+
+impl Places {
+    pub fn new(processors: &[Processor], fingerprints: &[Vec<Outcome>], exhaustive: bool) -> Self {
+        let keyed = processors.iter().zip(fingerprints).flat_map(|(&processor, print)| {
+            Place::all_of(processor).map(move |place| (place, (processor.family(), place.wave, print)))
+        });
+        let (all, keys): (Vec<_>, Vec<_>) = keyed.unzip();
+        let twin = keys.iter().filter_map(|key| keys.iter().position(|other| other == key)).collect();
+        Self { all, twin, exhaustive }
+    }
+
+    pub fn shared(&self) -> Arc<[Option<Place>]> {
+        self.all.iter().copied().map(Some).collect()
+    }
+
+    fn group(&self, index: usize, spread: Spread) -> usize {
+        let processor = self.all[index].processor;
+        match spread {
+            _ if self.exhaustive => index,
+            Spread::Generation => processor.generation() as usize,
+            Spread::Family => processor.family() as usize,
+            Spread::Twins => self.twin[index],
+            Spread::Everywhere => index,
+        }
+    }
+}
+
+/// One probe, and where it is wanted.
+pub(super) struct Ask {
+    pub probe: Probe,
+    pub spread: Spread,
+    /// Asks with one number are measured again together.
+    pub op: usize,
+    /// For each place, the outcome of the case that this one varies; `None` where this one is not wanted.
+    /// Places with different outcomes are never grouped. Without it, the probe is wanted everywhere.
+    pub base: Option<Vec<Option<Outcome>>>,
+    /// Whether it is expected to compile wherever its base does.
+    pub hopeful: bool,
+}
+
+impl Ask {
+    fn base(&self, index: usize) -> Option<Outcome> {
+        self.base.as_ref().map_or(Some(Outcome::Ok), |base| base[index])
+    }
+}
+
+/// How the drawn places compared with their groups.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Sample {
+    pub probed: u64,
+    pub contradicted: u64,
+}
+
+impl Add for Sample {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { probed: self.probed + other.probed, contradicted: self.contradicted + other.contradicted }
+    }
+}
+
+/// The cells of one ask that were really compiled.
+type Cells = Vec<Option<Outcome>>;
+
+pub(super) struct Survey<'a> {
+    prober: &'a mut Prober,
+    pub places: &'a Places,
+    pub sample: Sample,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(prober: &'a mut Prober, places: &'a Places) -> Self {
+        Self { prober, places, sample: Sample::default() }
+    }
+
+    /// A row for each ask.
+    pub fn rows(&mut self, mut asks: Vec<Ask>) -> Result<Vec<Row>> {
+        let mut cells = vec![vec![None; self.places.all.len()]; asks.len()];
+        let mut open = (0..asks.len()).collect_vec();
+        while !open.is_empty() {
+            let leaders = open.iter().map(|&ask| self.leaders(&asks[ask])).collect_vec();
+            let drawn =
+                open.iter().zip(&leaders).map(|(&ask, leaders)| self.draw(&asks[ask], leaders)).collect_vec();
+            for index in 0..self.places.all.len() {
+                let due =
+                    (0..open.len()).filter(|&n| leaders[n][index] == Some(index) || drawn[n] == Some(index));
+                let due = due.map(|n| (open[n], leaders[n][index].unwrap_or(index))).collect_vec();
+                self.compile(&asks, &due, index, &mut cells)?;
+            }
+            let mut doubtful = HashSet::new();
+            for (n, index) in drawn.iter().enumerate().filter_map(|(n, index)| Some((n, (*index)?))) {
+                let works = |index: usize| cells[open[n]][index].map(Outcome::is_ok);
+                self.sample.probed += 1;
+                if works(index) != leaders[n][index].and_then(works) {
+                    self.sample.contradicted += 1;
+                    doubtful.insert((asks[open[n]].op, asks[open[n]].spread as u8));
+                }
+            }
+            open.retain(|&ask| doubtful.contains(&(asks[ask].op, asks[ask].spread as u8)));
+            open.iter().for_each(|&ask| asks[ask].spread = asks[ask].spread.finer());
+        }
+        let row = |(ask, cells): (&Ask, Cells)| {
+            let leaders = self.leaders(ask).into_iter().enumerate();
+            leaders.map(|(index, leader)| cells[index].or_else(|| cells[leader?])).collect()
+        };
+        Ok(asks.iter().zip(cells).map(row).collect())
+    }
+
+    /// Fills the cell at place `index` of each ask in `due`, which come with the place that leads its group.
+    fn compile(
+        &mut self,
+        asks: &[Ask],
+        due: &[(usize, usize)],
+        index: usize,
+        cells: &mut [Cells],
+    ) -> Result<()> {
+        let mut wanted = Vec::new();
+        for &(ask, leader) in due {
+            let earlier = || (0..index).rev().filter(|&at| asks[ask].base(at) == asks[ask].base(index));
+            let guide = cells[ask][leader].or_else(|| earlier().find_map(|at| cells[ask][at]));
+            let hope = asks[ask].hopeful && asks[ask].base(index) == Some(Outcome::Ok);
+            // The parser and the verifier do not know the processor.
+            if guide == Some(Outcome::Rejected) && leader == index && !self.places.exhaustive {
+                cells[ask][index] = guide;
+            } else {
+                wanted.push((ask, guide.map_or(hope, Outcome::is_ok)));
+            }
+        }
+        let probes = wanted.iter().map(|&(ask, hopeful)| (&asks[ask].probe, hopeful)).collect_vec();
+        for ((ask, _), outcome) in wanted.iter().zip(self.prober.outcomes(&probes, self.places.all[index])?) {
+            cells[*ask][index] = Some(outcome);
+        }
+        Ok(())
+    }
+
+    /// For each place at which `ask` is wanted, the place that answers for it.
+    fn leaders(&self, ask: &Ask) -> Vec<Option<usize>> {
+        let keys = (0..self.places.all.len())
+            .map(|index| Some((self.places.group(index, ask.spread), ask.base(index)?)));
+        let keys = keys.collect_vec();
+        keys.iter().map(|key| key.and_then(|_| keys.iter().position(|other| other == key))).collect()
+    }
+
+    /// A place that leads no group. In a coarse grouping it is no twin of its leader, where that is possible.
+    fn draw(&self, ask: &Ask, leaders: &[Option<usize>]) -> Option<usize> {
+        let led = (0..leaders.len())
+            .filter(|&index| leaders[index].is_some_and(|leader| leader != index))
+            .collect_vec();
+        let distinct = led.iter().copied().filter(|&index| self.places.twin[index] == index).collect_vec();
+        let from = if distinct.is_empty() { led } else { distinct };
+        from.get(ask.probe.hash as usize % from.len().max(1)).copied()
+    }
+}
+
+/// The outcome of each probe on `processor`. The first processor of its family guides what shares a kernel.
+pub(super) fn fingerprint(
+    prober: &mut Prober,
+    probes: &[Probe],
+    processor: Processor,
+    all: &[Processor],
+) -> Result<Vec<Outcome>> {
+    let unguided = probes.iter().map(|probe| (probe, false)).collect_vec();
+    let first = all.iter().copied().find(|other| other.family() == processor.family()).unwrap_or(processor);
+    let guide = prober.outcomes(&unguided, Place::default_of(first))?;
+    let guided = probes.iter().zip(guide).map(|(probe, outcome)| (probe, outcome.is_ok())).collect_vec();
+    prober.outcomes(&guided, Place::default_of(processor))
+}

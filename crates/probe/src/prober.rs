@@ -1,0 +1,114 @@
+//! Compiles fragments in a worker, several to a kernel where they are expected to pass.
+
+use std::sync::Arc;
+
+use wavegate_table::{Outcome, Place};
+use wavegate_toolchain::{Job, Verdict, Worker};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::Journal;
+use crate::error::Result;
+use crate::fragment::{self, Fragment, KERNEL};
+
+/// How many fragments share a kernel. Setting up code generation costs as much as about fifteen calls.
+const BATCH: usize = 24;
+/// How many mnemonics share a kernel, so that all the assembler's errors fit in what a worker keeps.
+const MNEMONIC_BATCH: usize = 150;
+/// The assembler's words for a name that the target lacks. Any other complaint is about the missing operands.
+const LACKS_MNEMONIC: [&str; 3] = ["invalid instruction", "not supported on this GPU", "requires wavesize"];
+
+/// A fragment with the hash of its text.
+#[derive(Debug, Clone)]
+pub(crate) struct Probe {
+    pub fragment: Fragment,
+    pub hash: u64,
+}
+
+impl From<Fragment> for Probe {
+    fn from(fragment: Fragment) -> Self {
+        Self { hash: xxh3_64(fragment.identity().as_bytes()), fragment }
+    }
+}
+
+/// One worker, and the journal that it shares with others.
+#[derive(Debug)]
+pub(crate) struct Prober {
+    pub worker: Worker,
+    journal: Arc<Journal>,
+    /// Tells this compiler's records from another's.
+    salt: u64,
+}
+
+impl Prober {
+    pub fn new(worker: Worker, journal: Arc<Journal>, compiler: &str) -> Self {
+        Self { worker, journal, salt: xxh3_64(compiler.as_bytes()) }
+    }
+
+    /// The outcome of one probe.
+    pub fn outcome(&mut self, probe: &Probe, place: Place) -> Result<Outcome> {
+        Ok(self.outcomes(&[(probe, false)], place)?[0])
+    }
+
+    /// The outcome of each probe. Those marked as expected to pass are compiled together.
+    pub fn outcomes(&mut self, probes: &[(&Probe, bool)], place: Place) -> Result<Vec<Outcome>> {
+        let (mut hopeful, mut mnemonics) = (Vec::new(), Vec::new());
+        for &(probe, expected_to_pass) in probes {
+            match self.journal.get(self.key(probe, place)) {
+                Some(_) => {}
+                None if probe.fragment.mnemonic.is_some() => mnemonics.push(probe),
+                None if expected_to_pass && !probe.fragment.alone => hopeful.push(probe),
+                None => self.settle(&[probe], place)?,
+            }
+        }
+        hopeful.chunks(BATCH).try_for_each(|batch| self.settle(batch, place))?;
+        mnemonics.chunks(MNEMONIC_BATCH).try_for_each(|batch| self.assemble(batch, place))?;
+        let recorded = |(probe, _): &(&Probe, bool)| self.journal.get(self.key(probe, place));
+        Ok(probes.iter().map(|probe| recorded(probe).expect("every probe was just settled")).collect())
+    }
+
+    fn key(&self, probe: &Probe, place: Place) -> u64 {
+        xxh3_64_with_seed(place.to_string().as_bytes(), self.salt ^ probe.hash)
+    }
+
+    fn compile(&mut self, fragments: &[&Fragment], place: Place) -> Result<Verdict> {
+        Ok(self.worker.compile(&Job::new(fragment::module(fragments), place, vec![KERNEL.into()]))?)
+    }
+
+    /// Records an outcome for each probe. A failure is only ever recorded for a probe that ran by itself.
+    fn settle(&mut self, probes: &[&Probe], place: Place) -> Result<()> {
+        let fragments: Vec<_> = probes.iter().map(|probe| &probe.fragment).collect();
+        let outcome =
+            self.compile(&fragments, place)?.map_or_else(|failure| failure.outcome, |_| Outcome::Ok);
+        if outcome.is_ok() || probes.len() == 1 {
+            probes.iter().for_each(|probe| self.journal.record(self.key(probe, place), outcome));
+            return Ok(());
+        }
+        probes.chunks(probes.len().div_ceil(5)).try_for_each(|part| self.settle(part, place))
+    }
+
+    /// The assembler goes on after an error and quotes the line, so one job judges many mnemonics.
+    fn assemble(&mut self, probes: &[&Probe], place: Place) -> Result<()> {
+        let names: Vec<&str> = probes.iter().filter_map(|probe| probe.fragment.mnemonic.as_deref()).collect();
+        let mut listing = Fragment::default();
+        listing.line(format!("call void asm sideeffect \"{}\", \"\"()", names.join("\\0A")));
+        let complaints = match self.compile(&[&listing], place)? {
+            Err(failure) if failure.outcome == Outcome::Error => failure.message + "\n" + &failure.printed,
+            Err(_) if probes.len() > 1 => {
+                return probes
+                    .chunks(probes.len().div_ceil(5))
+                    .try_for_each(|part| self.assemble(part, place));
+            }
+            // An assembler that dies of the missing operands knows the name.
+            _ => String::new(),
+        };
+        let lines: Vec<&str> = complaints.lines().map(str::trim).collect();
+        let lacking =
+            lines.windows(2).filter(|pair| LACKS_MNEMONIC.iter().any(|words| pair[0].contains(words)));
+        let lacking: Vec<&str> = lacking.map(|pair| pair[1]).collect();
+        for (probe, name) in probes.iter().zip(names) {
+            let outcome = if lacking.contains(&name) { Outcome::Error } else { Outcome::Ok };
+            self.journal.record(self.key(probe, place), outcome);
+        }
+        Ok(())
+    }
+}

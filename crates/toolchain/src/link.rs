@@ -1,0 +1,79 @@
+//! Links an object into a loadable code object, and reads what its kernels need.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use object::read::elf::{ElfFile64, SectionHeader};
+use object::{LittleEndian, elf};
+use serde::Deserialize;
+
+use crate::Error;
+
+/// The code object that `linker`, an `lld`, makes of `object`; or its complaint about the object.
+pub fn link(linker: &Path, object: &[u8]) -> Result<Result<Vec<u8>, String>, Error> {
+    let attempt = || {
+        let folder = tempfile::tempdir()?;
+        let (input, output) = (folder.path().join("kernel.o"), folder.path().join("kernel.hsaco"));
+        fs::write(&input, object)?;
+        let mut command = Command::new(linker);
+        command.args(["-flavor", "gnu", "-shared", "--threads=1", "-o"]).arg(&output).arg(&input);
+        let ended = command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::null()).output()?;
+        if !ended.status.success() {
+            return Ok(Err(format!("{}\n{}", String::from_utf8_lossy(&ended.stderr).trim(), ended.status)));
+        }
+        fs::read(output).map(Ok)
+    };
+    attempt().map_err(|error| Error::Unusable { path: linker.into(), reason: error.to_string() })
+}
+
+/// What one kernel needs, as the object's metadata says.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Resources {
+    /// The kernel's symbol.
+    #[serde(rename = ".name")]
+    pub name: String,
+    /// Scalar registers.
+    #[serde(rename = ".sgpr_count")]
+    pub sgprs: u64,
+    /// Vector registers.
+    #[serde(rename = ".vgpr_count")]
+    pub vgprs: u64,
+    /// Accumulation registers.
+    #[serde(rename = ".agpr_count")]
+    pub agprs: u64,
+    /// Scalar registers spilled.
+    #[serde(rename = ".sgpr_spill_count")]
+    pub sgpr_spills: u64,
+    /// Vector registers spilled.
+    #[serde(rename = ".vgpr_spill_count")]
+    pub vgpr_spills: u64,
+    /// Scratch memory of one lane, in bytes.
+    #[serde(rename = ".private_segment_fixed_size")]
+    pub scratch_bytes: u64,
+    /// Static LDS, in bytes.
+    #[serde(rename = ".group_segment_fixed_size")]
+    pub lds_bytes: u64,
+    /// Lanes in a wave.
+    #[serde(rename = ".wavefront_size")]
+    pub wave: u32,
+}
+
+/// The kernels of `object`, or `None` if it has no readable metadata.
+pub fn resources(object: &[u8]) -> Option<Vec<Resources>> {
+    #[derive(Deserialize)]
+    struct Metadata {
+        #[serde(rename = "amdhsa.kernels", default)]
+        kernels: Vec<Resources>,
+    }
+    const NT_AMDGPU_METADATA: u32 = 32;
+    let file = ElfFile64::<LittleEndian>::parse(object).ok()?;
+    let sections =
+        file.elf_section_table().iter().filter(|section| section.sh_type(LittleEndian) == elf::SHT_NOTE);
+    let mut notes =
+        sections.filter_map(|section| section.notes(LittleEndian, object).ok()?).flatten().flatten();
+    let note =
+        notes.find(|note| note.name() == b"AMDGPU" && note.n_type(LittleEndian) == NT_AMDGPU_METADATA)?;
+    rmp_serde::from_slice::<Metadata>(note.desc()).ok().map(|metadata| metadata.kernels)
+}
