@@ -69,6 +69,10 @@ impl Legality for Live {
         self.outcome(Fragment::default(), Place::default_of(processor)).map(Outcome::is_ok)
     }
 
+    fn recorded(&self) -> &dyn Legality {
+        self.reference
+    }
+
     fn names(&self) -> Vec<&str> {
         self.reference.names()
     }

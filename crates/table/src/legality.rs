@@ -26,6 +26,9 @@ pub trait Legality: Send + Sync {
     /// Whether `construct` compiles at `place`.
     fn construct(&self, construct: &Construct, place: Place) -> Answer;
 
+    /// Answers that cost no probe: these, or the table nearest to a live compiler.
+    fn recorded(&self) -> &dyn Legality;
+
     /// The intrinsic that LLVM takes `callee` for: the one of that name, else the overloaded one
     /// whose name is its longest prefix.
     fn resolve(&self, callee: &str) -> Option<Arc<Op>> {

@@ -135,6 +135,10 @@ impl Legality for Table {
         self.header.lacks.iter().any(|name| name == processor.name()).then_some(false)
     }
 
+    fn recorded(&self) -> &dyn Legality {
+        self
+    }
+
     fn names(&self) -> Vec<&str> {
         self.text.split(BLOCK).skip(1).map(first_word).collect()
     }

@@ -72,6 +72,29 @@ impl DescriptorFormat {
         }
     }
 
+    /// What goes wrong with a raw buffer whose word 3 is `word3`, where that is another generation's.
+    pub fn misreads(self, word3: u32) -> Option<&'static str> {
+        let suits = |other: Self| other.range_check(word3) == RangeCheck::Raw;
+        match self.range_check(word3) {
+            RangeCheck::AlwaysOut => {
+                Some("makes every access out of range: loads give zero, and stores are dropped")
+            }
+            RangeCheck::Unbound => {
+                Some("counts as bound to no buffer: loads give zero, and stores are dropped")
+            }
+            RangeCheck::Unknown if self == Self::Gfx10 => {
+                Some("selects the range check of structured buffers, as gfx9's value does")
+            }
+            _ if self == Self::Gfx9 && suits(Self::Gfx11) => {
+                Some("is in the layout of gfx10 and later, and sets reserved bits")
+            }
+            _ if self == Self::Gfx1250 && (suits(Self::Gfx9) || suits(Self::Gfx11)) => {
+                Some("is in an older layout, and is read as a stride")
+            }
+            _ => None,
+        }
+    }
+
     /// The width of the base address, which starts at bit 0.
     pub fn base_bits(self) -> u32 {
         if self == Self::Gfx1250 { 57 } else { 48 }

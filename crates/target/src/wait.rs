@@ -118,6 +118,11 @@ impl Processor {
         self.generation() >= Generation::Gfx12
     }
 
+    /// Whether LLVM waits for all its own memory operations before a barrier, as the hardware needs.
+    pub fn drains_before_barrier(self) -> bool {
+        matches!(self.family(), crate::Family::Gcn5 | crate::Family::Cdna1)
+    }
+
     /// Whether stores to global memory count in `vmcnt` together with loads.
     pub fn stores_count_in_vmcnt(self) -> bool {
         self.generation() == Generation::Gfx9

@@ -80,7 +80,7 @@ impl Limits {
     pub fn for_probes() -> Self {
         Self {
             time: Duration::from_secs(120),
-            processor_time: Duration::from_secs(10),
+            processor_time: Duration::from_secs(2),
             memory_bytes: 4 << 30,
             outlive_crashes: true,
             ..Self::default()

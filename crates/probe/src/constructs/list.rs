@@ -72,12 +72,10 @@ fn casts() -> Vec<Construct> {
         [("sitofp", int, float), ("uitofp", int, float), ("fptosi", float, int), ("fptoui", float, int)]
     });
     let spaces = iproduct!(words(POINTERS), words(POINTERS)).filter(|(from, to)| from != to);
-    let addresses = iproduct!(words(POINTERS), words("i32 i64 i128"))
-        .flat_map(|(pointer, int)| [("ptrtoint", pointer, int), ("inttoptr", int, pointer)]);
+
     (widening.flat_map(|(narrow, wide)| [("fpext", narrow, wide), ("fptrunc", wide, narrow)]))
         .chain(numeric)
         .chain(spaces.map(|(from, to)| ("addrspacecast", from, to)))
-        .chain(addresses)
         .map(|(opcode, from, to)| Construct::Cast { opcode, from: from.into(), to: to.into() })
         .collect()
 }

@@ -1,6 +1,9 @@
 //! The intrinsics of a compiler, with the signatures and immediates that it gives them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::CStr;
+use std::fs;
+use std::path::Path;
 
 use wavegate_table::{Column, Legality, Op, Signature, built_in};
 use wavegate_toolchain::Worker;
@@ -67,6 +70,20 @@ pub(crate) fn catalog(library: &mut Worker, wanted: impl Fn(&str) -> bool) -> Re
     Ok(entries.into_values().collect())
 }
 
+/// The names of AMD GPU intrinsics in the file of a compiler that cannot list them.
+pub(crate) fn names_in(compiler: &Path) -> Result<BTreeSet<String>> {
+    let bytes = fs::read(compiler).map_err(|source| Error::File { path: compiler.into(), source })?;
+    let name = |at: usize| CStr::from_bytes_until_nul(&bytes[at + 1..]).ok()?.to_str().ok();
+    let is_name = |name: &&str| {
+        !name.ends_with('.') && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'.')
+    };
+    Ok(memchr::memmem::find_iter(&bytes, b"\0llvm.amdgcn.")
+        .filter_map(name)
+        .filter(is_name)
+        .map(str::to_owned)
+        .collect())
+}
+
 fn same(own: &Signature, other: &Signature) -> bool {
     let types = |signature: &Signature| signature.to_string().replace("imm ", "");
     types(own) == types(other)
@@ -114,7 +131,7 @@ fn read_attributes(library: &mut Worker, name: &str, signature: &mut Signature) 
         let list =
             declared.split_once('@').and_then(|(_, rest)| rest.split_once('(')).map_or("", |(_, list)| list);
         for (parameter, text) in signature.parameters.iter_mut().zip(parameters(list)) {
-            parameter.immediate = text.contains("immarg");
+            parameter.immediate |= text.contains("immarg");
         }
         let memory = attributes.split_once("memory(").and_then(|(_, rest)| rest.split(')').next());
         return Ok(Some(

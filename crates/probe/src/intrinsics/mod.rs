@@ -7,7 +7,7 @@ mod overloads;
 
 use wavegate_table::{Case, Operand, Signature, Usage, Variation, types};
 
-pub(crate) use catalog::{Entry, catalog};
+pub(crate) use catalog::{Entry, catalog, names_in};
 pub(crate) use immediates::{coarse_values, dense_values};
 pub(crate) use overloads::overloads;
 

@@ -121,7 +121,12 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         )));
     }
     let wanted = |name: &str| plan.ops.is_empty() || plan.ops.iter().any(|part| name.contains(part.as_str()));
-    let entries = intrinsics::catalog(&mut start(&plan.catalog), wanted)?;
+    let mut entries = intrinsics::catalog(&mut start(&plan.catalog), wanted)?;
+    if plan.engine != plan.catalog {
+        let mut newer = intrinsics::names_in(plan.engine.path())?;
+        newer.retain(|name| wanted(name) && entries.iter().all(|entry| entry.name != *name));
+        entries.extend(newer.into_iter().map(|name| Entry { name, ..Entry::default() }));
+    }
     let mut constructs = [constructs::all(), constructs::mnemonics(plan.catalog.path())?].concat();
     constructs.retain(|construct| wanted(&construct.family()));
     let families =

@@ -87,7 +87,7 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
     ] {
         let (mut owners, mut asks) = (Vec::new(), Vec::new());
         for (op, study) in studies.iter().enumerate() {
-            for (case, ask) in stage(study) {
+            for (case, ask) in stage(study).into_iter().filter(|(_, ask)| ask.is_wanted()) {
                 owners.push((op, case));
                 asks.push(Ask { op, ..ask });
             }
@@ -218,8 +218,9 @@ impl<'a> Study<'a> {
         for (case, is_usual) in
             self.usual.iter().map(|case| (case, true)).chain(self.unusual.iter().map(|case| (case, false)))
         {
-            let base =
-                self.base(case, |outcome| outcome != Outcome::Rejected && (is_usual || !outcome.is_ok()));
+            let base = self.base(case, |outcome| {
+                !matches!(outcome, Outcome::Rejected | Outcome::Hang) && (is_usual || !outcome.is_ok())
+            });
             for &variation in &variations {
                 if is_usual
                     || foldable && !self.entry.name.contains("mma") && !self.entry.name.contains("mfma")
@@ -253,9 +254,7 @@ impl<'a> Study<'a> {
                     .zip(&uniform)
                     .map(|(&plain, &uniform)| uniform.filter(|_| is_open(plain)))
                     .collect();
-                if base.iter().any(Option::is_some) {
-                    asks.push(self.ask(case, Some(Variation::Lane(at)), Spread::Generation, Some(base)));
-                }
+                asks.push(self.ask(case, Some(Variation::Lane(at)), Spread::Generation, Some(base)));
             }
         }
         asks

@@ -80,6 +80,10 @@ pub(super) struct Ask {
 }
 
 impl Ask {
+    pub fn is_wanted(&self) -> bool {
+        self.base.as_ref().is_none_or(|base| base.iter().any(Option::is_some))
+    }
+
     fn base(&self, index: usize) -> Option<Outcome> {
         self.base.as_ref().map_or(Some(Outcome::Ok), |base| base[index])
     }
@@ -160,8 +164,10 @@ impl<'a> Survey<'a> {
             let earlier = || (0..index).rev().filter(|&at| asks[ask].base(at) == asks[ask].base(index));
             let guide = cells[ask][leader].or_else(|| earlier().find_map(|at| cells[ask][at]));
             let hope = asks[ask].hopeful && asks[ask].base(index) == Some(Outcome::Ok);
-            // The parser and the verifier do not know the processor.
-            if guide == Some(Outcome::Rejected) && leader == index && !self.places.exhaustive {
+            // The verifier does not know the processor, and a hang is too dear to repeat.
+            let is_settled =
+                guide == Some(Outcome::Hang) || guide == Some(Outcome::Rejected) && leader == index;
+            if is_settled && !self.places.exhaustive {
                 cells[ask][index] = guide;
             } else {
                 wanted.push((ask, guide.map_or(hope, Outcome::is_ok)));

@@ -81,7 +81,7 @@ impl Backend for Triton {
 
     fn compile(&self, job: &Job) -> Result<Output, String> {
         let processor = Processor::from_name(&job.processor).ok_or("it does not know that processor")?;
-        let ir = with_triple(&job.ir, &processor.triple());
+        let ir = c_string(&with_triple(&job.ir, &processor.triple()).replace('\0', " "))?;
         let strings = [c_string(&processor.triple())?, c_string(&job.processor)?, c_string(&job.features)?];
         let ([triple, processor, features], empty) =
             (strings.each_ref().map(|text| text.as_ptr()), c"".as_ptr());
@@ -101,18 +101,35 @@ impl Backend for Triton {
         };
         // SAFETY: the text comes with its length, and the strings outlive the call.
         let assembly = self.step(|result, size, error| unsafe {
-            (self.0.triton_amdgpu_compile)(ir.as_ptr(), ir.len(), &options, result, size, error)
+            (self.0.triton_amdgpu_compile)(
+                ir.as_ptr().cast(),
+                ir.count_bytes(),
+                &options,
+                result,
+                size,
+                error,
+            )
         });
         let assembly = match assembly {
-            Ok(assembly) => assembly,
+            // The assembler reads one byte past the length, and wants a zero there.
+            Ok(assembly) => c_string(&String::from_utf8_lossy(&assembly))?,
             Err(refusal) => return Ok(Output { refusal: Some(refusal), ..Output::default() }),
         };
         // SAFETY: as above.
         let object = self.step(|result, size, error| unsafe {
             let assemble = self.0.triton_amdgpu_assemble;
-            assemble(assembly.as_ptr(), assembly.len(), triple, processor, features, result, size, error)
+            assemble(
+                assembly.as_ptr().cast(),
+                assembly.count_bytes(),
+                triple,
+                processor,
+                features,
+                result,
+                size,
+                error,
+            )
         });
-        let assembly = job.assembly.then(|| String::from_utf8_lossy(&assembly).into_owned());
+        let assembly = job.assembly.then(|| assembly.to_string_lossy().into_owned());
         Ok(match object {
             Ok(object) => Output { object, assembly, ..Output::default() },
             Err(error) => Output { errors: vec![error], ..Output::default() },

@@ -1,0 +1,91 @@
+//! The code of every diagnostic, and its explanation.
+//!
+//! `codes.txt` holds a section for each: `== code: summary`, some text, then `-- flags` and an example. In
+//! the example, lines that start with `-` make it fail and lines that start with `+` mend it. The mended
+//! example takes the flags after `=>`, if there are any.
+
+#![expect(missing_docs, reason = "each constant is documented by its section in codes.txt")]
+
+pub const ADDRESS_SPACE: &str = "address-space";
+pub const ASM_EARLY_CLOBBER: &str = "asm-early-clobber";
+pub const ASM_LANE_VALUE: &str = "asm-lane-value";
+pub const BAD_INPUT: &str = "bad-input";
+pub const COMPILE_FAILED: &str = "compile-failed";
+pub const COPY_LANE_POINTER: &str = "copy-lane-pointer";
+pub const COPY_NOT_AWAITED: &str = "copy-not-awaited";
+pub const COPY_PACKING: &str = "copy-packing";
+pub const DESCRIPTOR_FORMAT: &str = "descriptor-format";
+pub const INLINE_ASM: &str = "inline-asm";
+pub const INVALID_CALL: &str = "invalid-call";
+pub const INVALID_IR: &str = "invalid-ir";
+pub const KERNEL_SIGNATURE: &str = "kernel-signature";
+pub const LDS_INITIALISER: &str = "lds-initialiser";
+pub const LDS_LIMIT: &str = "lds-limit";
+pub const MISSING_FEATURE: &str = "missing-feature";
+pub const OPERAND_KIND: &str = "operand-kind";
+pub const RESULT_USE: &str = "result-use";
+pub const RUNTIME_IMMEDIATE: &str = "runtime-immediate";
+pub const STACK_LIMIT: &str = "stack-limit";
+pub const UNDEFINED_FUNCTION: &str = "undefined-function";
+pub const UNKNOWN_INTRINSIC: &str = "unknown-intrinsic";
+pub const UNKNOWN_PROCESSOR: &str = "unknown-processor";
+pub const UNMEASURED: &str = "unmeasured";
+pub const UNSUPPORTED_ATOMIC: &str = "unsupported-atomic";
+pub const UNSUPPORTED_IMMEDIATE: &str = "unsupported-immediate";
+pub const UNSUPPORTED_OP: &str = "unsupported-op";
+pub const UNSUPPORTED_OVERLOAD: &str = "unsupported-overload";
+pub const UNSUPPORTED_TYPE: &str = "unsupported-type";
+pub const WAIT_ENCODING: &str = "wait-encoding";
+pub const WAVE_SIZE: &str = "wave-size";
+pub const WRONG_SIGNATURE: &str = "wrong-signature";
+
+/// What `wavegate explain` says of one code.
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    pub code: &'static str,
+    pub summary: &'static str,
+    pub text: &'static str,
+    pub failing: Example,
+    pub mended: Example,
+}
+
+/// A module, and the arguments of `wavegate` before its path.
+#[derive(Clone, Debug)]
+pub struct Example {
+    pub arguments: &'static str,
+    pub ir: String,
+}
+
+/// The start of the kernel that holds the indented lines of an example.
+const KERNEL: &str =
+    "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n  %id = call i32 @llvm.amdgcn.workitem.id.x()\n";
+
+/// Every code, in order.
+pub fn all() -> impl Iterator<Item = Explanation> {
+    include_str!("codes.txt").split("== ").skip(1).filter_map(|section| {
+        let ((code, rest), example) = section
+            .split_once("\n-- ")
+            .and_then(|(head, example)| Some((head.split_once(": ")?, example)))?;
+        let ((summary, text), (flags, lines)) = (rest.split_once('\n')?, example.split_once('\n')?);
+        let (before, after) = flags.split_once(" => ").unwrap_or((flags, flags));
+        let example = |arguments, left_out| Example { arguments, ir: module(lines, left_out) };
+        Some(Explanation { code, summary, text, failing: example(before, '+'), mended: example(after, '-') })
+    })
+}
+
+/// The explanation of `code`.
+pub fn find(code: &str) -> Option<Explanation> {
+    all().find(|explanation| explanation.code.eq_ignore_ascii_case(code))
+}
+
+fn module(lines: &str, left_out: char) -> String {
+    let kept =
+        lines.lines().filter(|line| !line.is_empty() && !line.starts_with(left_out)).map(|line| &line[1..]);
+    let (inner, outer): (Vec<&str>, Vec<&str>) = kept.partition(|line| line.starts_with(' '));
+    let text = |lines: Vec<&str>| lines.into_iter().flat_map(|line| [line, "\n"]).collect::<String>();
+    if inner.is_empty() {
+        text(outer)
+    } else {
+        format!("{}{KERNEL}{}  ret void\n}}\n", text(outer), text(inner))
+    }
+}

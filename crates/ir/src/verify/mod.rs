@@ -1,0 +1,55 @@
+//! The faults for which LLVM's parser or verifier refuses well-formed text.
+//!
+//! Checked: names, the type of every operand and result, casts, calls, `phi` nodes against their block's
+//! predecessors, dominance, orderings and alignments. Not checked: attributes, metadata, linkage, and what
+//! depends on LLVM's version, such as the signatures of intrinsics.
+
+mod flow;
+mod typing;
+
+use crate::{GlobalId, InstId, Module, Span};
+
+/// What kind of rule a [`Fault`] breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// A name is undefined, or defined twice.
+    Name,
+    /// A value has the wrong type.
+    Type,
+    /// Control flow and values do not agree.
+    Flow,
+}
+
+/// Something that LLVM refuses in every version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// Its kind.
+    pub kind: FaultKind,
+    /// Where it is.
+    pub span: Span,
+    /// What is wrong.
+    pub message: String,
+    /// The function that holds it.
+    pub function: Option<GlobalId>,
+    /// The instruction that holds it, where that is known.
+    pub inst: Option<InstId>,
+}
+
+/// Every fault of `module`, in the order of the text.
+pub fn verify(module: &Module) -> Vec<Fault> {
+    let mut faults = module.faults.clone();
+    for function in module.definitions() {
+        let mut report = |kind, inst: InstId, message| {
+            let span = function.insts[inst].span;
+            faults.push(Fault { kind, span, message, function: Some(function.id), inst: Some(inst) });
+        };
+        for (id, inst) in &function.insts {
+            if let Err(message) = typing::check(module, function, inst) {
+                report(FaultKind::Type, id, message);
+            }
+        }
+        flow::check(module, function, |inst, message| report(FaultKind::Flow, inst, message));
+    }
+    faults.sort_by_key(|fault| fault.span);
+    faults
+}
