@@ -40,6 +40,9 @@ pub struct KernelFlags {
     llvm: LlvmFlags,
     #[command(flatten)]
     toolchain: ToolchainFlags,
+    /// Do not report this code; repeat it for several
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    allow: Vec<String>,
     /// Arguments for clang, where the input is HIP
     #[arg(last = true)]
     clang_args: Vec<String>,
@@ -54,7 +57,23 @@ impl KernelFlags {
             llvm: self.llvm.llvm.clone(),
             toolchain: self.toolchain.toolchain.clone(),
             clang_args: self.clang_args.clone(),
+            allow: self.allow.clone(),
         }
+    }
+}
+
+/// `--timeout`.
+#[derive(Args, Clone, Debug)]
+pub struct TimeFlags {
+    /// How long the compiler may take [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: Option<u64>,
+}
+
+impl TimeFlags {
+    /// The limit, if one was given.
+    pub fn limit(&self) -> Option<std::time::Duration> {
+        self.timeout.map(std::time::Duration::from_secs)
     }
 }
 

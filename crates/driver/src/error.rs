@@ -39,9 +39,6 @@ pub enum Error {
 }
 
 impl Error {
-    /// The code of the diagnostic that stands for a job that could not be done.
-    pub const CODE: &'static str = "bad-input";
-
     /// A failure to read `path`.
     pub fn read(path: &Path, source: io::Error) -> Self {
         Self::Io { action: "read", path: path.display().to_string(), source }
@@ -54,19 +51,24 @@ impl Error {
 
     /// Input that is not well-formed at `place`.
     pub fn input(place: Location, message: impl Into<String>) -> Self {
-        Self::Input(Box::new(Diagnostic::error(Self::CODE, message).at(place)))
+        Self::Input(Box::new(Diagnostic::error(crate::codes::BAD_INPUT, message).at(place)))
     }
 
     /// The input `name` has no target of its own, and none was given.
     pub fn no_target(name: &str) -> Self {
         let help = "name one with --target, such as `--target gfx942`; `wavegate targets` lists them";
-        let error = Diagnostic::error(Self::CODE, "the input names no target");
+        let error = Diagnostic::error(crate::codes::BAD_INPUT, "the input names no target");
         Self::Input(Box::new(error.at(Location::new(name, 0, 0)).with_help(help)))
+    }
+
+    /// There is no diagnostic code `code`.
+    pub fn unknown_code(code: &str) -> Self {
+        Self::Usage(format!("there is no code `{code}`; `wavegate explain` lists them"))
     }
 
     /// The same failure as diagnostics, for reports that programs read.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        let plain = || Diagnostic::error(Self::CODE, self.to_string());
+        let plain = || Diagnostic::error(crate::codes::BAD_INPUT, self.to_string());
         match self {
             Self::Refused(diagnostics) => diagnostics.clone(),
             Self::Input(diagnostic) => vec![(**diagnostic).clone()],

@@ -9,12 +9,13 @@ use std::{env, thread};
 use wavegate_toolchain::{Engine, Finder, Launcher, Limits, Worker};
 
 /// What the jobs of one program share.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Host {
     pub(crate) launcher: Launcher,
     pub(crate) python: Option<PathBuf>,
     /// Setting this ends the running jobs with [`Error::Interrupted`](crate::Error::Interrupted).
     pub interrupt: Arc<AtomicBool>,
+    probe_time: Option<Duration>,
     finder: Arc<Mutex<Finder>>,
     idle: Arc<Mutex<Vec<Worker>>>,
 }
@@ -33,18 +34,17 @@ impl Host {
 
     fn new(launcher: Launcher, python: Option<PathBuf>) -> Self {
         let finder = Arc::new(Mutex::new(Finder::new(python.clone())));
-        Self { launcher, python, interrupt: Arc::default(), finder, idle: Arc::default() }
+        Self { launcher, python, interrupt: Arc::default(), probe_time: None, finder, idle: Arc::default() }
     }
 
     /// The same host with an interrupt flag of its own, for a job that can be stopped by itself.
     pub fn for_one_job(&self) -> Self {
-        Self {
-            launcher: self.launcher.clone(),
-            python: self.python.clone(),
-            interrupt: Arc::default(),
-            finder: self.finder.clone(),
-            idle: self.idle.clone(),
-        }
+        Self { interrupt: Arc::default(), ..self.clone() }
+    }
+
+    /// The same host, whose probes take at most `time` each.
+    pub(crate) fn within(&self, time: Option<Duration>) -> Self {
+        Self { probe_time: time, ..self.clone() }
     }
 
     pub(crate) fn finder(&self) -> MutexGuard<'_, Finder> {
@@ -53,7 +53,8 @@ impl Host {
 
     /// The limits for many tiny modules.
     pub(crate) fn probe_limits(&self) -> Limits {
-        Limits { interrupt: self.interrupt.clone(), ..Limits::for_probes() }
+        let limits = Limits::for_probes();
+        Limits { interrupt: self.interrupt.clone(), time: self.probe_time.unwrap_or(limits.time), ..limits }
     }
 
     /// A new worker for many tiny modules.

@@ -3,16 +3,26 @@
 //! Everything that touches files or processes on behalf of a job happens here, so that the three
 //! front ends only parse arguments and print.
 
+pub mod check;
+mod choose;
+pub mod compile;
 mod error;
+mod failure;
 mod host;
 mod input;
 pub mod measure;
 mod options;
 mod output;
+pub mod query;
+mod retarget;
+mod source;
 pub mod toolchains;
+mod translate;
+pub mod which;
 
 pub use error::{Error, Result};
 pub use host::Host;
 pub use input::{Input, MAX_INPUT_BYTES};
 pub use options::Options;
 pub use output::write_file;
+pub use wavegate_check::codes;

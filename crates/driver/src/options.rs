@@ -1,5 +1,7 @@
 //! What the user asked for, as they spelt it.
 
+use wavegate_diagnostic::words::or_list;
+use wavegate_table::{Legality, Table, built_in, built_in_column};
 use wavegate_target::{Target, Wave};
 
 use crate::{Error, Result};
@@ -17,6 +19,8 @@ pub struct Options {
     pub toolchain: Option<String>,
     /// Arguments for clang, where the input is HIP.
     pub clang_args: Vec<String>,
+    /// Codes that are not reported.
+    pub allow: Vec<String>,
 }
 
 impl Options {
@@ -26,6 +30,32 @@ impl Options {
             return Ok(Vec::new());
         }
         Ok(Target::parse_list(&self.targets.join(","))?)
+    }
+
+    /// Refuses what makes no sense, before any work is done.
+    pub fn validate(&self) -> Result<()> {
+        self.parsed_targets().and(self.parsed_wave()).and(self.parsed_llvm())?;
+        match self.allow.iter().find(|code| crate::codes::find(code).is_none()) {
+            Some(code) => Err(Error::unknown_code(code)),
+            None => Ok(()),
+        }
+    }
+
+    /// The built-in tables asked for, from the oldest LLVM.
+    pub(crate) fn parsed_llvm(&self) -> Result<Vec<&'static Table>> {
+        let table = |text: &String| {
+            let column = text.trim().split('.').next().and_then(|major| major.parse().ok());
+            column.and_then(built_in_column).ok_or_else(|| {
+                let known = or_list(built_in().iter().map(|table| table.compiler().column));
+                Error::Usage(format!(
+                    "LLVM `{text}` was not measured; choose {known}, or ask it with --toolchain"
+                ))
+            })
+        };
+        let mut tables = self.llvm.iter().map(table).collect::<Result<Vec<_>>>()?;
+        tables.sort_by_key(|table| table.compiler().column);
+        tables.dedup_by_key(|table| table.compiler().column);
+        Ok(tables)
     }
 
     /// The wave size asked for.

@@ -46,9 +46,10 @@ impl Journal {
         self.outcomes.lock().unwrap_or_else(PoisonError::into_inner).get(&key).copied()
     }
 
-    pub(crate) fn record(&self, key: u64, outcome: Outcome) {
+    /// Only a lasting outcome reaches the file.
+    pub(crate) fn record(&self, key: u64, outcome: Outcome, is_lasting: bool) {
         self.outcomes.lock().unwrap_or_else(PoisonError::into_inner).insert(key, outcome);
-        if let Some(mut file) = self.file.as_ref() {
+        if let Some(mut file) = self.file.as_ref().filter(|_| is_lasting) {
             // A record that is lost only means that its probe runs again.
             let _ = file.write_all(&encode(key, outcome));
         }
@@ -81,7 +82,7 @@ mod tests {
         flipped[8] = Outcome::Ok.symbol();
         let parts: [&[u8]; 4] = [&encode(1, Outcome::Ok), &flipped, b"torn", &encode(3, Outcome::Error)];
         fs::write(&path, parts.concat()).unwrap();
-        Journal::open(&path).unwrap().record(4, Outcome::Hang);
+        Journal::open(&path).unwrap().record(4, Outcome::Hang, true);
 
         let journal = Journal::open(&path).unwrap();
         let expected = [Some(Outcome::Ok), None, Some(Outcome::Error), Some(Outcome::Hang)];

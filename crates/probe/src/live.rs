@@ -66,7 +66,21 @@ impl Legality for Live {
     }
 
     fn knows(&self, processor: Processor) -> Option<bool> {
-        self.outcome(Fragment::default(), Place::default_of(processor)).map(Outcome::is_ok)
+        let control = |processor| self.outcome(Fragment::default(), Place::default_of(processor));
+        match control(processor)? {
+            Outcome::Ok => Some(true),
+            // A compiler that fails on the oldest processor too is broken, which is no fault of a kernel.
+            _ if Processor::all().next().and_then(control)?.is_ok() => Some(false),
+            outcome => {
+                let message = format!(
+                    "LLVM {} compiles no kernel at all: it {}",
+                    self.compiler.build,
+                    outcome.describe()
+                );
+                self.state.lock().unwrap_or_else(PoisonError::into_inner).1 = Some(Error::Request(message));
+                None
+            }
+        }
     }
 
     fn recorded(&self) -> &dyn Legality {
@@ -89,6 +103,23 @@ impl Legality for Live {
             self.resolve(&usage.callee).is_some_and(|op| op.forms.iter().any(|form| form.signature.variadic));
         if !is_plain(&usage.callee) || !types.into_iter().all(is_probeable) || is_variadic {
             return if measured == Answer::Legal { measured } else { Answer::Unknown(Gap::Op) };
+        }
+        // Calls that differ only in the value of an ordinary constant share one probe, if that compiles.
+        let mut general = usage.clone();
+        for form in self
+            .resolve(&usage.callee)
+            .iter()
+            .flat_map(|op| &op.forms)
+            .filter(|form| form.signature.bind(usage).is_some())
+        {
+            for (argument, parameter) in general.arguments.iter_mut().zip(&form.signature.parameters) {
+                if !parameter.immediate && matches!(argument.operand, Operand::Literal(_)) {
+                    argument.operand = Operand::Uniform;
+                }
+            }
+        }
+        if self.call_outcome(&general, Operand::PerLane, place) == Some(Outcome::Ok) {
+            return Answer::Legal;
         }
         let failure = match self.call_outcome(usage, Operand::PerLane, place) {
             None => return Answer::Unknown(Gap::Place),

@@ -77,10 +77,12 @@ impl Prober {
     /// Records an outcome for each probe. A failure is only ever recorded for a probe that ran by itself.
     fn settle(&mut self, probes: &[&Probe], place: Place) -> Result<()> {
         let fragments: Vec<_> = probes.iter().map(|probe| &probe.fragment).collect();
-        let outcome =
-            self.compile(&fragments, place)?.map_or_else(|failure| failure.outcome, |_| Outcome::Ok);
+        let failure = self.compile(&fragments, place)?.err();
+        let outcome = failure.as_ref().map_or(Outcome::Ok, |failure| failure.outcome);
+        // A compiler that was killed says nothing about the probe.
+        let is_lasting = failure.is_none_or(|failure| !failure.was_killed());
         if outcome.is_ok() || probes.len() == 1 {
-            probes.iter().for_each(|probe| self.journal.record(self.key(probe, place), outcome));
+            probes.iter().for_each(|probe| self.journal.record(self.key(probe, place), outcome, is_lasting));
             return Ok(());
         }
         probes.chunks(probes.len().div_ceil(5)).try_for_each(|part| self.settle(part, place))
@@ -107,7 +109,7 @@ impl Prober {
         let lacking: Vec<&str> = lacking.map(|pair| pair[1]).collect();
         for (probe, name) in probes.iter().zip(names) {
             let outcome = if lacking.contains(&name) { Outcome::Error } else { Outcome::Ok };
-            self.journal.record(self.key(probe, place), outcome);
+            self.journal.record(self.key(probe, place), outcome, true);
         }
         Ok(())
     }

@@ -106,6 +106,14 @@ impl Processor {
         ((1 << size_bits) - 1) * unit_bytes / wave.lanes()
     }
 
+    /// The number by which the device libraries know it: 9402 for gfx942, 11000 for gfx11-generic.
+    pub fn isa_version(self) -> u32 {
+        let version = self.triple_version();
+        let (major, rest) = version.split_once('.').unwrap_or((&version, ""));
+        let digit = |at| rest.chars().nth(at).and_then(|digit: char| digit.to_digit(16)).unwrap_or(0);
+        major.parse().unwrap_or(0) * 1000 + digit(0) * 100 + digit(1)
+    }
+
     /// The triple that carries the processor, as Triton writes it: `amdgpu9.42-amd-amdhsa`.
     pub fn triple(self) -> String {
         format!("amdgpu{}-amd-amdhsa", self.triple_version())

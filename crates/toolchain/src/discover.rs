@@ -127,7 +127,8 @@ impl Finder {
             .or_else(|| self.packages().iter().find_map(|packages| both(packages.join(TRITON_FOLDER))))
     }
 
-    fn rocm(&self) -> Option<Toolchain> {
+    /// ROCm's compiler, installed or in its wheels.
+    pub fn rocm(&self) -> Option<Toolchain> {
         let in_wheels = || {
             let mut roots =
                 self.packages().iter().flat_map(|packages| ROCM_WHEELS.map(|name| packages.join(name)));

@@ -73,3 +73,10 @@ pub struct Failure {
     /// The status that a shell would have seen: 128 plus the signal for a crash, 0 for a silent failure.
     pub exit: i32,
 }
+
+impl Failure {
+    /// Whether the compiler was stopped from outside, by the clock or by someone else.
+    pub fn was_killed(&self) -> bool {
+        [libc::SIGKILL, libc::SIGTERM, libc::SIGINT].contains(&(self.exit - 128))
+    }
+}

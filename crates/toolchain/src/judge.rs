@@ -13,8 +13,10 @@ pub(crate) enum Ending {
     Finished(Output),
     /// With this shell status.
     Died(i32),
+    /// After this long, by this signal.
     TimedOut {
         seconds: u64,
+        signal: i32,
     },
 }
 
@@ -28,12 +30,8 @@ pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
             return Err(death(exit, &printed));
         }
         Ending::Finished(output) => output,
-        Ending::TimedOut { seconds } => {
-            return fail(
-                Outcome::Hang,
-                format!("the compiler did not finish in {seconds} s"),
-                128 + libc::SIGKILL,
-            );
+        Ending::TimedOut { seconds, signal } => {
+            return fail(Outcome::Hang, format!("the compiler did not finish in {seconds} s"), 128 + signal);
         }
     };
     if let Some(refusal) = output.refusal {

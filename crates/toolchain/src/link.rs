@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{LittleEndian, elf};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
@@ -28,35 +28,35 @@ pub fn link(linker: &Path, object: &[u8]) -> Result<Result<Vec<u8>, String>, Err
 }
 
 /// What one kernel needs, as the object's metadata says.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Resources {
     /// The kernel's symbol.
-    #[serde(rename = ".name")]
+    #[serde(alias = ".name")]
     pub name: String,
     /// Scalar registers.
-    #[serde(rename = ".sgpr_count")]
+    #[serde(alias = ".sgpr_count")]
     pub sgprs: u64,
     /// Vector registers.
-    #[serde(rename = ".vgpr_count")]
+    #[serde(alias = ".vgpr_count")]
     pub vgprs: u64,
     /// Accumulation registers.
-    #[serde(rename = ".agpr_count")]
+    #[serde(alias = ".agpr_count")]
     pub agprs: u64,
     /// Scalar registers spilled.
-    #[serde(rename = ".sgpr_spill_count")]
+    #[serde(alias = ".sgpr_spill_count")]
     pub sgpr_spills: u64,
     /// Vector registers spilled.
-    #[serde(rename = ".vgpr_spill_count")]
+    #[serde(alias = ".vgpr_spill_count")]
     pub vgpr_spills: u64,
     /// Scratch memory of one lane, in bytes.
-    #[serde(rename = ".private_segment_fixed_size")]
+    #[serde(alias = ".private_segment_fixed_size")]
     pub scratch_bytes: u64,
     /// Static LDS, in bytes.
-    #[serde(rename = ".group_segment_fixed_size")]
+    #[serde(alias = ".group_segment_fixed_size")]
     pub lds_bytes: u64,
     /// Lanes in a wave.
-    #[serde(rename = ".wavefront_size")]
+    #[serde(alias = ".wavefront_size")]
     pub wave: u32,
 }
 

@@ -126,10 +126,10 @@ impl Worker {
         let ending = match reply {
             Some(Reply::Compiled(output)) => Ending::Finished(output),
             Some(Reply::Died(exit)) if exit == 128 + libc::SIGPROF => {
-                Ending::TimedOut { seconds: self.limits.processor_time.as_secs() }
+                Ending::TimedOut { seconds: self.limits.processor_time.as_secs(), signal: libc::SIGPROF }
             }
             Some(Reply::Died(exit)) => Ending::Died(exit),
-            None => Ending::TimedOut { seconds: self.limits.time.as_secs() },
+            None => Ending::TimedOut { seconds: self.limits.time.as_secs(), signal: libc::SIGKILL },
             other => return Err(self.unusable(other, &printed)),
         };
         Ok(judge(job, ending, printed))
@@ -139,6 +139,12 @@ impl Worker {
     pub fn knows(&mut self, processor: Processor) -> Result<bool, Error> {
         let verdict = self.compile(&Job::control(processor))?;
         Ok(verdict.is_ok_and(|compiled| !compiled.remarks.contains("not a recognized processor")))
+    }
+
+    /// Whether the compiler works, but not for `processor`.
+    pub fn lacks(&mut self, processor: Processor) -> Result<bool, Error> {
+        let oldest = Processor::all().next().unwrap_or(processor);
+        Ok(!self.knows(processor)? && self.knows(oldest)?)
     }
 
     /// A module, given as text or bitcode, as this LLVM prints it; or the reason why it is refused.
@@ -227,6 +233,8 @@ impl Process {
         let child = Command::new(&launcher.program)
             .args(&launcher.arguments)
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+            // LLVM frees and takes back megabytes for each job, which the allocator should not return meanwhile.
+            .env("MALLOC_TOP_PAD_", "33554432")
             .stdin(OwnedFd::from(theirs))
             .stdout(printed.try_clone()?)
             .stderr(printed.try_clone()?)

@@ -41,13 +41,14 @@ pub(super) fn check(cx: &Context) {
                         });
                         reads
                             .filter(|read| read.variable == Some(variable))
-                            .any(|read| read.stride() == Some(size.into()))
+                            .any(|read| read.stride() == Some(i64::from(size)))
                     })
                 });
                 // A pointer that steps as the hardware does gives the same bytes as the wave's own.
                 let differs = lds.values.len() > 1
-                    && !matches!(lds.stride(), Some(step) if step == 0 || step == stride.into());
-                let warning = if is_read_as_packed || size != stride && lds.stride() == Some(size.into()) {
+                    && !matches!(lds.stride(), Some(step) if step == 0 || step == i64::from(stride));
+                let warning = if is_read_as_packed || size != stride && lds.stride() == Some(i64::from(size))
+                {
                     let message = format!(
                         "this copy puts each lane's {size} bytes {stride} bytes apart, and the kernel takes them to be packed"
                     );

@@ -107,8 +107,8 @@ fn is_wait(facts: &Facts, inst: &Inst, place: Place) -> bool {
     }
 }
 
-struct Search<'a> {
-    cx: &'a Context<'a>,
+struct Search<'a, 'm> {
+    cx: &'a Context<'m>,
     body: &'a Body<'a>,
     place: Place,
     never_waits: bool,
@@ -116,7 +116,7 @@ struct Search<'a> {
     budget: usize,
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     fn unawaited(&mut self, start: InstId, copy: &Copy) -> Option<(InstId, Diagnostic)> {
         let (facts, module) = (&self.body.facts, self.cx.module);
         let written = self.evaluator.lanes(&copy.lds).filter(|lanes| lanes.variable.is_some())?;

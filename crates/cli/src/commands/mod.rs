@@ -1,9 +1,14 @@
 //! The commands. Each file has an `Args` and a `run`.
 
+mod check;
+mod compile;
 mod completions;
+mod explain;
 mod measure;
+mod repro;
 mod targets;
 mod toolchains;
+mod which;
 mod worker;
 
 use clap::Subcommand;
@@ -13,6 +18,16 @@ use crate::Exit;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Say what a target and compiler cannot do in a kernel, at its author's line
+    Check(check::Args),
+    /// Compile a kernel in a child process, and verify the result
+    Compile(compile::Args),
+    /// Compile at O0 and O2, and print what the compiler did
+    Repro(repro::Args),
+    /// Show where an op works, by target and LLVM version
+    Which(which::Args),
+    /// Explain a diagnostic code, or list them all
+    Explain(explain::Args),
     /// List the processors, with their wave sizes, LDS and products
     Targets(targets::Args),
     /// List the compilers of this machine
@@ -28,6 +43,11 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, host: &Host) -> Result<Exit> {
         match self {
+            Self::Check(args) => check::run(args, host),
+            Self::Compile(args) => compile::run(args, host),
+            Self::Repro(args) => repro::run(args, host),
+            Self::Which(args) => which::run(args),
+            Self::Explain(args) => explain::run(args),
             Self::Targets(args) => targets::run(args),
             Self::Toolchains(args) => toolchains::run(args, host),
             Self::Measure(args) => measure::run(args, host),

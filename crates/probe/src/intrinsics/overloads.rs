@@ -18,6 +18,9 @@ const FLOAT_MATH: &str = "cos exp2 fract frexp.mant log log.clamp rcp rsq rsq.cl
 const LANE_OPS: &str = "readfirstlane readlane writelane permlane64 permlane16 permlanex16 mov.dpp mov.dpp8 \
                         update.dpp set.inactive set.inactive.chain.arg softwqm wqm wwm strict.wqm strict.wwm dead \
                         wave.shuffle permlane.bcast permlane.down permlane.up permlane.xor";
+/// These compile only in a special function or with a later link, which a probe cannot give them.
+const IN_CONTEXT: [&str; 4] =
+    ["lds.kernel.id", "reloc.constant", "init.exec.from.input", "set.inactive.chain.arg"];
 /// The operands of each `f8f6f4` format, by its number: for MFMA, then for WMMA.
 const FORMAT_WIDTHS: [[&str; 3]; 2] = [["v8i32", "v6i32", "v4i32"], ["v16i32", "v12i32", "v8i32"]];
 
@@ -34,6 +37,7 @@ pub(crate) struct Overloads {
 pub(crate) fn overloads(name: &str, signature: &Signature) -> Overloads {
     let (usual, unusual) = match name.strip_prefix(Op::AMDGCN) {
         Some(op) if op.starts_with("ds.ordered.") => return ordered_count(),
+        Some(op) if IN_CONTEXT.contains(&op) => Default::default(),
         _ if signature.slots() == 0 => (vec![String::new()], Vec::new()),
         Some(op) if op.ends_with("f8f6f4") => return formats(op, signature),
         Some(op) if op.starts_with("image.") && !op.contains("bvh") => image(op, signature),
@@ -183,7 +187,16 @@ fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
             |rows: u32, depth: u32| vector(input, if repeated { depth } else { rows * depth / lanes });
         let results = m * n / lanes * if repeated && result.ends_with("16") { 2 } else { 1 };
         let (a, b) = (operand(m, k / sparse), operand(n, k));
-        let d = vector(result.strip_suffix("f32").filter(|low| !low.is_empty()).unwrap_or(result), results);
+        let d = vector(
+            if result != "bf16f32" {
+                result
+            } else if sparse == 2 {
+                "f32"
+            } else {
+                "bf16"
+            },
+            results,
+        );
         match slots {
             _ if repeated && (sparse == 2 || k != 16) => {}
             4 => {
