@@ -219,7 +219,11 @@ pub fn compile(host: &Host, input: Input, options: &Options, settings: Settings)
     let mut job =
         Job { optimise: true, assembly: settings.emit == Emit::Assembly, ..unit.job(settings.level) };
     unit.add_libraries(&mut job, &toolchain)?;
-    let refuse = |failure: &Failure| failure::refusal(&unit, &toolchain, failure);
+    let identity = host.with_compiler(&toolchain.engine, settings.time, |worker| worker.identity())?;
+    let (name, column) = (&toolchain.name, identity.compiler().column);
+    let refuse = |failure: &Failure| {
+        failure::refusal(&unit, name, column, failure, failure::repro_command(&unit, name))
+    };
     let compiled = unit.run(&toolchain, &job, settings.time)?.map_err(|failure| refuse(&failure))?;
     let kernels = wavegate_toolchain::resources(&compiled.object).unwrap_or_default();
     let bytes = match settings.emit {
@@ -236,8 +240,14 @@ pub fn compile(host: &Host, input: Input, options: &Options, settings: Settings)
             wavegate_toolchain::link(&linker, &compiled.object)?.map_err(failed)?
         }
     };
-    let llvm = host.with_compiler(&toolchain.engine, None, |worker| worker.identity())?.build;
-    Ok(Compiled { bytes, target: unit.target, toolchain: toolchain.name, llvm, kernels, diagnostics })
+    Ok(Compiled {
+        bytes,
+        target: unit.target,
+        toolchain: toolchain.name,
+        llvm: identity.build,
+        kernels,
+        diagnostics,
+    })
 }
 
 /// What code generation did at one level.

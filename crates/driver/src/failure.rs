@@ -4,7 +4,7 @@ use wavegate_check::Locator;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_ir::{Call, Module};
 use wavegate_table::{Column, Legality, Outcome, built_in};
-use wavegate_toolchain::{Failure, Toolchain};
+use wavegate_toolchain::Failure;
 
 use crate::check::Checker;
 use crate::choose::what_would_do;
@@ -31,15 +31,29 @@ pub(crate) fn headline(failure: &Failure) -> String {
         .collect()
 }
 
-pub(crate) fn refusal(unit: &Unit, toolchain: &Toolchain, failure: &Failure) -> Error {
-    let identity = unit.host.with_compiler(&toolchain.engine, None, |worker| worker.identity());
-    let column = identity.map_or(Column::Trunk, |identity| identity.compiler().column);
+/// The command that repeats the compilation of `unit`.
+pub(crate) fn repro_command(unit: &Unit, toolchain: &str) -> Option<String> {
+    let target = unit.target.to_string();
+    let wave = unit.options.wave.map(|lanes| format!("--wave={lanes}"));
+    let words = ["wavegate", "repro", &unit.kernel.name, "--target", &target, "--toolchain", toolchain];
+    let clang = (!unit.options.clang_args.is_empty())
+        .then_some("--")
+        .into_iter()
+        .chain(unit.options.clang_args.iter().map(String::as_str));
+    shlex::try_join(words.into_iter().chain(wave.as_deref()).chain(clang)).ok()
+}
+
+pub(crate) fn refusal(
+    unit: &Unit,
+    compiler: &str,
+    column: Column,
+    failure: &Failure,
+    command: Option<String>,
+) -> Error {
     let is_stranger = failure.message.starts_with(UNKNOWN_PROCESSOR);
     let code = if is_stranger { codes::UNKNOWN_PROCESSOR } else { codes::COMPILE_FAILED };
-    let mut error = Diagnostic::error(
-        code,
-        format!("{} failed for {}: {}", toolchain.name, unit.target, headline(failure)),
-    );
+    let mut error =
+        Diagnostic::error(code, format!("{} failed for {}: {}", compiler, unit.target, headline(failure)));
     error.llvm = vec![column.to_string()];
     error.notes.extend((!is_stranger).then(|| format!("LLVM {column} {}", failure.outcome.describe())));
     let more: Vec<String> = failure
@@ -51,16 +65,7 @@ pub(crate) fn refusal(unit: &Unit, toolchain: &Toolchain, failure: &Failure) -> 
         .collect();
     error.notes.extend((!more.is_empty()).then(|| more.join("\n")));
     error.notes.extend((is_stranger || failure.outcome == Outcome::Rejected).then(|| what_would_do(unit)));
-    let target = unit.target.to_string();
-    let wave = unit.options.wave.map(|lanes| format!("--wave={lanes}"));
-    let words = ["wavegate", "repro", &unit.kernel.name, "--target", &target, "--toolchain", &toolchain.name];
-    let clang = (!unit.options.clang_args.is_empty())
-        .then_some("--")
-        .into_iter()
-        .chain(unit.options.clang_args.iter().map(String::as_str));
-    error.help = shlex::try_join(words.into_iter().chain(wave.as_deref()).chain(clang))
-        .ok()
-        .map(|command| format!("to reproduce: {command}"));
+    error.help = command.map(|command| format!("to reproduce: {command}"));
     let error = error.with_target(unit.target.processor.name());
 
     let table = built_in()

@@ -9,6 +9,7 @@ pub mod compile;
 mod error;
 mod failure;
 mod host;
+pub mod hosted;
 mod input;
 pub mod measure;
 mod options;

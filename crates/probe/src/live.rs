@@ -43,7 +43,7 @@ impl Live {
         if error.is_some() {
             return None;
         }
-        prober.outcome(&fragment.into(), place).map_err(|failure| *error = Some(failure)).ok()
+        prober.confirmed(&fragment.into(), place).map_err(|failure| *error = Some(failure)).ok()
     }
 
     fn call_outcome(&self, usage: &Usage, unknown_as: Operand, place: Place) -> Option<Outcome> {

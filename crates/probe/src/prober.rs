@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wavegate_table::{Outcome, Place};
-use wavegate_toolchain::{Job, Verdict, Worker};
+use wavegate_toolchain::{Failure, Job, Verdict, Worker};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::Journal;
@@ -44,9 +44,28 @@ impl Prober {
         Self { worker, journal, salt: xxh3_64(compiler.as_bytes()) }
     }
 
-    /// The outcome of one probe.
-    pub fn outcome(&mut self, probe: &Probe, place: Place) -> Result<Outcome> {
-        Ok(self.outcomes(&[(probe, false)], place)?[0])
+    /// The outcome of one probe. A death without a message counts only in a fresh process.
+    pub fn confirmed(&mut self, probe: &Probe, place: Place) -> Result<Outcome> {
+        if probe.fragment.mnemonic.is_some() {
+            return Ok(self.outcomes(&[(probe, false)], place)?[0]);
+        }
+        let key = !self.key(probe, place);
+        if let Some(outcome) = self.journal.get(key) {
+            return Ok(outcome);
+        }
+        let mut failure = self.compile(&[&probe.fragment], place)?.err();
+        if failure.as_ref().is_some_and(Failure::is_unexplained) {
+            self.worker.restart();
+            failure = self.compile(&[&probe.fragment], place)?.err();
+        }
+        Ok(self.record(key, failure))
+    }
+
+    /// A compiler that was killed says nothing lasting about the probe.
+    fn record(&self, key: u64, failure: Option<Failure>) -> Outcome {
+        let outcome = failure.as_ref().map_or(Outcome::Ok, |failure| failure.outcome);
+        self.journal.record(key, outcome, failure.is_none_or(|failure| !failure.was_killed()));
+        outcome
     }
 
     /// The outcome of each probe. Those marked as expected to pass are compiled together.
@@ -78,11 +97,10 @@ impl Prober {
     fn settle(&mut self, probes: &[&Probe], place: Place) -> Result<()> {
         let fragments: Vec<_> = probes.iter().map(|probe| &probe.fragment).collect();
         let failure = self.compile(&fragments, place)?.err();
-        let outcome = failure.as_ref().map_or(Outcome::Ok, |failure| failure.outcome);
-        // A compiler that was killed says nothing about the probe.
-        let is_lasting = failure.is_none_or(|failure| !failure.was_killed());
-        if outcome.is_ok() || probes.len() == 1 {
-            probes.iter().for_each(|probe| self.journal.record(self.key(probe, place), outcome, is_lasting));
+        if failure.is_none() || probes.len() == 1 {
+            for probe in probes {
+                self.record(self.key(probe, place), failure.clone());
+            }
             return Ok(());
         }
         probes.chunks(probes.len().div_ceil(5)).try_for_each(|part| self.settle(part, place))

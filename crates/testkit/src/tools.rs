@@ -49,6 +49,19 @@ pub fn rust_sysroot() -> PathBuf {
     PathBuf::from(String::from_utf8_lossy(&output.stdout).trim())
 }
 
+/// The `wavegate` program that `cargo test` has built, for tests that cargo does not tell.
+pub fn built_program() -> PathBuf {
+    let target =
+        env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::repository().join("target"), PathBuf::from);
+    required(
+        "the built program",
+        ["debug", "release"]
+            .map(|kind| target.join(kind).join("wavegate"))
+            .into_iter()
+            .find(|file| file.is_file()),
+    )
+}
+
 fn installed(relative: &str) -> PathBuf {
     let path = tools_dir().join(relative);
     required(&path.display().to_string(), path.exists().then_some(path))

@@ -75,6 +75,14 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// Whether the compiler died with no word of why, as it may of memory that an earlier job damaged.
+    pub fn is_unexplained(&self) -> bool {
+        self.outcome == Outcome::Crash
+            && !self.message.contains("LLVM ERROR")
+            && !self.message.contains("Assertion")
+            && !self.message.contains("UNREACHABLE")
+    }
+
     /// Whether the compiler was stopped from outside, by the clock or by someone else.
     pub fn was_killed(&self) -> bool {
         [libc::SIGKILL, libc::SIGTERM, libc::SIGINT].contains(&(self.exit - 128))

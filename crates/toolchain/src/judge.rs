@@ -63,6 +63,21 @@ pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
     Ok(Compiled { object: output.object, assembly: output.assembly, remarks: printed })
 }
 
+/// The same judgement on what a DSL's own code generator did with the module of `job`: the object, if this
+/// step makes one; the status with which it died, if it did; and what it printed.
+pub fn judge_hosted(
+    job: &Job,
+    object: Option<&[u8]>,
+    died: Option<i32>,
+    printed: &str,
+) -> Result<(), Failure> {
+    if object.is_none() && died.is_none() && printed_errors(printed).next().is_none() {
+        return Ok(());
+    }
+    let output = Output { died, object: object.unwrap_or_default().to_vec(), ..Output::default() };
+    judge(job, Ending::Finished(output), printed.into()).map(drop)
+}
+
 /// The errors that a compiler prints before it carries on.
 fn printed_errors(printed: &str) -> impl Iterator<Item = &str> {
     printed.lines().filter(|line| line.starts_with("error: ") || line.contains(": error: "))

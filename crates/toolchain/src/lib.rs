@@ -18,6 +18,7 @@ pub use backend::{Engine, Identity, Intrinsic};
 pub use discover::{Finder, Toolchain};
 pub use error::Error;
 pub use job::{Compiled, Failure, Job, Verdict};
+pub use judge::judge_hosted;
 pub use link::{Resources, link, resources};
 pub use server::serve;
 pub use worker::{Launcher, Limits, Worker};

@@ -108,6 +108,11 @@ impl Worker {
         &self.engine
     }
 
+    /// Ends the process, so that the next job meets nothing that an earlier one left.
+    pub fn restart(&mut self) {
+        self.running = None;
+    }
+
     /// Sets how long the next jobs may take on the clock, and the flag that interrupts them.
     pub fn watch(&mut self, time: Duration, interrupt: Arc<AtomicBool>) {
         self.limits.time = time;

@@ -43,8 +43,14 @@ pub fn verify(module: &Module) -> Vec<Fault> {
             let span = function.insts[inst].span;
             faults.push(Fault { kind, span, message, function: Some(function.id), inst: Some(inst) });
         };
+        let mut mistyped = rustc_hash::FxHashSet::default();
         for (id, inst) in &function.insts {
-            if let Err(message) = typing::check(module, function, inst) {
+            let Err(message) = typing::check(module, function, inst) else { continue };
+            // The users of a mistyped value only repeat its fault.
+            let mut is_echo = false;
+            inst.op.for_each_operand(|operand| is_echo |= mistyped.contains(&operand.value));
+            if !is_echo {
+                mistyped.insert(crate::Value::Inst(id));
                 report(FaultKind::Type, id, message);
             }
         }

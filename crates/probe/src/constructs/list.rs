@@ -6,7 +6,8 @@ use wavegate_table::{AsmProbe, CallKind, Construct, Contents, Extent, KernelTrai
 
 const INTEGERS: &str = "i1 i8 i16 i24 i32 i48 i64 i96 i128 i256";
 const INTEGER_VECTORS: &str = "v2i1 v2i8 v2i16 v2i32 v2i64 v4i1 v4i8 v4i16 v4i32 v4i64 v4i4 v2i128";
-const FLOATS: &str = "f16 bf16 f32 f64 f80 f128 ppcf128";
+/// Without `x86_fp80` and `ppc_fp128`, on which LLVM reads beyond its own tables and answers at random.
+const FLOATS: &str = "f16 bf16 f32 f64 f128";
 const FLOAT_VECTORS: &str = "v2f16 v2bf16 v2f32 v2f64 v4f16 v4bf16 v4f32 v4f64 v2f128";
 const POINTERS: &str = "p0 p1 p2 p3 p4 p5 p6 p7 p8 p9";
 const SPACES: std::ops::RangeInclusive<u32> = 0..=9;
@@ -66,7 +67,7 @@ fn arithmetic() -> Vec<Construct> {
 }
 
 fn casts() -> Vec<Construct> {
-    let width = |ty: &str| int_bits(&ty.trim_start_matches(['b', 'p', 'c']).replace('f', "i"));
+    let width = |ty: &str| int_bits(&ty.trim_start_matches('b').replace('f', "i"));
     let widening = iproduct!(words(FLOATS), words(FLOATS)).filter(|(from, to)| width(from) < width(to));
     let numeric = iproduct!(words(INTEGERS), words(FLOATS)).flat_map(|(int, float)| {
         [("sitofp", int, float), ("uitofp", int, float), ("fptosi", float, int), ("fptoui", float, int)]

@@ -52,6 +52,7 @@ pub(super) fn family(survey: &mut Survey, constructs: &[Construct]) -> Result<Op
             op: index / 10,
             base: None,
             hopeful: false,
+            is_first: false,
         }
     };
     let rows = survey.rows(constructs.iter().enumerate().map(ask).collect())?;
@@ -166,7 +167,8 @@ impl<'a> Study<'a> {
     ) -> (Case, Ask) {
         let probe = probe(&self.entry.name, self.signature, plain, variation);
         let hopeful = variation.is_some() || self.is_image() && base.is_some();
-        (Case { variation, ..plain.clone() }, Ask { probe, spread, op: 0, base, hopeful })
+        let is_first = base.is_none() && !self.is_generic();
+        (Case { variation, ..plain.clone() }, Ask { probe, spread, op: 0, base, hopeful, is_first })
     }
 
     fn operands(&self) -> impl Iterator<Item = usize> {
@@ -225,7 +227,14 @@ impl<'a> Study<'a> {
                 if is_usual
                     || foldable && !self.entry.name.contains("mma") && !self.entry.name.contains("mfma")
                 {
-                    asks.push(self.ask(case, Some(variation), Spread::Generation, Some(base.clone())));
+                    // Where the variation may be the op's only working form, the processor decides.
+                    let is_only_form = variation == Variation::Unused
+                        && self.entry.name.contains("atomic.f")
+                        && !self.is_image()
+                        || variation == Variation::Uniform
+                            && self.usual.iter().all(|case| !self.cases[case].works_somewhere());
+                    let spread = if is_usual && is_only_form { Spread::Twins } else { Spread::Generation };
+                    asks.push(self.ask(case, Some(variation), spread, Some(base.clone())));
                 }
             }
         }

@@ -2,12 +2,13 @@
 //!
 //! Places are grouped, and one place answers for its group. For every probe, one further place is drawn and
 //! compiled too. If that contradicts its group, all the probes of that op are measured again in finer groups.
+//! A probe on which generations differ is measured again for each family.
 
 use std::collections::HashSet;
 use std::ops::Add;
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use wavegate_table::{Outcome, Place, Row};
 use wavegate_target::Processor;
 
@@ -77,6 +78,8 @@ pub(super) struct Ask {
     pub base: Option<Vec<Option<Outcome>>>,
     /// Whether it is expected to compile wherever its base does.
     pub hopeful: bool,
+    /// Whether it is a usual overload of an AMD GPU intrinsic, which is expected to fail at many places.
+    pub is_first: bool,
 }
 
 impl Ask {
@@ -127,12 +130,20 @@ impl<'a> Survey<'a> {
             let drawn =
                 open.iter().zip(&leaders).map(|(&ask, leaders)| self.draw(&asks[ask], leaders)).collect_vec();
             for index in 0..self.places.all.len() {
-                let due =
-                    (0..open.len()).filter(|&n| leaders[n][index] == Some(index) || drawn[n] == Some(index));
-                let due = due.map(|n| (open[n], leaders[n][index].unwrap_or(index))).collect_vec();
+                let all = izip!(&open, &leaders, &drawn)
+                    .map(|(&ask, leaders, &drawn)| (ask, leaders[index], drawn));
+                let due = all.filter(|&(_, leader, drawn)| leader == Some(index) || drawn == Some(index));
+                let due = due.map(|(ask, leader, _)| (ask, leader.unwrap_or(index))).collect_vec();
                 self.compile(&asks, &due, index, &mut cells)?;
             }
             let mut doubtful = HashSet::new();
+            let mut mixed = HashSet::new();
+            for &ask in &open {
+                if self.confirm_mixed(&asks[ask], &mut cells[ask])? && asks[ask].spread == Spread::Generation
+                {
+                    mixed.insert(ask);
+                }
+            }
             for (n, index) in drawn.iter().enumerate().filter_map(|(n, index)| Some((n, (*index)?))) {
                 let works = |index: usize| cells[open[n]][index].map(Outcome::is_ok);
                 self.sample.probed += 1;
@@ -141,14 +152,35 @@ impl<'a> Survey<'a> {
                     doubtful.insert((asks[open[n]].op, asks[open[n]].spread as u8));
                 }
             }
-            open.retain(|&ask| doubtful.contains(&(asks[ask].op, asks[ask].spread as u8)));
-            open.iter().for_each(|&ask| asks[ask].spread = asks[ask].spread.finer());
+            let is_doubtful = |ask: &Ask| doubtful.contains(&(ask.op, ask.spread as u8));
+            open.retain(|ask| is_doubtful(&asks[*ask]) || mixed.contains(ask));
+            for &ask in &open {
+                asks[ask].spread =
+                    if is_doubtful(&asks[ask]) { asks[ask].spread.finer() } else { Spread::Family };
+            }
         }
         let row = |(ask, cells): (&Ask, Cells)| {
             let leaders = self.leaders(ask).into_iter().enumerate();
             leaders.map(|(index, leader)| cells[index].or_else(|| cells[leader?])).collect()
         };
         Ok(asks.iter().zip(cells).map(row).collect())
+    }
+
+    /// Whether `ask` both compiles and fails where its base works. Outside the ops' first cases that is
+    /// rare, so each such crash is confirmed: some probes damage the compiler's memory for those after them.
+    fn confirm_mixed(&mut self, ask: &Ask, cells: &mut Cells) -> Result<bool> {
+        let comparable = (0..cells.len()).filter(|&index| ask.base(index) == Some(Outcome::Ok)).collect_vec();
+        let has = |cells: &Cells, works| {
+            comparable.iter().any(|&index| cells[index].map(Outcome::is_ok) == Some(works))
+        };
+        if !ask.is_first && has(cells, true) {
+            for &index in &comparable {
+                if cells[index] == Some(Outcome::Crash) {
+                    cells[index] = Some(self.prober.confirmed(&ask.probe, self.places.all[index])?);
+                }
+            }
+        }
+        Ok(has(cells, true) && has(cells, false))
     }
 
     /// Fills the cell at place `index` of each ask in `due`, which come with the place that leads its group.
@@ -160,7 +192,7 @@ impl<'a> Survey<'a> {
         cells: &mut [Cells],
     ) -> Result<()> {
         let mut wanted = Vec::new();
-        for &(ask, leader) in due {
+        for &(ask, leader) in due.iter().filter(|(ask, _)| cells[*ask][index].is_none()).collect_vec() {
             let earlier = || (0..index).rev().filter(|&at| asks[ask].base(at) == asks[ask].base(index));
             let guide = cells[ask][leader].or_else(|| earlier().find_map(|at| cells[ask][at]));
             let hope = asks[ask].hopeful && asks[ask].base(index) == Some(Outcome::Ok);

@@ -1,0 +1,24 @@
+"""Tells whether an AMD GPU kernel is legal for a target and compiler, before LLVM aborts on it."""
+
+from ._api import CodeObject, KernelResources, check, compile
+from ._diagnostic import Diagnostic, IllegalKernel, KernelWarning, Location
+from ._guard import Guard, guard
+from ._native import VERSION as __version__
+from ._requirements import require, requires, supports
+
+__all__ = [
+    "CodeObject",
+    "Diagnostic",
+    "Guard",
+    "IllegalKernel",
+    "KernelResources",
+    "KernelWarning",
+    "Location",
+    "__version__",
+    "check",
+    "compile",
+    "guard",
+    "require",
+    "requires",
+    "supports",
+]

@@ -1,0 +1,86 @@
+"""Findings, and the exception and warning that carry them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in a file. Lines and columns count from 1; 0 means that one is not known."""
+
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One finding, at one place, for one target. It has the fields of the JSON form, and prints as text."""
+
+    code: str
+    severity: Literal["error", "warning", "note"]
+    message: str
+    help: str | None
+    notes: tuple[str, ...]
+    target: str | None
+    llvm: tuple[str, ...]
+    function: str | None
+    ir: Location | None
+    source: Location | None
+    inlined_from: tuple[Location, ...]
+    _text: str = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+class IllegalKernel(ValueError):
+    """A kernel asks for something that its target or compiler cannot do."""
+
+    diagnostics: list[Diagnostic]
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = list(diagnostics)
+        errors = [found for found in self.diagnostics if found.severity == "error"] or self.diagnostics
+        ValueError.__init__(self, "\n\n".join(_in_words(found) for found in distinct(errors)))
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return IllegalKernel, (self.diagnostics,)
+
+
+class KernelWarning(UserWarning):
+    """A guarded kernel compiles, and is very likely wrong."""
+
+
+def distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """The first of each finding that an unrolled loop repeats."""
+    first: dict[object, Diagnostic] = {}
+    for found in diagnostics:
+        first.setdefault((found.code, found.message, found.source or found.ir), found)
+    return list(first.values())
+
+
+def _in_words(found: Diagnostic) -> str:
+    """The text, led by the place, so that a log that keeps only the start of a message still names it."""
+    place = found.source or found.ir
+    return f"{place.file.rpartition('/')[2]}:{place.line}: {found}" if place and place.line else str(found)
+
+
+def from_json(text: str) -> list[Diagnostic]:
+    """Reads pairs of a diagnostic's JSON form and its text."""
+
+    def read(fields: dict[str, Any], shown: str) -> Diagnostic:
+        fields.update({name: Location(**fields[name]) for name in ("ir", "source") if fields[name]})
+        fields.update({name: tuple(fields[name]) for name in ("notes", "llvm")})
+        fields["inlined_from"] = tuple(Location(**place) for place in fields["inlined_from"])
+        return Diagnostic(**fields, _text=shown)
+
+    return [read(fields, shown) for fields, shown in json.loads(text)]

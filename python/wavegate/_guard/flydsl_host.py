@@ -1,0 +1,86 @@
+"""Attaches to FlyDSL.
+
+It has no public hook around code generation, so its private `MlirCompiler.compile` is wrapped. Its LLVM is
+not the one that was measured: the check supplies reasons and warnings, and the child has the last word.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import flydsl
+
+from .child import Child
+from .common import CACHE_KEY, Vetting, is_tested, patch
+from .steps import bytecode
+
+_BINARY_PASS = "gpu-module-to-binary"
+
+
+def _vettings(module: Any) -> list[Vetting]:
+    """Checks the LLVM IR of each GPU module. Lines reach that IR only through scopes, which this adds."""
+    from flydsl._mlir import passmanager
+    from flydsl._mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
+
+    scopes = "builtin.module(ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly})"
+    passmanager.PassManager.parse(scopes).run(module.operation)
+    found = []
+    for op in (op.operation for op in module.body.operations if op.operation.name == "gpu.module"):
+        target = str(op.attributes["targets"][-1])
+        chip = target.partition('chip = "')[2].partition('"')[0].removesuffix("-strict") or "gfx900"
+        wave = 32 if "no_wave64" in target else 64
+        found.append(Vetting("FlyDSL", translate_module_to_llvmir(op), chip, wave))
+    return found
+
+
+def _guarded(child: Child, original: Callable[..., Any]) -> Callable[..., Any]:
+    from flydsl._mlir import ir
+    from flydsl.compiler import jit_function
+    from flydsl.utils import env
+
+    def compile(asm: str, *, func_name: str, config: Any) -> Any:
+        *lowering, binary = config.fragments
+        if config.external or not binary.startswith(_BINARY_PASS):
+            return original(asm, func_name=func_name, config=config)
+        is_dumping = env.debug.dump_ir or env.debug.dump_asm
+        if is_dumping:
+            module = ir.Module.parse(asm)
+            jit_function._run_pipeline(module, lowering, verifier=True, print_after_all=False)
+        else:
+            before_binary = dataclasses.replace(config, fragments=lowering)
+            module = original(asm, func_name=func_name, config=before_binary)
+        vettings: list[Vetting] = []
+
+        def vet() -> None:
+            try:
+                vettings.extend(_vettings(module))
+            except (ir.MLIRError, RuntimeError, ValueError):
+                vettings.clear()
+
+        ending = child.run("flydsl_binary", bytecode(module), binary, config.llvm_opts, meanwhile=vet)
+        if ending.value is None and ending.died is None and not vettings:
+            # MLIR refused the module in order, so FlyDSL can safely say so in its own way.
+            return original(asm, func_name=func_name, config=config)
+        code, objects = ending.value or (None, [])
+        for index, vetting in enumerate(vettings):
+            vetting.judge(ending, objects[index] if len(objects) == len(vettings) else None)
+            vetting.warn()
+        if code is None:
+            raise RuntimeError(f"FlyDSL's code generator failed: {ending.printed}")
+        # Dumps are made in this process, which is safe now that the child has survived.
+        return original(asm, func_name=func_name, config=config) if is_dumping else ir.Module.parse(code)
+
+    return compile
+
+
+def attach(undo: ExitStack) -> None:
+    if not is_tested("FlyDSL", flydsl.__version__, "0.5", "it is not guarded"):
+        return
+    from flydsl.compiler.backends.rocm import RocmBackend
+    from flydsl.compiler.jit_function import MlirCompiler
+
+    child = Child("flydsl")
+    undo.callback(child.close)
+    patch(undo, RocmBackend, "hash", lambda own: lambda backend: f"{own(backend)}-{CACHE_KEY}")
+    patch(undo, MlirCompiler, "compile", lambda own: staticmethod(_guarded(child, own)))

@@ -1,0 +1,6 @@
+"""The process in which a compiler runs."""
+
+from . import _native
+
+if __name__ == "__main__":
+    _native.serve()
