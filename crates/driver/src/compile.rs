@@ -101,15 +101,18 @@ impl<'a> Unit<'a> {
         }
         let mut features = self.target.features();
         features.extend(self.wave.map(|wave| format!("+wavefrontsize{}", wave.lanes())));
+        Job { ir: editor.finish(), features: features.join(","), level, ..self.expectations() }
+    }
+
+    /// A job with no text, which says what a sound object of this module holds.
+    pub fn expectations(&self) -> Job {
+        let module = &self.kernel.module;
         let is_left_to_loader = |id: &GlobalId| {
             module.function(*id).is_none() || module.globals[*id].linkage == Linkage::ExternWeak
         };
         let symbol = |id| module.name(id).trim_start_matches('\u{1}').to_owned();
         Job {
-            ir: editor.finish(),
-            processor: processor.name().into(),
-            features: features.join(","),
-            level,
+            processor: self.target.processor.name().into(),
             kernels: module
                 .kernels()
                 .filter(|kernel| !module.globals[kernel.id].linkage.is_discardable())

@@ -37,8 +37,9 @@ fn compile(
     py: Python,
     source: Source,
     wanted: Wanted,
-    (level, emit, check, timeout): (u8, String, bool, Option<f64>),
+    settings: (u8, String, bool, Option<f64>),
 ) -> PyResult<(Vec<u8>, String, Py<PyAny>)> {
+    let (level, emit, check, timeout) = settings;
     let compiled = run(py, move |host| {
         let emit = match emit.as_str() {
             "hsaco" => Emit::Hsaco,
@@ -71,10 +72,11 @@ fn compile(
 #[pyfunction]
 fn refusal(
     py: Python,
-    (op, size, types): (String, Option<u32>, Vec<String>),
+    question: (String, Option<u32>, Vec<String>),
     wanted: Wanted,
     caller: Option<(String, u32, Option<String>)>,
 ) -> PyResult<Py<PyAny>> {
+    let (op, size, types) = question;
     let mut found =
         run(py, move |host| query::refusal(host, &Question { op, size, types }, &wanted.options()))?;
     if let (Some(diagnostic), Some((file, line, text))) = (&mut found, caller) {
@@ -96,8 +98,9 @@ fn judge(
     py: Python,
     source: Source,
     wanted: Wanted,
-    (name, object, died, printed): (String, Option<Vec<u8>>, Option<i32>, String),
+    ending: (String, Option<Vec<u8>>, Option<i32>, String),
 ) -> PyResult<()> {
+    let (name, object, died, printed) = ending;
     run(py, move |host| {
         let (options, ending) = (
             wanted.options(),

@@ -1,0 +1,89 @@
+//! Compares `check --llvm N` with the live compiler, on kernels that share no code with the probes.
+//!
+//! `WAVEGATE_SWEEP=COUNT` sets how many kernels each test draws, and `WAVEGATE_SEED` the seed.
+
+mod calls;
+mod constructs;
+mod writer;
+
+use fastrand::Rng;
+use wavegate::{Options, Severity};
+use wavegate_table::{Column, Legality, Place, Table, built_in_column};
+use wavegate_target::Processor;
+use wavegate_testkit::libllvm;
+use wavegate_toolchain::{Engine, Job, Launcher, Limits, Worker};
+
+use crate::support::PROGRAM;
+
+fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
+    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let (count, mut rng) =
+        (number("WAVEGATE_SWEEP", 400), Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + u64::from(major)));
+    let table = built_in_column(Column::Release(major)).unwrap();
+    let places: Vec<Place> =
+        Processor::all().filter(|&each| table.knows(each) == Some(true)).flat_map(Place::all_of).collect();
+    let mut worker =
+        Worker::new(Launcher::wavegate(PROGRAM), Engine::Library(libllvm(major)), Limits::for_probes());
+    let (mut refused, mut missed, mut unknown, mut failures) = (0, 0, 0, 0);
+    for _ in 0..count {
+        // Half of the draws go to the processors that are sold, by their default wave size.
+        let only_main = rng.bool();
+        let pool: Vec<_> = places
+            .iter()
+            .filter(|place| {
+                !only_main
+                    || !place.processor.products().is_empty() && place.processor.name().len() == 6
+                    || place.processor.name().ends_with("00")
+                    || place.processor.name().ends_with("50")
+            })
+            .collect();
+        let (place, ir) = (*pool[rng.usize(..pool.len())], draw(&mut rng, table));
+        let options = Options::new().target(place.processor.name()).wave(place.wave.lanes()).llvm(major);
+        let found = wavegate::check(&ir, &options).unwrap_or_else(|error| panic!("{error}\n{ir}"));
+        let (is_refused, job) = (
+            found.iter().any(|each| each.severity() == Severity::Error),
+            Job::new(ir.clone(), place, vec!["k".into()]),
+        );
+        let mut failure = worker.compile(&job).unwrap().err();
+        if failure.is_some() != is_refused {
+            worker.restart();
+            failure = worker.compile(&job).unwrap().err();
+        }
+        let is_unknown = found.iter().any(|each| each.code() == "unmeasured");
+        failures += u64::from(failure.is_some());
+        unknown += u64::from(is_unknown);
+        if failure.is_some() != is_refused {
+            *(if is_refused { &mut refused } else { &mut missed }) += 1;
+            let said = failure.map_or_else(
+                || format!("REFUSED {}", found[0].message()),
+                |failure| format!("missed{} {}", if is_unknown { "?" } else { "" }, failure.message),
+            );
+            let subject: Vec<_> = ir.lines().filter(|line| line.ends_with("; subject")).collect();
+            println!(
+                "{major} {place} {:.110} | {}",
+                said.lines().next().unwrap_or_default(),
+                subject.join(" ")
+            );
+        }
+    }
+    let agreement = 100.0 * (count - refused - missed) as f64 / count as f64;
+    println!(
+        "LLVM {major}: {count} kernels, {failures} fail; {agreement:.2}% agree; {refused} sound ones refused, {missed} failures missed, {unknown} unknown"
+    );
+    assert!(refused == 0 && agreement >= least && failures > count / 20);
+}
+
+#[test]
+fn calls_on_llvm_22() {
+    compare(22, 99.5, calls::draw);
+}
+
+#[test]
+fn calls_on_llvm_23() {
+    compare(23, 99.5, calls::draw);
+}
+
+#[test]
+fn constructs_on_llvm_22() {
+    compare(22, 99.0, constructs::draw);
+}

@@ -1,0 +1,60 @@
+import os
+import sys
+from unittest import mock
+
+from expect import refusal
+
+import wavegate
+
+# FlyDSL imports PyTorch only to learn its types.
+sys.modules["torch"] = mock.Mock(Tensor=type("Tensor", (), {}), cuda=mock.Mock(Stream=type("Stream", (), {})))
+os.environ["COMPILE_ONLY"] = "1"
+
+import flydsl.compiler as flyc  # noqa: E402
+import flydsl.expr as fx  # noqa: E402
+from flydsl.expr import rocdl  # noqa: E402
+
+
+def build(arch):
+    """Compiles a kernel with a direct copy, and returns the module that holds its binary."""
+    os.environ.update(ARCH=arch, FLYDSL_GPU_ARCH=arch)
+
+    @flyc.kernel
+    def staged(data: fx.Pointer):
+        lane, tile = fx.thread_idx.x, fx.get_dyn_shared(fx.Int32)
+        rocdl.global_load_lds(fx.to_llvm_ptr(data + lane), fx.to_llvm_ptr(tile), 4, 0)
+        data[lane] = tile[lane]
+
+    @flyc.jit
+    def launch(data: fx.Pointer):
+        staged(data).launch(grid=(1, 1, 1), block=(64, 1, 1))
+
+    launch(flyc.from_c_void_p(fx.Int32, 0, assumed_align=16))
+    return launch._last_compiled
+
+
+def already_guarded():
+    with refusal("unsupported-op", "global_load_lds"):
+        build("gfx1201")
+    assert "gpu.binary" in build("gfx942")[1].ir
+
+
+def faults():
+    wavegate.guard()
+    already_guarded()
+    wavegate._native.check = lambda *_: []
+    with refusal("Cannot select", "global_load_lds"):
+        build("gfx1201")
+
+
+def same_code_and_caches():
+    plain_key, plain = build("gfx942")
+    with wavegate.guard():
+        key, guarded = build("gfx942")
+    assert key != plain_key and guarded.ir == plain.ir
+    assert build("gfx942")[0] == plain_key
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
+    print("done")
