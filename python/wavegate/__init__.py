@@ -5,6 +5,7 @@ from ._diagnostic import Diagnostic, IllegalKernel, KernelWarning, Location
 from ._guard import Guard, guard
 from ._native import VERSION as __version__
 from ._requirements import require, requires, supports
+from ._simulate import run
 
 __all__ = [
     "CodeObject",
@@ -20,5 +21,6 @@ __all__ = [
     "guard",
     "require",
     "requires",
+    "run",
     "supports",
 ]

@@ -4,9 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegate_ir::analysis::Facts;
-use wavegate_ir::{
-    Attributes, Call, Constant, Function, GlobalId, GlobalKind, Module, Operand, SecondaryMap, Value,
-};
+use wavegate_ir::{Attributes, Call, Function, GlobalId, GlobalKind, Module, SecondaryMap, Value};
 use wavegate_table::{Answer, Construct, Place};
 
 use crate::{Request, Setting, own_processors};
@@ -92,7 +90,7 @@ impl<'m> Subject<'m> {
             });
             let mut uses = Vec::new();
             facts.kept().for_each(|(_, inst)| {
-                inst.op.for_each_operand(|operand| globals_in(module, operand, &mut uses))
+                inst.op.for_each_operand(|operand| module.globals_in(operand, &mut uses))
             });
             uses.sort_unstable();
             uses.dedup();
@@ -138,9 +136,9 @@ impl<'m> Subject<'m> {
             match &self.module.globals[id].kind {
                 _ if !reached.insert(id) => {}
                 GlobalKind::Variable(variable) => {
-                    variable.initializer.iter().for_each(|first| globals_in(self.module, first, &mut open))
+                    variable.initializer.iter().for_each(|first| self.module.globals_in(first, &mut open))
                 }
-                GlobalKind::Alias(target) => globals_in(self.module, target, &mut open),
+                GlobalKind::Alias(target) => self.module.globals_in(target, &mut open),
                 _ => open.extend(self.body(id).iter().flat_map(|body| &body.uses)),
             }
         }
@@ -198,16 +196,4 @@ fn has_no_effect(module: &Module, attributes: Attributes) -> bool {
         matches!(found.name, "readnone" | "readonly")
             || found.name == "memory" && !found.value.contains("write")
     })
-}
-
-fn globals_in(module: &Module, operand: &Operand, found: &mut Vec<GlobalId>) {
-    match (operand.value, module.constant(operand.value)) {
-        (Value::Global(id), _) => found.push(id),
-        (_, Some(Constant::Aggregate(members))) => {
-            members.iter().for_each(|member| globals_in(module, member, found))
-        }
-        (_, Some(Constant::Splat(member))) => globals_in(module, member, found),
-        (_, Some(Constant::Expr(op))) => op.for_each_operand(|inner| globals_in(module, inner, found)),
-        _ => {}
-    }
 }

@@ -33,16 +33,6 @@ pub fn write_output(output: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result<()
     }
 }
 
-/// Refuses an `output` that is the file `input`.
-pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
-    match (input.canonicalize(), output.canonicalize()) {
-        (Ok(read), Ok(written)) if read == written && read.is_file() => {
-            Err(Error::Usage(format!("the output {} is the input; name another file", output.display())))
-        }
-        _ => Ok(()),
-    }
-}
-
 /// Writes progress or a remark to standard error.
 pub fn eprint(text: impl AsRef<str>) {
     // There is nowhere left to report a failure.

@@ -129,7 +129,7 @@ impl<'a> Checker<'a> {
         Ok(found)
     }
 
-    fn is_allowed(&self, diagnostic: &Diagnostic) -> bool {
+    pub(crate) fn is_allowed(&self, diagnostic: &Diagnostic) -> bool {
         let lines = diagnostic
             .source
             .iter()

@@ -3,6 +3,7 @@
 //! Everything that touches files or processes on behalf of a job happens here, so that the three
 //! front ends only parse arguments and print.
 
+pub mod arguments;
 pub mod check;
 mod choose;
 pub mod compile;
@@ -16,6 +17,7 @@ mod options;
 mod output;
 pub mod query;
 mod retarget;
+pub mod run;
 mod source;
 pub mod toolchains;
 mod translate;
@@ -25,5 +27,5 @@ pub use error::{Error, Result};
 pub use host::Host;
 pub use input::{Input, MAX_INPUT_BYTES};
 pub use options::Options;
-pub use output::write_file;
+pub use output::{keep_apart, write_file};
 pub use wavegate_check::codes;

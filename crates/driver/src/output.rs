@@ -18,6 +18,16 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     written.map_err(|error| Error::write(path, error))
 }
 
+/// Refuses an `output` that is the file `input`.
+pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
+    match (input.canonicalize(), output.canonicalize()) {
+        (Ok(read), Ok(written)) if read == written && read.is_file() => {
+            Err(Error::Usage(format!("the output {} is the input; name another file", output.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Opened like any other file, since a temporary file's default mode would hide it from other users.

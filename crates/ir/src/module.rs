@@ -161,6 +161,19 @@ impl Module {
         }
     }
 
+    /// Adds to `found` the globals that `operand` names, also deep in a constant.
+    pub fn globals_in(&self, operand: &Operand, found: &mut Vec<GlobalId>) {
+        match (operand.value, self.constant(operand.value)) {
+            (Value::Global(id), _) => found.push(id),
+            (_, Some(Constant::Aggregate(members))) => {
+                members.iter().for_each(|member| self.globals_in(member, found))
+            }
+            (_, Some(Constant::Splat(member))) => self.globals_in(member, found),
+            (_, Some(Constant::Expr(op))) => op.for_each_operand(|inner| self.globals_in(inner, found)),
+            _ => {}
+        }
+    }
+
     /// A type in LLVM's spelling.
     pub fn type_name(&self, ty: TypeId) -> String {
         self.types.display(ty).to_string()

@@ -13,6 +13,11 @@ pub enum Column {
     Trunk,
 }
 
+impl Column {
+    /// From this release on, a release fence waits for direct copies, and `!tbaa` hides an access from them.
+    pub const COPY_WAITS_CHANGED: Self = Self::Release(22);
+}
+
 impl fmt::Display for Column {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,6 +1,7 @@
 //! One row for each matrix instruction whose lane layout is known.
 //!
-//! Sparse, scaled and most multi-block instructions are absent, as are gfx117x, gfx13 and WMMA in
+//! The `f8f6f4` rows hold for 8-bit formats. Sparse and most multi-block instructions are absent,
+//! as are gfx117x, gfx13 and WMMA in
 //! wave64: absence means "layout unknown", never "illegal".
 
 use crate::Family::{self, *};
@@ -68,5 +69,11 @@ pub(crate) const MATRIX_OPS: &[MatrixOp] = &[
     op("llvm.amdgcn.wmma.f32.16x16x64.bf8.fp8", [16, 16, 64], [Bf8, Fp8, F32], Wmma, &[Cdna5]),
     op("llvm.amdgcn.wmma.f32.16x16x64.bf8.bf8", [16, 16, 64], [Bf8, Bf8, F32], Wmma, &[Cdna5]),
     op("llvm.amdgcn.wmma.i32.16x16x64.iu8", [16, 16, 64], [I8, I8, I32], Wmma, &[Cdna5]),
+    op("llvm.amdgcn.mfma.scale.f32.16x16x128.f8f6f4", [16, 16, 128], [Fp8, Fp8, F32], Mfma, &[Cdna4]),
+    op("llvm.amdgcn.mfma.scale.f32.32x32x64.f8f6f4", [32, 32, 64], [Fp8, Fp8, F32], Mfma, &[Cdna4]),
+    op("llvm.amdgcn.wmma.f32.16x16x128.fp8.fp8", [16, 16, 128], [Fp8, Fp8, F32], Wmma, &[Cdna5]),
+    op("llvm.amdgcn.wmma.f32.16x16x128.fp8.bf8", [16, 16, 128], [Fp8, Bf8, F32], Wmma, &[Cdna5]),
+    op("llvm.amdgcn.wmma.f32.16x16x128.bf8.fp8", [16, 16, 128], [Bf8, Fp8, F32], Wmma, &[Cdna5]),
+    op("llvm.amdgcn.wmma.f32.16x16x128.bf8.bf8", [16, 16, 128], [Bf8, Bf8, F32], Wmma, &[Cdna5]),
     op("llvm.amdgcn.wmma.f32.16x16x4.f32", [16, 16, 4], [F32, F32, F32], Wmma, &[Cdna5]),
 ];

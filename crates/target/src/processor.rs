@@ -106,6 +106,16 @@ impl Processor {
         ((1 << size_bits) - 1) * unit_bytes / wave.lanes()
     }
 
+    /// Whether its 8-bit floats are the kind with no infinity and no negative zero, and not the OCP's.
+    pub fn has_fnuz_fp8(self) -> bool {
+        self.family() == Family::Cdna3
+    }
+
+    /// How many lanes `ds_bpermute` reaches: on gfx10 and gfx11, only the lane's own half of a wave64.
+    pub fn permute_lanes(self, wave: Wave) -> u32 {
+        if matches!(self.generation(), Generation::Gfx10 | Generation::Gfx11) { 32 } else { wave.lanes() }
+    }
+
     /// The number by which the device libraries know it: 9402 for gfx942, 11000 for gfx11-generic.
     pub fn isa_version(self) -> u32 {
         let version = self.triple_version();

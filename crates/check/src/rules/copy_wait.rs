@@ -18,8 +18,6 @@ use crate::{Body, codes};
 /// How many instructions are followed from one copy, and from all copies of a function.
 const REACH: usize = 4000;
 const BUDGET: usize = 400_000;
-/// From this release on, a release fence waits for copies, and `!tbaa` hides a read from them.
-const CHANGED_IN: Column = Column::Release(22);
 
 struct Copy {
     lds: Operand,
@@ -194,7 +192,11 @@ impl Search<'_, '_> {
             Some(barrier) if copy.is_manual && meets => Some((barrier, at_barrier)),
             Some(barrier) if across_waves && !place.processor.drains_before_barrier() => Some((
                 barrier,
-                self.cx.only_on(place, |column| !passed.fence || column < CHANGED_IN, at_barrier)?,
+                self.cx.only_on(
+                    place,
+                    |column| !passed.fence || column < Column::COPY_WAITS_CHANGED,
+                    at_barrier,
+                )?,
             )),
             None if copy.is_manual && meets => {
                 Some((id, warning("this reads LDS before a direct copy has landed")))
@@ -206,7 +208,7 @@ impl Search<'_, '_> {
                 let hidden = warning(
                     "LLVM adds no wait between a direct copy and this read of its bytes, because the read has `!tbaa`",
                 );
-                Some((id, self.cx.only_on(place, |column| column >= CHANGED_IN, hidden)?))
+                Some((id, self.cx.only_on(place, |column| column >= Column::COPY_WAITS_CHANGED, hidden)?))
             }
             _ => None,
         }

@@ -50,7 +50,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     if to_stdout && args.format.format == Format::Json {
         return Err(Error::Usage("the code and the JSON report cannot both go to standard output".into()));
     }
-    terminal::keep_apart(&args.file, &args.output)?;
+    wavegate_driver::keep_apart(&args.file, &args.output)?;
     let options = args.kernel.options();
     let input = Input::load(host, &args.file, &options)?;
     progress::stop_at_interrupt(host);

@@ -6,6 +6,7 @@ mod completions;
 mod explain;
 mod measure;
 mod repro;
+mod run;
 mod targets;
 mod toolchains;
 mod which;
@@ -24,6 +25,8 @@ pub(crate) enum Command {
     Compile(compile::Args),
     /// Compile at O0 and O2, and print what the compiler did
     Repro(repro::Args),
+    /// Run a kernel in the simulator, and report its races and other hazards
+    Run(run::Args),
     /// Show where an op works, by target and LLVM version
     Which(which::Args),
     /// Explain a diagnostic code, or list them all
@@ -46,6 +49,7 @@ impl Command {
             Self::Check(args) => check::run(args, host),
             Self::Compile(args) => compile::run(args, host),
             Self::Repro(args) => repro::run(args, host),
+            Self::Run(args) => run::run(args, host),
             Self::Which(args) => which::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Targets(args) => targets::run(args),

@@ -25,7 +25,7 @@ impl Cfg {
         let exit = (0..=function.blocks.len()).map(|_| graph.add_node(())).last().unwrap_or_default();
         for block in function.blocks.keys() {
             let successors = function.terminator(block).op.successors();
-            if successors.is_empty() {
+            if successors.is_empty() && function.terminator(block).op != crate::Op::Unreachable {
                 graph.add_edge(node(block), exit, ());
             }
             for successor in successors {
@@ -49,7 +49,7 @@ impl Cfg {
         order
     }
 
-    /// For each block, the first block on every way from it to an exit.
+    /// For each block, the first block on every way from it to an exit. Ways that end in `unreachable` do not count.
     pub fn post_dominators(&self) -> SecondaryMap<BlockId, Option<BlockId>> {
         let tree = simple_fast(Reversed(&self.graph), NodeIndex::new(self.graph.node_count() - 1));
         let mut map = SecondaryMap::new();

@@ -1,0 +1,165 @@
+//! MFMA and WMMA, in the lane layouts of `wavegate-target`. Each sum is exact in `f64`, and rounded once.
+
+use wavegate_ir::Operand;
+use wavegate_target::{MatrixElement, MatrixKind, MatrixOp};
+
+use super::{Decoded, Op};
+use crate::decode::Decoder;
+use crate::float::Format;
+use crate::program::{Reg, low_bits, signed};
+use crate::report::{Ran, not_simulated};
+use crate::wave::Wave;
+
+#[derive(Clone, Copy)]
+enum Element {
+    Float(Format),
+    Int { width: u32, is_signed: bool },
+}
+
+impl Element {
+    fn of(element: MatrixElement, fnuz: bool, is_signed: bool) -> Self {
+        let format = Format::named(&format!("{element:?}").to_lowercase(), fnuz);
+        format.map_or(Self::Int { width: element.bits(), is_signed }, Self::Float)
+    }
+
+    #[inline]
+    fn decode(self, bits: u64) -> f64 {
+        match self {
+            Self::Float(format) => format.decode(bits),
+            Self::Int { width, is_signed } => {
+                if is_signed {
+                    signed(bits, width) as f64
+                } else {
+                    bits as f64
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn encode(self, value: f64) -> u64 {
+        match self {
+            Self::Float(format) => format.encode(value),
+            Self::Int { width, .. } => value as i64 as u64 & low_bits(width),
+        }
+    }
+}
+
+/// A matrix's registers, and for each register and lane the element's place in a dense array.
+struct Matrix {
+    registers: Vec<Reg>,
+    places: Vec<Vec<usize>>,
+    element: Element,
+}
+
+impl Matrix {
+    fn gather(&self, wave: &Wave, size: usize) -> Vec<f64> {
+        let mut dense = vec![0.0; size];
+        for (&register, places) in self.registers.iter().zip(&self.places) {
+            // Where two lanes hold one element, the lower one counts.
+            places
+                .iter()
+                .zip(wave.get(register))
+                .rev()
+                .for_each(|(&place, &bits)| dense[place] = self.element.decode(bits));
+        }
+        dense
+    }
+}
+
+pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
+    let Some(layout) =
+        d.launch.processor.matrix_op(op.callee).filter(|layout| layout.wave() == d.launch.wave)
+    else {
+        return Ok(None);
+    };
+    let ([a, b, c], elements) = operands(d, op, layout)?;
+    let [m, n, k] = [layout.m, layout.n, layout.k].map(|size| size as usize);
+    let mut matrix =
+        |operand: &Operand, element: Element, width: u32, length: u32, place: &dyn Fn(u32, u32) -> usize| {
+            let registers = d.split(operand, width)?;
+            let places = (0..length)
+                .map(|index| (0..layout.wave().lanes()).map(|lane| place(lane, index)).collect())
+                .collect();
+            if registers.len() == length as usize {
+                Ok(Matrix { registers, places, element })
+            } else {
+                Err(op.unknown_form())
+            }
+        };
+    let at = |lane, (row, column): (u32, u32), rows: usize, columns: usize| {
+        (layout.block(lane) as usize * rows + row as usize) * columns + column as usize
+    };
+    let a = matrix(a, elements[0], layout.a.bits(), layout.operand_len(), &|lane, index| {
+        at(lane, layout.operand_position(lane, index), m, k)
+    })?;
+    let b = matrix(b, elements[1], layout.b.bits(), layout.operand_len(), &|lane, index| {
+        let (column, depth) = layout.operand_position(lane, index);
+        at(lane, (depth, column), k, n)
+    })?;
+    let c = matrix(c, elements[2], layout.accumulator.bits(), layout.result_len(), &|lane, index| {
+        at(lane, layout.result_position(lane, index), m, n)
+    })?;
+    let (reads, results) = ([&a.registers[..], &b.registers, &c.registers].concat(), d.fresh(op.ty)?);
+    let (blocks, written, inputs) = (layout.blocks() as usize, results.clone(), reads.clone());
+    d.effect(&reads, move |wave, group| {
+        if wave.exec != low_bits(wave.size as u32) {
+            return not_simulated("a matrix instruction in a wave with inactive lanes");
+        }
+        let (left, right, mut sums) =
+            (a.gather(wave, blocks * m * k), b.gather(wave, blocks * k * n), c.gather(wave, blocks * m * n));
+        for (row, (sums, left)) in sums.chunks_mut(n).zip(left.chunks(k)).enumerate() {
+            for (factor, right) in left.iter().zip(right[row / m * k * n..].chunks(n)) {
+                sums.iter_mut().zip(right).for_each(|(sum, other)| *sum += factor * other);
+            }
+        }
+        let taint = inputs
+            .iter()
+            .filter(|_| group.has_taint)
+            .map(|&input| *wave.shadow(input))
+            .find(|shadow| shadow.tainted != 0);
+        for (&register, places) in written.iter().zip(&c.places) {
+            wave.set(
+                register,
+                &std::array::from_fn(|lane| {
+                    places.get(lane).map_or(0, |&place| c.element.encode(sums[place]))
+                }),
+            );
+            wave.taint(register, taint.map_or(0, |_| u64::MAX), taint.and_then(|shadow| shadow.origin));
+        }
+        Ok(())
+    });
+    Ok(Some(results))
+}
+
+/// A, B and C with their element types. A modifier that changes the result is not simulated.
+fn operands<'a>(d: &Decoder, op: &Op<'a>, layout: &MatrixOp) -> Ran<([&'a Operand; 3], [Element; 3])> {
+    let is_data = |&at: &usize| match layout.kind() {
+        MatrixKind::Mfma => at < 3,
+        MatrixKind::Wmma => d.module.layout(op.args[at].ty).is_some_and(|own| own.bits >= 32),
+    };
+    let (data, others): (Vec<usize>, Vec<usize>) = (0..op.args.len()).partition(is_data);
+    let [a, b, c] = data[..] else { return Err(op.unknown_form()) };
+    let mut modifiers = others.iter().map(|&at| op.literal(d, at)).collect::<Ran<Vec<_>>>()?;
+    let (mut kinds, mut signs) = ([layout.a, layout.b], [true; 2]);
+    let mut take = |at: usize| modifiers.get_mut(at).map_or(0, std::mem::take);
+    if op.callee.contains(".iu8") {
+        signs = [take(0) != 0, take(1) != 0];
+    } else if op.callee.contains("f8f6f4") {
+        let format = |number| {
+            [MatrixElement::Fp8, MatrixElement::Bf8]
+                .get(number as usize)
+                .copied()
+                .ok_or_else(|| op.unknown_form())
+        };
+        kinds = [format(take(0))?, format(take(1))?];
+    }
+    if modifiers.iter().any(|&modifier| modifier != 0) {
+        return Err(op.unknown_form());
+    }
+    let element = |kind, is_signed| Element::of(kind, d.launch.processor.has_fnuz_fp8(), is_signed);
+    Ok((
+        [&op.args[a], &op.args[b], &op.args[c]],
+        [element(kinds[0], signs[0]), element(kinds[1], signs[1]), element(layout.accumulator, true)],
+    ))
+}

@@ -1,0 +1,65 @@
+"""Ordinary Triton kernels. Triton's lowering of them is the independent test of the simulator's lane layouts."""
+
+import triton
+import triton.language as tl
+from triton.backends.compiler import GPUTarget
+
+
+def build(kernel, arch, types, options=None, **constants):
+    """Compiles with no GPU, promising aligned buffers under 2 GB as a real launch would."""
+    given = dict(zip([name for name in kernel.arg_names if name not in constants], types.split(), strict=True))
+    promises = {
+        (kernel.arg_names.index(name),): [["tt.divisibility", 16], ["tt.pointer_range", 32]]
+        for name, kind in given.items()
+        if kind.startswith("*")
+    }
+    signature = {name: given.get(name, "constexpr") for name in kernel.arg_names}
+    source = triton.compiler.ASTSource(kernel, signature, constants, promises)
+    return triton.compile(source, GPUTarget("hip", arch, 64 if arch.startswith("gfx9") else 32), options)
+
+
+@triton.jit
+def running_sum(values, sums, length, WIDTH: tl.constexpr):
+    at = tl.arange(0, WIDTH)
+    row = tl.program_id(0) * length + at
+    tl.store(sums + row, tl.cumsum(tl.load(values + row, at < length, 0), 0), at < length)
+
+
+@triton.jit
+def normalise(rows, gain, result, length, WIDTH: tl.constexpr):
+    at = tl.arange(0, WIDTH)
+    inside, row = at < length, tl.program_id(0) * length + at
+    x = tl.load(rows + row, inside, 0.0).to(tl.float32)
+    centred = tl.where(inside, x - tl.sum(x, 0) / length, 0.0)
+    scaled = centred * tl.rsqrt(tl.sum(centred * centred, 0) / length + 1e-5) * tl.load(gain + at, inside)
+    tl.store(result + row, scaled * tl.sigmoid(scaled) + tl.math.erf(scaled) + tl.sin(scaled), inside)
+
+
+@triton.jit
+def order(values, ranked, best, WIDTH: tl.constexpr):
+    x = tl.load(values + tl.arange(0, WIDTH))
+    tl.store(ranked + tl.arange(0, WIDTH), tl.sort(x))
+    tl.store(best, tl.argmax(x, 0))
+
+
+@triton.jit
+def matmul(left, right, out, scale, N: tl.constexpr, K: tl.constexpr, TILE: tl.constexpr, SPLIT: tl.constexpr):
+    """`right` may be int8 under a float `left`, and with `SPLIT` above 1 the parts of K add up atomically."""
+    rows, columns = tl.program_id(0) * TILE + tl.arange(0, TILE), tl.program_id(1) * TILE + tl.arange(0, TILE)
+    total = tl.zeros((TILE, TILE), out.dtype.element_ty)
+    for step in range(K // SPLIT // 64):
+        depth = tl.program_id(2) * (K // SPLIT) + step * 64 + tl.arange(0, 64)
+        a, b = tl.load(left + rows[:, None] * K + depth), tl.load(right + depth[:, None] * N + columns)
+        total = tl.dot(a, b.to(a.dtype), total, out_dtype=total.dtype)
+    if SPLIT > 1:
+        tl.atomic_add(out + rows[:, None] * N + columns, total * scale)
+    else:
+        tl.store(out + rows[:, None] * N + columns, total * scale)
+
+
+@triton.jit
+def to_fp8_and_back(values, small, restored, WIDTH: tl.constexpr):
+    at = tl.arange(0, WIDTH)
+    tl.store(small + at, tl.load(values + at).to(small.dtype.element_ty))
+    tl.debug_barrier()
+    tl.store(restored + at, tl.load(small + at).to(tl.float32))
