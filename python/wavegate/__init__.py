@@ -1,6 +1,6 @@
 """Tells whether an AMD GPU kernel is legal for a target and compiler, before LLVM aborts on it."""
 
-from ._api import CodeObject, KernelResources, check, compile
+from ._api import CodeObject, Fixed, KernelResources, check, compile, fix
 from ._diagnostic import Diagnostic, IllegalKernel, KernelWarning, Location
 from ._guard import Guard, guard
 from ._native import VERSION as __version__
@@ -10,6 +10,7 @@ from ._simulate import run
 __all__ = [
     "CodeObject",
     "Diagnostic",
+    "Fixed",
     "Guard",
     "IllegalKernel",
     "KernelResources",
@@ -18,6 +19,7 @@ __all__ = [
     "__version__",
     "check",
     "compile",
+    "fix",
     "guard",
     "require",
     "requires",

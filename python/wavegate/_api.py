@@ -1,4 +1,4 @@
-"""Checking and compiling."""
+"""Checking, compiling and fixing."""
 
 import json
 import os
@@ -93,3 +93,35 @@ def compile(
     report = json.loads(text)
     report["kernels"] = tuple(KernelResources(**each) for each in report["kernels"])
     return CodeObject(data=data, diagnostics=tuple(found), **report)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """The result of `fix`. `ir`, or `str()` of it, is the rewritten text."""
+
+    ir: str = field(repr=False)
+    changes: tuple[Diagnostic, ...]
+
+    def __str__(self) -> str:
+        return self.ir
+
+
+def fix(
+    kernel: Kernel,
+    target: str | None = None,
+    *,
+    from_target: str | None = None,
+    copy: Literal["auto", "asm", "registers"] = "auto",
+    wave: int | None = None,
+    llvm: Versions | None = None,
+    toolchain: Toolchain | None = None,
+    clang_args: Iterable[str] = (),
+    name: str = "<ir>",
+) -> Fixed:
+    """Rewrites the copies, waits and descriptors that `target` cannot take, as `wavegate fix` does.
+
+    Raises `IllegalKernel` if anything cannot be fixed.
+    """
+    choices = wanted(target, wave, llvm, toolchain, clang_args)
+    ir, changes = _native.fix(source_of(kernel, name), choices, from_target, copy)
+    return Fixed(ir, tuple(changes))

@@ -47,7 +47,11 @@ class IllegalKernel(ValueError):
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         self.diagnostics = list(diagnostics)
         errors = [found for found in self.diagnostics if found.severity == "error"] or self.diagnostics
-        ValueError.__init__(self, "\n\n".join(_in_words(found) for found in distinct(errors)))
+        # The place both leads and ends the text, so that a log that keeps only one end still names it.
+        places = [place for found in errors[:1] if (place := found.source or found.ir) and place.line]
+        short = "".join(f"{place.file.rpartition('/')[2]}:{place.line}" for place in places)
+        text = "\n\n".join(map(str, distinct(errors)))
+        ValueError.__init__(self, f"{short}: {text}\nrefused at {short}" if short else text)
 
     def __str__(self) -> str:
         return str(self.args[0])
@@ -66,12 +70,6 @@ def distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     for found in diagnostics:
         first.setdefault((found.code, found.message, found.source or found.ir), found)
     return list(first.values())
-
-
-def _in_words(found: Diagnostic) -> str:
-    """The text, led by the place, so that a log that keeps only the start of a message still names it."""
-    place = found.source or found.ir
-    return f"{place.file.rpartition('/')[2]}:{place.line}: {found}" if place and place.line else str(found)
 
 
 def from_json(text: str) -> list[Diagnostic]:

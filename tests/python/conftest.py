@@ -25,7 +25,9 @@ def run_python(tmp_path):
     }
 
     def run(*arguments):
-        done = subprocess.run([sys.executable, *map(str, arguments)], env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, *map(str, arguments)], env=environment, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 

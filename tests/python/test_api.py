@@ -14,7 +14,12 @@ import wavegate
 
 def test_check_returns_diagnostics(case):
     (found,) = wavegate.check(case("mfma_f16.ll"), target=["gfx1100", "MI250X"], llvm=22)
-    assert (found.code, found.severity, found.target, found.ir.line) == ("unsupported-op", "error", "gfx1100", 15)
+    assert (found.code, found.severity, found.target, found.ir.line) == (
+        "unsupported-op",
+        "error",
+        "gfx1100",
+        15,
+    )
     assert "mfma" in str(found)
     assert wavegate.check(Path(__file__).parents[2] / "examples/tile.hip", "gfx1151")[0].source.line == 11
 
@@ -57,7 +62,11 @@ def test_supports_answers_by_size_types_wave_and_version():
 
 
 def test_supports_never_guesses():
-    for op, target, more in [("no.such.op", "gfx942", {}), ("ballot", "gfx9", {}), ("readlane", "gfx942", {"types": "v77i7"})]:
+    for op, target, more in [
+        ("no.such.op", "gfx942", {}),
+        ("ballot", "gfx9", {}),
+        ("readlane", "gfx942", {"types": "v77i7"}),
+    ]:
         with pytest.raises(ValueError):
             wavegate.supports(op, target, **more)
 
@@ -82,5 +91,7 @@ def test_the_traceback_ends_at_the_line_that_asked():
 
 def test_the_wheel_holds_the_command():
     command = Path(sys.executable).with_name("wavegate")
-    done = subprocess.run([command, "repro", "examples/tile.ll", "-t", "gfx1151"], capture_output=True, text=True)
+    done = subprocess.run(
+        [command, "repro", "examples/tile.ll", "-t", "gfx1151"], capture_output=True, text=True
+    )
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "compiler_failure=true")

@@ -7,12 +7,14 @@ import pytest
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-@pytest.mark.parametrize("scenario", ["faults", "same_code_and_caches", "hooks_and_autotuner", "untested_version"])
+@pytest.mark.parametrize(
+    "scenario", ["faults", "same_code_and_caches", "hooks_and_autotuner", "untested_version"]
+)
 def test_triton(run_python, scenario):
     assert run_python(PROGRAMS / "with_triton.py", scenario).endswith("done\n")
 
 
-@pytest.mark.parametrize("scenario", ["faults", "same_code_and_caches"])
+@pytest.mark.parametrize("scenario", ["faults", "same_code_and_caches", "fixed"])
 def test_flydsl(run_python, scenario):
     assert run_python(PROGRAMS / "with_flydsl.py", scenario).endswith("done\n")
 

@@ -21,24 +21,44 @@ def stored(values, kind):
     bits = values.astype(np.float32).view(np.uint32)
     if kind.startswith("fp8"):
         bias = 8 if kind == "fp8e4b8" else 7
-        return np.where(values == 0, 0, bits >> 24 & 0x80 | (bits >> 20 & 0x7FF) - (127 - bias << 3)).astype(np.uint8)
-    return (bits >> 16).astype(np.uint16) if kind == "bf16" else values.astype({"fp16": "f2", "fp32": "f4", "i8": "i1"}[kind])
+        return np.where(values == 0, 0, bits >> 24 & 0x80 | (bits >> 20 & 0x7FF) - (127 - bias << 3)).astype(
+            np.uint8
+        )
+    return (
+        (bits >> 16).astype(np.uint16)
+        if kind == "bf16"
+        else values.astype({"fp16": "f2", "fp32": "f4", "i8": "i1"}[kind])
+    )
 
 
 @every_arch
 def test_scan_normalisation_and_sort(arch, rng):
     values, sums = rng.integers(-99, 99, (3, 1000), np.int32), np.zeros((3, 1000), np.int32)
-    wavegate.run(kernels.build(kernels.running_sum, arch, "*i32 *i32 i32", WIDTH=1024), [values, sums, 1000], grid=3)
+    wavegate.run(
+        kernels.build(kernels.running_sum, arch, "*i32 *i32 i32", WIDTH=1024), [values, sums, 1000], grid=3
+    )
     np.testing.assert_array_equal(sums, values.cumsum(1))
 
-    rows, gain, result = rng.normal(size=(2, 300)).astype("f2"), rng.normal(size=300).astype("f4"), np.zeros((2, 300), "f4")
-    wavegate.run(kernels.build(kernels.normalise, arch, "*fp16 *fp32 *fp32 i32", WIDTH=512), [rows, gain, result, 300], grid=2)
+    rows, gain, result = (
+        rng.normal(size=(2, 300)).astype("f2"),
+        rng.normal(size=300).astype("f4"),
+        np.zeros((2, 300), "f4"),
+    )
+    wavegate.run(
+        kernels.build(kernels.normalise, arch, "*fp16 *fp32 *fp32 i32", WIDTH=512),
+        [rows, gain, result, 300],
+        grid=2,
+    )
     x = rows.astype("f8")
     x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5) * gain
-    np.testing.assert_allclose(result, x / (1 + np.exp(-x)) + np.vectorize(math.erf)(x) + np.sin(x), atol=1e-4)
+    np.testing.assert_allclose(
+        result, x / (1 + np.exp(-x)) + np.vectorize(math.erf)(x) + np.sin(x), atol=1e-4
+    )
 
     values, ranked, best = rng.normal(size=512).astype("f4"), np.zeros(512, "f4"), np.zeros(1, "i4")
-    wavegate.run(kernels.build(kernels.order, arch, "*fp32 *fp32 *i32", WIDTH=512), [values, ranked, best], grid=1)
+    wavegate.run(
+        kernels.build(kernels.order, arch, "*fp32 *fp32 *i32", WIDTH=512), [values, ranked, best], grid=1
+    )
     assert (ranked.tolist(), best[0]) == (sorted(values), values.argmax())
 
 
@@ -52,7 +72,9 @@ def product(arch, rng, left, right, split=1):
 
 
 @every_arch
-@pytest.mark.parametrize("left, right, split", [("bf16", "bf16", 1), ("fp16", "i8", 1), ("fp16", "fp16", 2), ("i8", "i8", 1)])
+@pytest.mark.parametrize(
+    "left, right, split", [("bf16", "bf16", 1), ("fp16", "i8", 1), ("fp16", "fp16", 2), ("i8", "i8", 1)]
+)
 def test_matmul(arch, rng, left, right, split):
     kernel, arguments, expected = product(arch, rng, left, right, split)
     wavegate.run(kernel, arguments, grid=(1, 2, split))
@@ -68,15 +90,21 @@ def test_fp8(arch, rng):
 
     exact = rng.integers(8, 16, 1024) * rng.choice([-1, 1], 1024)
     arrays = [(exact + rng.uniform(-0.2, 0.2, 1024)).astype("f4"), np.zeros(1024, "u1"), np.zeros(1024, "f4")]
-    wavegate.run(kernels.build(kernels.to_fp8_and_back, arch, f"*fp32 *{kind} *fp32", WIDTH=1024), arrays, grid=1)
-    np.testing.assert_array_equal(arrays[1:], [stored(exact, kind), exact])
+    wavegate.run(
+        kernels.build(kernels.to_fp8_and_back, arch, f"*fp32 *{kind} *fp32", WIDTH=1024), arrays, grid=1
+    )
+    np.testing.assert_array_equal(arrays[1], stored(exact, kind))
+    np.testing.assert_array_equal(arrays[2], exact)
 
 
 @pytest.mark.parametrize("arch", ["gfx950", "gfx1250"])
 def test_tritons_pipeline_needs_its_waits_and_barriers(arch, rng):
     kernel, arguments, _ = product(arch, rng, "fp16", "fp16")
     launch = {"grid": (1, 2), "block": 4 * kernel.metadata.warp_size, "lds": kernel.metadata.shared}
-    for call, code in [(r"wait\.asyncmark|s\.wait\.asynccnt", "copy-in-flight"), (r"s\.barrier", "lds-race|copy-in-flight")]:
+    for call, code in [
+        (r"wait\.asyncmark|s\.wait\.asynccnt", "copy-in-flight"),
+        (r"s\.barrier", "lds-race|copy-in-flight"),
+    ]:
         without, removed = re.subn(rf".*call void @llvm\.amdgcn\.({call})\(.*", "", kernel.asm["llir"])
         with pytest.raises(wavegate.IllegalKernel, match=code) as raised:
             wavegate.run(without, [*arguments, None, None], **launch)

@@ -7,7 +7,9 @@ from triton.backends.compiler import GPUTarget
 
 def build(kernel, arch, types, options=None, **constants):
     """Compiles with no GPU, promising aligned buffers under 2 GB as a real launch would."""
-    given = dict(zip([name for name in kernel.arg_names if name not in constants], types.split(), strict=True))
+    given = dict(
+        zip([name for name in kernel.arg_names if name not in constants], types.split(), strict=True)
+    )
     promises = {
         (kernel.arg_names.index(name),): [["tt.divisibility", 16], ["tt.pointer_range", 32]]
         for name, kind in given.items()
@@ -43,7 +45,9 @@ def order(values, ranked, best, WIDTH: tl.constexpr):
 
 
 @triton.jit
-def matmul(left, right, out, scale, N: tl.constexpr, K: tl.constexpr, TILE: tl.constexpr, SPLIT: tl.constexpr):
+def matmul(
+    left, right, out, scale, N: tl.constexpr, K: tl.constexpr, TILE: tl.constexpr, SPLIT: tl.constexpr
+):
     """`right` may be int8 under a float `left`, and with `SPLIT` above 1 the parts of K add up atomically."""
     rows, columns = tl.program_id(0) * TILE + tl.arange(0, TILE), tl.program_id(1) * TILE + tl.arange(0, TILE)
     total = tl.zeros((TILE, TILE), out.dtype.element_ty)

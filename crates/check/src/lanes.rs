@@ -62,6 +62,12 @@ impl<'a> Evaluator<'a> {
         self.value(operand, 0)
     }
 
+    /// As [`Evaluator::lanes`], but an instruction that is only known to be uniform gives nothing.
+    pub fn exactly(&mut self, operand: &Operand) -> Option<Lanes> {
+        let inst = self.facts.function.definition(operand.value)?;
+        self.operation(&inst.op, inst.flags, 0)
+    }
+
     fn each(&self, value: impl Fn(usize) -> i64) -> Lanes {
         Lanes { variable: None, values: (0..self.threads).map(value).collect(), is_shifted: false }
     }

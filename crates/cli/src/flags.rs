@@ -2,7 +2,7 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use wavegate_driver::Options;
+use wavegate_driver::{Options, fix};
 
 /// `--target` and `--wave`.
 #[derive(Args, Clone, Debug)]
@@ -59,6 +59,40 @@ impl KernelFlags {
             clang_args: self.clang_args.clone(),
             allow: self.allow.clone(),
         }
+    }
+}
+
+/// `--from` and `--copy`.
+#[derive(Args, Clone, Debug)]
+pub struct FixFlags {
+    /// The target that the kernel was written for [default: its own, else --target]
+    #[arg(long, value_name = "TARGET")]
+    from: Option<String>,
+    /// Which direct copies to rewrite
+    #[arg(long, value_enum, default_value_t)]
+    copy: CopyRoute,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum CopyRoute {
+    /// Those that are not legal, by the best route
+    #[default]
+    Auto,
+    /// All, as inline assembly
+    Asm,
+    /// All, through registers
+    Registers,
+}
+
+impl FixFlags {
+    /// The same choices for the driver.
+    pub fn request(&self) -> fix::Request {
+        let copies = match self.copy {
+            CopyRoute::Auto => fix::Copies::Auto,
+            CopyRoute::Asm => fix::Copies::Assembly,
+            CopyRoute::Registers => fix::Copies::Registers,
+        };
+        fix::Request { from: self.from.clone(), copies }
     }
 }
 

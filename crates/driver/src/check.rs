@@ -113,18 +113,27 @@ impl<'a> Checker<'a> {
     }
 
     pub(crate) fn diagnostics(&self, kernel: &Kernel) -> Result<Vec<Diagnostic>> {
+        self.diagnostics_as(kernel, kernel.module.producer())
+    }
+
+    /// The findings on `kernel`, if `producer` had written it.
+    pub(crate) fn diagnostics_as(
+        &self,
+        kernel: &Kernel,
+        producer: Option<wavegate_ir::Producer>,
+    ) -> Result<Vec<Diagnostic>> {
         let (module, processors) = (&kernel.module, self.processors(kernel)?);
         if processors.is_empty() && own_processors(module).is_empty() {
             return Err(Error::no_target(&kernel.name));
         }
-        let (compilers, wave) =
-            (self.compilers(module.producer()), self.options.parsed_wave()?.or(kernel.wave));
+        let (compilers, wave) = (self.compilers(producer), self.options.parsed_wave()?.or(kernel.wave));
         let mut found = wavegate_check::check(
             module,
             &Request { name: &kernel.name, processors: &processors, wave, compilers: &compilers },
         );
         self.take_error()?;
         kernel.finish(&mut found);
+        crate::fix::advertise(&mut found);
         found.retain(|diagnostic| !self.is_allowed(diagnostic));
         Ok(found)
     }

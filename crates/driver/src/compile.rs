@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use wavegate_check::{DEVICE_LIBRARIES, Locator, own_processors};
 use wavegate_diagnostic::Diagnostic;
+use wavegate_fix::retarget;
 use wavegate_ir::{Editor, GlobalId, Linkage};
 use wavegate_table::Outcome;
 use wavegate_target::{Target, Wave};
@@ -13,11 +14,7 @@ use wavegate_toolchain::{Failure, Job, Toolchain, Verdict};
 use crate::check::Checker;
 use crate::choose::choose;
 use crate::input::Kernel;
-use crate::retarget::retarget;
 use crate::{Error, Host, Input, Options, Result, codes, failure};
-
-/// The triple that every LLVM knows.
-pub(crate) const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
 /// How far to take a kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,7 +90,7 @@ impl<'a> Unit<'a> {
     pub fn job(&self, level: u8) -> Job {
         let (module, processor) = (&self.kernel.module, self.target.processor);
         let mut editor = Editor::new(module);
-        retarget(&mut editor, module, processor, self.wave, TRIPLE);
+        retarget(&mut editor, module, processor, self.wave);
         // Each compiler supplies its own layout, and older ones cannot read a newer one.
         module.data_layout_text.iter().for_each(|layout| editor.replace(layout.statement, ""));
         if processor.is_generic() && module.module_flag("amdhsa_code_object_version").is_none() {

@@ -87,7 +87,12 @@ pub(crate) fn refusal(
             ..error.with_note(cause.message)
         },
         None => {
-            let mut placed = [place(&unit.kernel.module, &unit.kernel.name, &failure.message, error)];
+            let mut placed = [place(
+                &unit.kernel.module,
+                &unit.kernel.name,
+                &format!("{}\n{}", failure.message, failure.printed),
+                error,
+            )];
             unit.kernel.finish(&mut placed);
             let [placed] = placed;
             placed
@@ -137,6 +142,14 @@ fn place(module: &Module, name: &str, message: &str, error: Diagnostic) -> Diagn
                 id,
             );
         }
+    }
+    let mut assembly = module.definitions().flat_map(|function| {
+        function.calls().filter(|(.., call)| call.asm().is_some()).map(move |(id, ..)| (function, id))
+    });
+    if let Some((function, id)) =
+        assembly.next().filter(|_| message.contains("assembler") || message.contains("inline asm"))
+    {
+        return locator.at_inst(error, function, id);
     }
     let only = module.kernels().next().filter(|_| module.kernels().count() == 1);
     match named.or(only) {

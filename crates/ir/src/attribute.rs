@@ -64,11 +64,15 @@ impl Module {
         self.attributes(list).filter(|attribute| attribute.name == name).last()
     }
 
-    /// The numbers of the groups that `list` names.
-    pub fn attribute_group_numbers(&self, list: Attributes) -> impl Iterator<Item = u32> {
-        self.entries(list).iter().filter_map(|entry| match entry {
-            Entry::Group(number) => Some(*number),
-            Entry::Plain { .. } => None,
-        })
+    /// The offset at which further attributes of `function` can be inserted: before its `section`, `align`
+    /// and the like.
+    pub fn attributes_end(&self, function: &crate::Function) -> u32 {
+        const LATER: [&str; 8] =
+            ["section", "partition", "comdat", "align", "gc", "prefix", "prologue", "personality"];
+        let later = self.entries(function.attributes).iter().find_map(|entry| match *entry {
+            Entry::Plain { name, span, .. } if LATER.contains(&self.text(name)) => Some(span.start - 1),
+            _ => None,
+        });
+        later.unwrap_or(function.header.end)
     }
 }

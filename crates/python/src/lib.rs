@@ -69,6 +69,33 @@ fn compile(
     Ok((compiled.bytes, report.to_string(), diagnostics(py, &compiled.diagnostics)?))
 }
 
+/// The rewritten IR, and the changes.
+#[pyfunction]
+fn fix(
+    py: Python,
+    source: Source,
+    wanted: Wanted,
+    from: Option<String>,
+    copy: String,
+) -> PyResult<(String, Py<PyAny>)> {
+    use wavegate_driver::fix::{self, Copies};
+    let fixed = run(py, move |host| {
+        let copies = match copy.as_str() {
+            "auto" => Copies::Auto,
+            "asm" => Copies::Assembly,
+            "registers" => Copies::Registers,
+            other => return Err(Error::Usage(format!("`copy` is auto, asm or registers, not `{other}`"))),
+        };
+        let (options, request) = (wanted.options(), fix::Request { from, copies });
+        let input = match source {
+            Source::Path(path) => fix::load(host, &path, &options, &request)?,
+            text => text.load(host, &options)?,
+        };
+        fix::fix(host, input, &options, &request)
+    })?;
+    Ok((fixed.input.text, diagnostics(py, &fixed.changes)?))
+}
+
 /// The diagnostic that refuses an op, if there is one, placed at `caller`: a file, a line and its text.
 #[pyfunction]
 fn refusal(
@@ -129,6 +156,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<gate::Gate>()?;
     module.add_function(wrap_pyfunction!(check, module)?)?;
     module.add_function(wrap_pyfunction!(compile, module)?)?;
+    module.add_function(wrap_pyfunction!(fix, module)?)?;
     module.add_function(wrap_pyfunction!(refusal, module)?)?;
     module.add_function(wrap_pyfunction!(resolve, module)?)?;
     module.add_function(wrap_pyfunction!(judge, module)?)?;

@@ -85,6 +85,11 @@ impl Op {
         calls.chain(self.constructs.values()).filter_map(|row| row.at(index)).map(Outcome::is_ok).max()
     }
 
+    /// Whether any case compiles at any place.
+    pub fn works_somewhere(&self) -> bool {
+        self.places.iter().flatten().any(|&place| self.works_at(place) == Some(true))
+    }
+
     /// The plain cases that compile at `place`.
     pub fn working_overloads(&self, place: Place) -> Vec<&Case> {
         let Some(index) = self.index_of(place) else { return Vec::new() };

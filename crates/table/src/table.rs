@@ -161,6 +161,13 @@ impl Legality for Table {
             None | Some(Answer::Illegal(Cause::Signature, _)) if !self.header.complete => {
                 Answer::Unknown(Gap::Op)
             }
+            // Its signature was borrowed from another LLVM, and is no longer this one's.
+            Some(Answer::Illegal(_, Outcome::Rejected))
+                if !self.header.complete
+                    && self.resolve(&usage.callee).is_some_and(|op| !op.works_somewhere()) =>
+            {
+                Answer::Unknown(Gap::Op)
+            }
             None => Answer::Illegal(Cause::NoSuchOp, Outcome::Undefined),
             Some(answer) => answer,
         }

@@ -13,6 +13,9 @@ pub enum DirectCopy {
 }
 
 impl DirectCopy {
+    /// The LDS address by which Triton makes a lane idle.
+    pub const IDLE_ADDRESS: u32 = 0x7FFF_FFFF;
+
     /// The distance in LDS between neighbouring lanes of a [`DirectCopy::WaveAddress`] copy of
     /// `size` bytes a lane, or `None` if no hardware has that size.
     pub const fn lane_stride(size: u32) -> Option<u32> {
@@ -46,6 +49,46 @@ impl Processor {
             Generation::Gfx9 | Generation::Gfx10 => Some(DirectCopy::WaveAddress),
             Generation::Gfx1250 => Some(DirectCopy::LaneAddress),
             Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => None,
+        }
+    }
+
+    /// Whether the copy from a pointer is spelt `global_load_lds_dword`, and not `global_load_dword ... lds`.
+    pub fn names_lds_in_mnemonic(self) -> bool {
+        matches!(self.family(), Family::Cdna3 | Family::Cdna4)
+    }
+
+    /// The assembly of a [`DirectCopy::WaveAddress`] copy, whose address is spelt by `operands`. `policy`
+    /// holds the bits of the intrinsic's cache policy.
+    pub fn copy_instruction(
+        self,
+        is_buffer: bool,
+        size: u32,
+        operands: &str,
+        offset: i32,
+        policy: u32,
+    ) -> String {
+        let kind = match size {
+            1 => "ubyte",
+            2 => "ushort",
+            4 => "dword",
+            12 => "dwordx3",
+            _ => "dwordx4",
+        };
+        let hints = if self.names_lds_in_mnemonic() {
+            &[(1, " sc0"), (2, " nt"), (16, " sc1")][..]
+        } else {
+            &[(1, " glc"), (2, " slc")]
+        };
+        let hints: String =
+            hints.iter().filter(|(bit, _)| policy & bit != 0).map(|(_, hint)| *hint).collect();
+        let rest = format!(
+            "{operands}{}{hints}",
+            if offset == 0 { String::new() } else { format!(" offset:{offset}") }
+        );
+        match (is_buffer, self.names_lds_in_mnemonic()) {
+            (true, _) => format!("buffer_load_{kind} {rest} lds"),
+            (false, true) => format!("global_load_lds_{kind} {rest}"),
+            (false, false) => format!("global_load_{kind} {rest} lds"),
         }
     }
 

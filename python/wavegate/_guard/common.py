@@ -9,10 +9,8 @@ from typing import Any
 from .. import _native
 from .._diagnostic import Diagnostic, IllegalKernel, KernelWarning, distinct
 from .._wanted import wanted
+from . import choices
 from .child import Ending
-
-#: Joins each host's cache key, so that nothing compiled without this guard is served.
-CACHE_KEY = f"wavegate-{_native.VERSION}"
 
 
 def patch(undo: ExitStack, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
@@ -41,6 +39,7 @@ class Vetting:
     """The check of one module of LLVM IR, and the judgement of what the host makes of it."""
 
     def __init__(self, host: str, ir: str, target: str, wave: int | None) -> None:
+        self.ir, self.target, self.wave = ir, target, wave
         self._host, self._source = host, (f"<{host}'s LLVM IR>", ir)
         # The compile that follows settles whatever was not measured.
         self._wanted = wanted(target, wave, "trunk", allow=["unmeasured"])
@@ -51,6 +50,14 @@ class Vetting:
         except ValueError as error:
             self._is_readable = False
             warnings.warn(f"wavegate cannot check this kernel: {error}", KernelWarning, stacklevel=2)
+
+    def fixed(self) -> str | None:
+        """The rewritten IR, if fixing is on and the kernel needs it. Raises if it cannot be fixed."""
+        if not choices.fix or not any(found.severity == "error" for found in self._found):
+            return None
+        ir, changes = _native.fix(self._source, self._wanted, choices.from_target, "auto")
+        self._warn_of(changes)
+        return ir
 
     def refuse_if_illegal(self) -> None:
         if any(found.severity == "error" for found in self._found):
@@ -70,7 +77,10 @@ class Vetting:
         sys.stderr.write(ending.printed)
 
     def warn(self) -> None:
-        for found in distinct(found for found in self._found if found.severity == "warning"):
+        self._warn_of([found for found in self._found if found.severity == "warning"])
+
+    def _warn_of(self, diagnostics: list[Diagnostic]) -> None:
+        for found in distinct(diagnostics):
             place = found.source or found.ir
             file, line = (place.file, place.line) if place else (self._source[0], 0)
             warnings.warn_explicit(str(found), KernelWarning, file, line)

@@ -11,11 +11,17 @@ from typing import Any
 
 import flydsl
 
+from .._api import compile as compile_ir
+from . import choices
 from .child import Child
-from .common import CACHE_KEY, Vetting, is_tested, patch
+from .common import Vetting, is_tested, patch
 from .steps import bytecode
 
 _BINARY_PASS = "gpu-module-to-binary"
+
+
+def _gpu_modules(module: Any) -> list[Any]:
+    return [op.operation for op in module.body.operations if op.operation.name == "gpu.module"]
 
 
 def _vettings(module: Any) -> list[Vetting]:
@@ -26,12 +32,43 @@ def _vettings(module: Any) -> list[Vetting]:
     scopes = "builtin.module(ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly})"
     passmanager.PassManager.parse(scopes).run(module.operation)
     found = []
-    for op in (op.operation for op in module.body.operations if op.operation.name == "gpu.module"):
-        target = str(op.attributes["targets"][-1])
+    for op in _gpu_modules(module):
+        target = str(op.attributes["targets"][0])
         chip = target.partition('chip = "')[2].partition('"')[0].removesuffix("-strict") or "gfx900"
         wave = 32 if "no_wave64" in target else 64
         found.append(Vetting("FlyDSL", translate_module_to_llvmir(op), chip, wave))
     return found
+
+
+def _with_fixed_binaries(original: Any) -> Any:
+    """A copy of the module with the binaries of its fixed LLVM IR, or `None` if it needs no fix.
+
+    FlyDSL cannot take LLVM IR back, so another compiler makes the code objects.
+    """
+    from flydsl._mlir import ir
+    from flydsl._mlir.dialects import gpu
+
+    module = ir.Module.parse(bytecode(original))
+    vettings = _vettings(module)
+    texts = [vetting.fixed() for vetting in vettings]
+    if not any(texts):
+        return None
+    for op, vetting, text in zip(_gpu_modules(module), vettings, texts, strict=True):
+        try:
+            code = compile_ir(
+                text or vetting.ir, vetting.target, wave=vetting.wave, name="<the fixed IR>"
+            ).data
+        except RuntimeError as error:
+            raise RuntimeError(
+                f"the kernel can be fixed, but that needs a compiler that reads it: {error}"
+            ) from None
+        binary = gpu.ObjectAttr.get(op.attributes["targets"][0], int(gpu.CompilationTarget.Binary), code)
+        attributes = {"sym_name": op.attributes["sym_name"], "objects": ir.ArrayAttr.get([binary])}
+        if "offloadingHandler" in op.attributes:
+            attributes["offloadingHandler"] = op.attributes["offloadingHandler"]
+        ir.Operation.create("gpu.binary", attributes=attributes, loc=op.location, ip=ir.InsertionPoint(op))
+        op.erase()
+    return module
 
 
 def _guarded(child: Child, original: Callable[..., Any]) -> Callable[..., Any]:
@@ -50,6 +87,8 @@ def _guarded(child: Child, original: Callable[..., Any]) -> Callable[..., Any]:
         else:
             before_binary = dataclasses.replace(config, fragments=lowering)
             module = original(asm, func_name=func_name, config=before_binary)
+        if choices.fix and (fixed := _with_fixed_binaries(module)):
+            return fixed
         vettings: list[Vetting] = []
 
         def vet() -> None:
@@ -82,5 +121,5 @@ def attach(undo: ExitStack) -> None:
 
     child = Child("flydsl")
     undo.callback(child.close)
-    patch(undo, RocmBackend, "hash", lambda own: lambda backend: f"{own(backend)}-{CACHE_KEY}")
+    patch(undo, RocmBackend, "hash", lambda own: lambda backend: f"{own(backend)}-{choices.cache_key()}")
     patch(undo, MlirCompiler, "compile", lambda own: staticmethod(_guarded(child, own)))

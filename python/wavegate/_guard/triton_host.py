@@ -4,6 +4,7 @@ The public stage hook joins the cache key and looks at the GPU IR. The two funct
 generator are private, and are moved to the child only in the tested version.
 """
 
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,9 +15,9 @@ from triton.runtime import errors
 
 from .. import _native
 from .._diagnostic import IllegalKernel
-from . import triton_gpu_ir
+from . import choices, triton_gpu_ir
 from .child import Child
-from .common import CACHE_KEY, Vetting, is_tested, patch
+from .common import Vetting, is_tested, patch
 
 
 class _IllegalConfiguration(IllegalKernel, errors.OutOfResources):  # type: ignore[misc]
@@ -44,7 +45,8 @@ class _Hook:
     def __call__(self, *arguments: Any) -> Any:
         if not arguments:
             key, digest = self.previous() if self.previous else ("", "")
-            return (f"{key}{CACHE_KEY}", f"{digest}{CACHE_KEY}") if self.is_on else (key, digest)
+            own = choices.cache_key() if self.is_on else ""
+            return f"{key}{own}", f"{digest}{own}"
         _, stages, options = arguments[:3]
         if self.is_on and "amdgcn" in stages:
             self._wrap(stages, options)
@@ -74,6 +76,12 @@ def _processor(arch: str) -> str:
     return arch.removesuffix("-strict")
 
 
+def _keeping_triple(fixed: str | None, original: str) -> str:
+    """Triton's LLVM takes the processor from the triple, which a fix may have made the classic one."""
+    triple = re.search(r"^target triple.*", original, re.MULTILINE)
+    return re.sub(r"(?m)^target triple.*", triple[0], fixed) if fixed and triple else fixed or original
+
+
 def _isolate(undo: ExitStack) -> None:
     from triton.backends.amd import compiler
 
@@ -85,6 +93,8 @@ def _isolate(undo: ExitStack) -> None:
             current.vetting = Vetting("Triton", ir, _processor(arch), None)
 
         with _skippable():
+            if choices.fix:
+                ir = _keeping_triple(Vetting("Triton", ir, _processor(arch), None).fixed(), ir)
             # With the very LLVM that was measured, an error is certain. Any other has the last word itself.
             if compiler.get_amd_codegen_revision() == _native.TRUNK_BUILD:
                 vet()

@@ -1,5 +1,6 @@
 import os
 import sys
+import warnings
 from unittest import mock
 
 from expect import refusal
@@ -45,6 +46,12 @@ def faults():
     wavegate._native.check = lambda *_: []
     with refusal("Cannot select", "global_load_lds"):
         build("gfx1201")
+
+
+def fixed():
+    with wavegate.guard(fix=True), warnings.catch_warnings(record=True) as caught:
+        assert "gpu.binary" in build("gfx1201")[1].ir
+    assert any("synchronous" in str(each.message) for each in caught)
 
 
 def same_code_and_caches():

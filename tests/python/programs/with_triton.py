@@ -91,16 +91,12 @@ def hooks_and_autotuner():
         already_guarded()
         assert set(seen) == {0, 5}
 
-        class Launch:
-            """Stands for a launch, which needs a GPU: it only compiles."""
-
-            fn, arg_names = calls.fn, calls.arg_names
-
-            def run(self, NAME, **_):
-                build(calls, NAME=NAME)
-
-        configs = [triton.Config({"NAME": f"llvm.amdgcn.{name}"}) for name in ("prng.b32", "readfirstlane.i32")]
-        tuner = triton.autotune(configs, [], do_bench=lambda call, quantiles: call() or [1.0] * 3)(Launch())
+        # A launch needs a GPU, so here it only compiles.
+        calls.run = lambda NAME, **_: build(calls, NAME=NAME) and None
+        configs = [
+            triton.Config({"NAME": f"llvm.amdgcn.{name}"}) for name in ("prng.b32", "readfirstlane.i32")
+        ]
+        tuner = triton.autotune(configs, [], do_bench=lambda call, quantiles: call() or [1.0] * 3)(calls)
         tuner.run()
         assert tuner.best_config is configs[1]
         assert not issubclass(wavegate.IllegalKernel, OutOfResources)

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use serde_json::json;
 use wavegate_driver::compile::{self, Compiled, Emit, Resources, Settings};
-use wavegate_driver::{Error, Host, Input, Result};
+use wavegate_driver::{Error, Host, Input, Result, fix};
 
-use crate::flags::{Format, FormatFlags, KernelFlags, TimeFlags};
+use crate::flags::{FixFlags, Format, FormatFlags, KernelFlags, TimeFlags};
 use crate::{Exit, progress, terminal};
 
 #[derive(clap::Args)]
@@ -26,6 +26,11 @@ pub(crate) struct Args {
     /// Hand the kernel to the compiler unchecked; the result is still verified
     #[arg(long)]
     no_check: bool,
+    /// Rewrite the kernel first, as `wavegate fix` does
+    #[arg(long)]
+    fix: bool,
+    #[command(flatten)]
+    how: FixFlags,
     #[command(flatten)]
     time: TimeFlags,
     #[command(flatten)]
@@ -52,7 +57,13 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     }
     wavegate_driver::keep_apart(&args.file, &args.output)?;
     let options = args.kernel.options();
-    let input = Input::load(host, &args.file, &options)?;
+    let (input, changes) = if args.fix {
+        let request = args.how.request();
+        let fixed = fix::fix(host, fix::load(host, &args.file, &options, &request)?, &options, &request)?;
+        (fixed.input, fixed.changes)
+    } else {
+        (Input::load(host, &args.file, &options)?, Vec::new())
+    };
     progress::stop_at_interrupt(host);
     let emit = match args.emit {
         Kind::Hsaco => Emit::Hsaco,
@@ -60,7 +71,8 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         Kind::Asm => Emit::Assembly,
     };
     let settings = Settings { level: args.level, emit, check: !args.no_check, time: args.time.limit() };
-    let compiled = compile::compile(host, input, &options, settings)?;
+    let mut compiled = compile::compile(host, input, &options, settings)?;
+    compiled.diagnostics.splice(0..0, changes);
     terminal::write_output(Some(&args.output), &compiled.bytes)?;
     match args.format.format {
         Format::Json => terminal::print_json(&json!({

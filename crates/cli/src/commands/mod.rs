@@ -4,6 +4,8 @@ mod check;
 mod compile;
 mod completions;
 mod explain;
+mod fix;
+mod header;
 mod measure;
 mod repro;
 mod run;
@@ -25,6 +27,10 @@ pub(crate) enum Command {
     Compile(compile::Args),
     /// Compile at O0 and O2, and print what the compiler did
     Repro(repro::Args),
+    /// Rewrite the direct copies, waits and descriptors that a target cannot take
+    Fix(fix::Args),
+    /// Print a HIP header with one direct copy call for every target
+    Header(header::Args),
     /// Run a kernel in the simulator, and report its races and other hazards
     Run(run::Args),
     /// Show where an op works, by target and LLVM version
@@ -49,6 +55,8 @@ impl Command {
             Self::Check(args) => check::run(args, host),
             Self::Compile(args) => compile::run(args, host),
             Self::Repro(args) => repro::run(args, host),
+            Self::Fix(args) => fix::run(args, host),
+            Self::Header(args) => header::run(args, host),
             Self::Run(args) => run::run(args, host),
             Self::Which(args) => which::run(args),
             Self::Explain(args) => explain::run(args),

@@ -161,10 +161,7 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
 
     let sample = done.iter().fold(Sample::default(), |sum, (_, sample)| sum + *sample);
     let ops: Vec<Op> = done.into_iter().flat_map(|(ops, _)| ops).collect();
-    let fails = |op: &&Op| {
-        op.forms.iter().any(|form| !form.cases.is_empty())
-            && places.all.iter().all(|&place| op.works_at(place) != Some(true))
-    };
+    let fails = |op: &&Op| op.forms.iter().any(|form| !form.cases.is_empty()) && !op.works_somewhere();
     let complete = plan.engine == plan.catalog && plan.ops.is_empty() && plan.shard == Shard::ALL;
     let places: Vec<Option<Place>> = places.all.iter().copied().map(Some).collect();
     Ok(Measured {

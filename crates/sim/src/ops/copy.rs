@@ -13,8 +13,7 @@ use crate::memory::Address;
 use crate::program::{Reg, bits};
 use crate::report::{Ran, not_simulated};
 
-/// The LDS address by which Triton makes a lane idle.
-const IDLE: u32 = 0x7FFF_FFFF;
+const IDLE: u32 = DirectCopy::IDLE_ADDRESS;
 
 /// Where in LDS a copy writes.
 #[derive(Clone, Copy)]

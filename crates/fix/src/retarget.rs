@@ -4,17 +4,14 @@ use wavegate_check::Setting;
 use wavegate_ir::{Editor, Module};
 use wavegate_target::{Processor, Wave};
 
+/// The triple that every LLVM knows.
+const TRIPLE: &str = "amdgcn-amd-amdhsa";
+
 /// Edits the triple and the target attributes, with every line in its place. A function written for another
 /// processor loses its features, and `wave` replaces each function's own size.
-pub(crate) fn retarget(
-    editor: &mut Editor,
-    module: &Module,
-    processor: Processor,
-    wave: Option<Wave>,
-    triple: &str,
-) {
+pub fn retarget(editor: &mut Editor, module: &Module, processor: Processor, wave: Option<Wave>) {
     if let Some(own) = &module.triple {
-        editor.replace(own.span, triple);
+        editor.replace(own.span, TRIPLE);
     }
     for function in module.functions() {
         let setting = Setting::of(module, function);

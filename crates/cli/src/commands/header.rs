@@ -1,0 +1,22 @@
+//! `wavegate header`.
+
+use std::path::PathBuf;
+
+use wavegate_driver::{Host, Result, fix};
+
+use crate::flags::ToolchainFlags;
+use crate::{Exit, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    toolchain: ToolchainFlags,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "OUT")]
+    output: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
+    terminal::write_output(args.output.as_deref(), fix::header(host, args.toolchain.toolchain.as_deref())?)?;
+    Ok(Exit::Done)
+}
