@@ -1,11 +1,11 @@
 from collections.abc import Callable
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 from ._diagnostic import Diagnostic
 from ._wanted import Wanted
 
-_Source = tuple[str, str] | PathLike[str]
+_Source: TypeAlias = tuple[str, str] | PathLike[str]
 
 VERSION: str
 TRUNK_BUILD: str | None

@@ -13,11 +13,8 @@ from ._wanted import Toolchain, Versions, listed, wanted
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
-_T = TypeVar("_T")
 
 Types = str | Iterable[str]
-#: A value, or a function that gives it when the op is called.
-Late = _T | Callable[[], _T]
 
 
 def _refusal(
@@ -88,11 +85,11 @@ def require(
 def requires(
     op: str,
     *,
-    target: Late[str],
+    target: str | Callable[[], str],
     size: int | Callable[..., int | None] | None = None,
     types: Types | Callable[..., Types | None] | None = None,
-    wave: Late[int | None] = None,
-    llvm: Late[Versions | None] = None,
+    wave: int | Callable[[], int | None] | None = None,
+    llvm: Versions | Callable[[], Versions | None] | None = None,
 ) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
     """Makes each call of a DSL's op `require` that `op` compiles for the target being compiled for.
 

@@ -18,6 +18,7 @@ def run_python(tmp_path):
     environment = {
         **os.environ,
         "PYTHONPATH": str(HERE / "programs"),
+        "TRITON_DEFAULT_FP_FUSION": "1",
         "ROCM_PATH": str(tmp_path / "rocm"),
         "TRITON_CACHE_DIR": str(tmp_path / "triton"),
         "FLYDSL_RUNTIME_CACHE_DIR": str(tmp_path / "flydsl"),

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-
 import wavegate
 
 THREADS, SLOTS = 128, 128 * 16 + 64

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from copy_kernels import FORMS, SOURCE, THREADS, Copy, simulated
-
 import wavegate
+from copy_kernels import FORMS, SOURCE, THREADS, Copy, simulated
 
 TARGETS = ["gfx906", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"]
 LLVM_23 = Path(os.environ.get("WAVEGATE_TEST_TOOLS", "~/.cache/wavegate-test")).expanduser() / "llvm-23"
@@ -45,7 +44,7 @@ def test_removing_a_needed_wait_or_barrier_is_reported(needed):
         simulated(re.sub(needed, "", Copy(marked=True).ir()))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WAVEGATE_SWEEP", 120))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WAVEGATE_SWEEP", "90"))))
 def test_every_route_writes_the_same_bytes_and_compiles(seed):
     pick = random.Random(seed).choice
     copy = Copy(

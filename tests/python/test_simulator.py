@@ -4,7 +4,6 @@ import re
 import numpy as np
 import pytest
 import triton_kernels as kernels
-
 import wavegate
 
 ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250"]

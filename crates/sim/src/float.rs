@@ -72,6 +72,11 @@ impl Format {
         }
     }
 
+    /// The largest number of an 8-bit format.
+    pub fn largest(self) -> f64 {
+        (0..0x80).map(|bits| self.decode(bits)).filter(|value| value.is_finite()).fold(0.0, f64::max)
+    }
+
     /// Rounds towards zero.
     pub fn encode_truncating(self, value: f64) -> u64 {
         let nearest = self.encode(value);
@@ -132,13 +137,7 @@ mod tests {
             let format = Format::named(word, fnuz).unwrap();
             let numbers = || (0..256).filter(|&bits| !format.decode(bits).is_nan());
             assert!(numbers().all(|bits| format.encode(format.decode(bits)) == bits));
-            assert_eq!(
-                numbers()
-                    .map(|bits| format.decode(bits))
-                    .filter(|value| value.is_finite())
-                    .fold(0.0, f64::max),
-                largest
-            );
+            assert_eq!(format.largest(), largest);
             assert!(format.decode(format.encode(f64::NAN)).is_nan());
         }
     }

@@ -53,6 +53,8 @@ pub(crate) struct Wave {
     pub signalled: u32,
     pub passed: u32,
     pub m0: u32,
+    /// Whether a conversion to 8 bits gives the largest number for what is too large.
+    pub saturates: bool,
     /// Each lane's stack, as bytes and whether they are uninitialised LDS.
     pub stacks: Vec<Vec<(u8, bool)>>,
     pub stack_top: u32,
@@ -142,6 +144,7 @@ impl<'p> Runner<'p> {
             signalled: 0,
             passed: 0,
             m0: 0,
+            saturates: false,
             stacks: vec![Vec::new(); size],
             stack_top: 0,
             registers: Vec::new(),
@@ -156,6 +159,7 @@ impl<'p> Runner<'p> {
         let wave = &mut self.wave;
         (wave.copies, wave.signalled, wave.passed, wave.stack_top, wave.exec) =
             (Copies::default(), 0, 0, 0, mask);
+        (wave.m0, wave.saturates) = (0, false);
         wave.stacks.iter_mut().for_each(Vec::clear);
         self.frames.clear();
         self.enter(kernel, &[])?;

@@ -181,7 +181,11 @@ impl Construct {
                     *ty = nearest(crate::types::short_vector(ty).map_or(ty, |(_, element)| element));
                 }
             }
-            Self::Atomic { system_scope, .. } => *system_scope = false,
+            Self::Atomic { space, aligned, system_scope, .. } => {
+                // An under-aligned atomic is a library call in any memory but the lane's own.
+                *space = if *aligned || *space == 5 { *space } else { 1 };
+                *system_scope = false;
+            }
             Self::Ordering { scope, .. } => *scope = Self::OTHER_SCOPE.to_owned(),
             _ => {}
         }

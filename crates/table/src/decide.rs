@@ -60,17 +60,21 @@ impl Question<'_> {
             Some(Outcome::Ok) => self.working_overload(),
             Some(failure) => self.failing_overload(failure),
         };
-        if matches!(shape, Answer::Illegal(..)) {
+        let immediates: Vec<_> = self.form.signature.immediates().map(|at| self.immediate(at)).collect();
+        if let Some(&refused) =
+            immediates.iter().find(|answer| matches!(answer, Answer::Illegal(_, Outcome::Rejected)))
+        {
+            return refused;
+        } else if matches!(shape, Answer::Illegal(..)) {
             return shape;
         }
-        let immediates: Vec<_> = self.form.signature.immediates().map(|at| self.immediate(at)).collect();
         let illegal = immediates.iter().find(|answer| matches!(answer, Answer::Illegal(..)));
         let unknown = || [&shape].into_iter().chain(&immediates).find(|answer| **answer != Answer::Legal);
         illegal.or_else(unknown).copied().unwrap_or(Answer::Legal)
     }
 
     fn cell(&self, case: &Case) -> Option<Outcome> {
-        self.form.cases.get(case)?.at(self.index)
+        self.form.cases.get(case)?.at_or_refused(self.index)
     }
 
     fn varied(&self, variation: Variation) -> Option<Outcome> {
@@ -162,11 +166,19 @@ impl Question<'_> {
                 _ => answer,
             };
         }
-        let some_constant = self.operands().any(|(_, operand)| operand.is_constant());
+        // An integer or undefined operand can turn the call into other instructions, and so can a clamp's bounds.
+        let simplifies = |operand| {
+            matches!(operand, Operand::Literal(_) | Operand::Undefined)
+                || operand == Operand::Constant && self.op.name.ends_with("fmed3")
+        };
+        let some_constant = self.operands().any(|(_, operand)| simplifies(operand));
         match self.varied(Variation::Constant) {
             Some(Outcome::Ok) if self.all_constant() => return Answer::Legal,
             Some(Outcome::Ok) if some_constant => return Answer::Unknown(Gap::Operands),
-            None if failure != Outcome::Rejected && some_constant && self.all_constant() => {
+            None if failure != Outcome::Rejected
+                && self.operands().next().is_some()
+                && self.all_constant() =>
+            {
                 return Answer::Unknown(Gap::Operands);
             }
             _ => {}
@@ -207,7 +219,13 @@ impl Question<'_> {
                 row.at(self.index).is_some_and(|outcome| !outcome.is_ok())
                     && self.cell(&case.varied(Variation::Immediate(at, value))) == Some(Outcome::Ok)
             };
-            if self.form.overloads().any(folds) {
+            let empties = value == 0
+                && self.op.pure
+                && self.op.name.contains(".image.")
+                && self.form.signature.immediates().next() == Some(at);
+            if self.form.overloads().any(folds)
+                || empties && self.varied(Variation::Immediate(at, 0)).is_none()
+            {
                 return Answer::Unknown(Gap::Immediate(at));
             }
         }
@@ -253,7 +271,7 @@ impl Question<'_> {
         let cases = self.form.cases.range(bound(i64::MIN)..=bound(i64::MAX));
         cases
             .filter_map(|(case, row)| match case.variation {
-                Some(Variation::Immediate(_, value)) => Some((value, row.at(self.index)?)),
+                Some(Variation::Immediate(_, value)) => Some((value, row.at_or_refused(self.index)?)),
                 _ => None,
             })
             .collect()

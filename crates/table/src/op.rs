@@ -17,6 +17,15 @@ impl Row {
         Outcome::from_symbol(*self.0.get(index)?)
     }
 
+    /// The same; where it was not measured, the verifier's refusal elsewhere holds too.
+    pub(crate) fn at_or_refused(&self, index: usize) -> Option<Outcome> {
+        let is_refused = || {
+            self.0.contains(&Outcome::Rejected.symbol())
+                && self.0.iter().all(|cell| [UNMEASURED, Outcome::Rejected.symbol()].contains(cell))
+        };
+        self.at(index).or_else(|| is_refused().then_some(Outcome::Rejected))
+    }
+
     /// Whether the case compiles at some place.
     pub fn works_somewhere(&self) -> bool {
         self.0.contains(&Outcome::Ok.symbol())

@@ -64,8 +64,8 @@ def _with_fixed_binaries(original: Any) -> Any:
             ) from None
         binary = gpu.ObjectAttr.get(op.attributes["targets"][0], int(gpu.CompilationTarget.Binary), code)
         attributes = {"sym_name": op.attributes["sym_name"], "objects": ir.ArrayAttr.get([binary])}
-        if "offloadingHandler" in op.attributes:
-            attributes["offloadingHandler"] = op.attributes["offloadingHandler"]
+        has_handler, default = "offloadingHandler" in op.attributes, ir.Attribute.parse("#gpu.select_object")
+        attributes["offloadingHandler"] = op.attributes["offloadingHandler"] if has_handler else default
         ir.Operation.create("gpu.binary", attributes=attributes, loc=op.location, ip=ir.InsertionPoint(op))
         op.erase()
     return module
@@ -113,6 +113,23 @@ def _guarded(child: Child, original: Callable[..., Any]) -> Callable[..., Any]:
     return compile
 
 
+def _give_raw_builders_their_lines(undo: ExitStack) -> None:
+    """MLIR's own builders would carry the line of the kernel's decorator."""
+    from flydsl._mlir import ir
+    from flydsl._mlir.dialects import llvm, rocdl
+    from flydsl.expr.meta import capture_user_location
+
+    def located(build: Callable[..., None]) -> Callable[..., None]:
+        def build_here(*arguments: Any, loc: Any = None, **keywords: Any) -> None:
+            build(*arguments, loc=loc or (ir.Context.current and capture_user_location()), **keywords)
+
+        return build_here
+
+    for op in [*vars(rocdl).values(), llvm.InlineAsmOp, llvm.CallIntrinsicOp]:
+        if isinstance(op, type) and issubclass(op, ir.OpView) and "__init__" in vars(op):
+            patch(undo, op, "__init__", located)
+
+
 def attach(undo: ExitStack) -> None:
     if not is_tested("FlyDSL", flydsl.__version__, "0.5", "it is not guarded"):
         return
@@ -121,5 +138,6 @@ def attach(undo: ExitStack) -> None:
 
     child = Child("flydsl")
     undo.callback(child.close)
+    _give_raw_builders_their_lines(undo)
     patch(undo, RocmBackend, "hash", lambda own: lambda backend: f"{own(backend)}-{choices.cache_key()}")
     patch(undo, MlirCompiler, "compile", lambda own: staticmethod(_guarded(child, own)))

@@ -3,17 +3,16 @@ import sys
 import warnings
 from unittest import mock
 
-from expect import refusal
-
 import wavegate
+from expect import refusal
 
 # FlyDSL imports PyTorch only to learn its types.
 sys.modules["torch"] = mock.Mock(Tensor=type("Tensor", (), {}), cuda=mock.Mock(Stream=type("Stream", (), {})))
 os.environ["COMPILE_ONLY"] = "1"
 
-import flydsl.compiler as flyc  # noqa: E402
-import flydsl.expr as fx  # noqa: E402
-from flydsl.expr import rocdl  # noqa: E402
+import flydsl.compiler as flyc
+import flydsl.expr as fx
+from flydsl.expr import rocdl
 
 
 def build(arch):

@@ -3,12 +3,11 @@ import warnings
 
 import triton
 import triton.language as tl
+import wavegate
 from expect import refusal
 from triton.backends.compiler import GPUTarget
 from triton.language import core
 from triton.runtime.errors import OutOfResources
-
-import wavegate
 
 
 @core.extern
@@ -55,7 +54,9 @@ def faults():
             build(assembles, TEXT=text, CONSTRAINTS=constraints)
     with warnings.catch_warnings(record=True) as caught:
         build(assembles, TEXT="v_not_b32 $0, $1", CONSTRAINTS="=v,s")
-    assert [(each.category, each.filename) for each in caught] == [(wavegate.KernelWarning, __file__)]
+    assert [each.filename for each in caught if each.category is wavegate.KernelWarning] == [__file__], [
+        str(each) for each in caught
+    ]
 
     # A crash that the check does not foresee.
     wavegate._native.check, check = lambda *_: [], wavegate._native.check

@@ -57,7 +57,10 @@ fn keys<'m>(facts: &Facts<'m>, inst: &Inst, mut add: impl FnMut(Key<'m>)) {
             align.is_none_or(|align| align >= bytes),
             matches!(scope, "" | "one-as"),
         ));
-        add(Key::Ordering(opcode, atomic.ordering.keyword(), scope));
+        // Atomics on the stack and through buffers are rewritten before their scope is looked at.
+        if space_of(ptr) < space::PRIVATE {
+            add(Key::Ordering(opcode, atomic.ordering.keyword(), scope));
+        }
     };
     match &inst.op {
         Op::Load { ptr, align, atomic } => access(opcode, inst.ty, ptr, *align, *atomic),

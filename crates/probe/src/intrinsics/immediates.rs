@@ -25,7 +25,7 @@ pub(super) fn default(name: &str, signature: &Signature, slots: &[String], at: u
     }
 }
 
-fn has_channel_mask(name: &str) -> bool {
+pub(crate) fn has_channel_mask(name: &str) -> bool {
     name.contains(".image.") && !name.contains(".atomic.")
 }
 
@@ -44,7 +44,7 @@ pub(crate) fn coarse_values(name: &str, signature: &Signature, at: usize) -> Vec
     let is_first = signature.immediates().next() == Some(at);
     let values: &[i64] = match signature.parameters[at].ty.as_str() {
         _ if name.contains(".image.") && is_first && has_channel_mask(name) => &[0, 1, 3, 7, 15],
-        _ if name.contains(".image.") && signature.parameters.len() == at + 2 => &[0, 1],
+        _ if name.contains(".image.") && signature.parameters.len() == at + 2 => &[0, 1, 4, 4096],
         _ if name.contains(".image.") => &[],
         _ if signature.size_operand(name) == Some(at) || is_dpp_control(name, signature, at) => {
             return dense_values(name, signature, at);

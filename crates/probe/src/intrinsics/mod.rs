@@ -8,7 +8,7 @@ mod overloads;
 use wavegate_table::{Case, Operand, Signature, Usage, Variation, types};
 
 pub(crate) use catalog::{Entry, catalog, names_in};
-pub(crate) use immediates::{coarse_values, dense_values};
+pub(crate) use immediates::{coarse_values, dense_values, has_channel_mask};
 pub(crate) use overloads::overloads;
 
 use crate::fragment::Fragment;
@@ -58,6 +58,9 @@ pub(crate) fn is_scalar_by_design(name: &str, signature: &Signature, at: usize, 
     let own = &signature.parameters[at].ty;
     if name.contains(".image.") {
         return is_descriptor && own != "$0";
+    }
+    if name.ends_with(".s.setreg") {
+        return true;
     }
     let operands = signature.parameters.iter().rposition(|parameter| !parameter.immediate);
     name.contains("buffer.")

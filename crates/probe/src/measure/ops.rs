@@ -8,7 +8,7 @@ use wavegate_table::{Case, Construct, Form, Op, Outcome, Row, Signature, Variati
 use super::survey::{Ask, Spread, Survey};
 use crate::constructs;
 use crate::error::Result;
-use crate::intrinsics::{self, Entry, coarse_values, dense_values, overloads};
+use crate::intrinsics::{self, Entry, coarse_values, dense_values, has_channel_mask, overloads};
 use crate::prober::Probe;
 
 /// The probes whose outcomes tell processors apart: the first overload of each AMD GPU intrinsic.
@@ -290,6 +290,13 @@ impl<'a> Study<'a> {
             {
                 let variation = Variation::Immediate(at, value);
                 let (own, ask) = self.ask(case, Some(variation), spread, Some(base.clone()));
+                // Whatever the data, a fault control has only two bits.
+                if self.is_image() && self.signature.parameters.len() == at + 2 && !(1..4).contains(&value) {
+                    asks.push((
+                        Case::of_any_overload(variation),
+                        self.ask(case, Some(variation), spread, Some(base.clone())).1,
+                    ));
+                }
                 asks.push((if per_overload { own } else { Case::of_any_overload(variation) }, ask));
             }
         }
@@ -305,7 +312,17 @@ impl<'a> Study<'a> {
             let spread = if decides_by_processor { Spread::Twins } else { Spread::Generation };
             if values.is_empty() { Vec::new() } else { self.sweep(at, &values, spread) }
         };
-        self.signature.immediates().flat_map(sweep).collect()
+        // An image op with no channel is dropped, even where it could not be compiled.
+        let mask = self.signature.immediates().next().filter(|_| self.entry.pure && has_channel_mask(name));
+        let dropped = mask.zip(self.usual.first()).map(|(at, case)| {
+            self.ask(
+                case,
+                Some(Variation::Immediate(at, 0)),
+                Spread::Generation,
+                Some(self.base(case, |outcome| !outcome.is_ok())),
+            )
+        });
+        self.signature.immediates().flat_map(sweep).chain(dropped).collect()
     }
 
     fn finer_immediates(&self) -> Asks {

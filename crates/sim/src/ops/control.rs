@@ -34,6 +34,9 @@ const HINTS: [&str; 22] = [
     "global.prefetch",
 ];
 
+/// The operand of `s_setreg` that names bit 23 of the mode register.
+const OVERFLOW_MODE: u64 = 1 | 23 << 6;
+
 pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     let (lanes, [across, down, _]) = (u64::from(d.launch.wave.lanes()), d.launch.block.map(u64::from));
     let axis = op.name.bytes().last().map_or(0, |letter| usize::from(letter.saturating_sub(b'x')).min(2));
@@ -83,6 +86,13 @@ fn effect(d: &mut Decoder, op: &Op) -> Ran<bool> {
         "wait.asyncmark" => {
             let open = op.literal(d, 0)? as usize;
             d.on_copies(move |copies, epoch, lds| copies.wait_for_marks(open, epoch, lds));
+        }
+        "s.setreg" if op.literal(d, 0)? == OVERFLOW_MODE => {
+            let value = d.scalar(op.arg(1)?)?;
+            d.effect(&[value], move |wave, _| {
+                wave.saturates = wave.first(value) & 1 == 1;
+                Ok(())
+            });
         }
         "trap" | "ubsantrap" => return Err(trap()),
         name => return Ok(HINTS.iter().any(|hint| name.starts_with(hint))),

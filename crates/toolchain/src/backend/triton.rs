@@ -81,8 +81,9 @@ impl Backend for Triton {
 
     fn compile(&self, job: &Job) -> Result<Output, String> {
         let processor = Processor::from_name(&job.processor).ok_or("it does not know that processor")?;
-        let ir = c_string(&with_triple(&job.ir, &processor.triple()).replace('\0', " "))?;
-        let strings = [c_string(&processor.triple())?, c_string(&job.processor)?, c_string(&job.features)?];
+        let (flags, features) = settings_as_flags(&job.features);
+        let ir = c_string(&(with_triple(&job.ir, &processor.triple()).replace('\0', " ") + &flags))?;
+        let strings = [c_string(&processor.triple())?, c_string(&job.processor)?, c_string(&features)?];
         let ([triple, processor, features], empty) =
             (strings.each_ref().map(|text| text.as_ptr()), c"".as_ptr());
         let options = Options {
@@ -135,6 +136,19 @@ impl Backend for Triton {
             Err(error) => Output { errors: vec![error], ..Output::default() },
         })
     }
+}
+
+/// This LLVM takes the settings of a target id as module flags. Returns those, and the other features.
+fn settings_as_flags(features: &str) -> (String, String) {
+    let (settings, others): (Vec<&str>, Vec<&str>) =
+        features.split_terminator(',').partition(|each| each.ends_with("xnack") || each.ends_with("sramecc"));
+    let flag = |(node, setting): (u32, &str)| {
+        let (name, value) = (&setting[1..], u8::from(setting.starts_with('+')));
+        format!(
+            "\n!llvm.module.flags = !{{!{node}}}\n!{node} = !{{i32 1, !\"amdgpu.{name}\", i32 {value}}}\n"
+        )
+    };
+    ((999_999_990..).zip(settings).map(flag).collect(), others.join(","))
 }
 
 /// `ir` under `triple`, with every line in its place. This LLVM takes a function's features from the triple.

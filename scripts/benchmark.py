@@ -1,0 +1,172 @@
+"""Measures wavegate against its peers, each pair in one run.
+
+Run it with the Python of the test tools, after `cargo build --release` and `maturin develop --release`.
+Arguments name the parts to run: check, compile, guard, run. The default is all.
+"""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = ROOT / "target/release/wavegate"
+TEN_TARGETS = "gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1151,gfx1200,gfx1201,gfx1250"
+sys.path[:0] = [str(ROOT / "tests/python"), str(ROOT / "tests/python/programs")]
+os.environ["TRITON_DEFAULT_FP_FUSION"] = "1"
+
+import numpy as np
+import triton_kernels as kernels
+import wavegate
+
+Job = Callable[[], object]
+
+
+def medians(*jobs: Job, rounds: int = 9) -> list[float]:
+    """The median seconds of each job, which take turns after one round to warm up."""
+    times: list[list[float]] = [[] for _ in jobs]
+    for _ in range(rounds + 1):
+        for job, own in zip(jobs, times, strict=True):
+            start = time.perf_counter()
+            job()
+            own.append(time.perf_counter() - start)
+    return [statistics.median(own[1:]) for own in times]
+
+
+def command(*words: object) -> Job:
+    return lambda: subprocess.run([str(word) for word in words], check=True, capture_output=True)
+
+
+def compare(what: str, ours: Job, theirs: Job, rounds: int = 9) -> None:
+    own, other = medians(ours, theirs, rounds=rounds)
+    print(f"{what}: {own * 1e3:.1f} ms against {other * 1e3:.1f} ms, ratio {other / own:.2f}")
+
+
+def triton_builds(arch: str = "gfx942") -> list[Job]:
+    sizes = {"N": 256, "K": 256, "TILE": 64, "SPLIT": 1}
+    return [
+        lambda: kernels.build(kernels.matmul, arch, "*fp16 *fp16 *fp32 fp32", **sizes),
+        lambda: kernels.build(kernels.normalise, arch, "*fp16 *fp32 *fp32 i32", WIDTH=1024),
+        lambda: kernels.build(kernels.running_sum, arch, "*i32 *i32 i32", WIDTH=1024),
+    ]
+
+
+def portable(kernel: object) -> str:
+    """Triton's IR under the triple that LLVM 22 knows."""
+    ir = re.sub(r"amdgpu[\d.a]+-amd", "amdgcn-amd", kernel.asm["llir"])
+    return re.sub(r" (nocreateundeforpoison|denormal_fpenv\([^)]*\))", "", ir)
+
+
+def peak_memory(*words: object) -> int:
+    child = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL)
+    return os.wait4(child.pid, 0)[2].ru_maxrss // 1024
+
+
+def check(folder: Path) -> None:
+    def checking(file: Path, targets: str = "gfx942") -> list[object]:
+        return [PROGRAM, "check", file, "--target", targets, "--llvm", "22"]
+
+    matmul, scan = folder / "matmul.ll", portable(triton_builds()[2]())
+    matmul.write_text(portable(triton_builds()[0]()))
+    llc = command("llc-22", "-O2", "-mcpu=gfx942", matmul, "-o", os.devnull)
+    compare("check of a Triton matmul, against llc -O2", command(*checking(matmul)), llc)
+
+    body = re.search(r"^define .*?^}\n", re.sub(r",? !dbg !\d+", "", scan), re.MULTILINE | re.DOTALL)[0]
+    files = [folder / f"{megabytes}.ll" for megabytes in (10, 100)]
+    for file, size in zip(files, (10 << 20, 100 << 20), strict=True):
+        copies = (body.replace("@running_sum", f"@copy{number}") for number in range(size // len(body)))
+        file.write_text(scan + "".join(copies))
+    verify = command("opt-22", "-passes=verify", "-disable-output", files[0])
+    compare("check of 10 MB, against opt -passes=verify", command(*checking(files[0])), verify, 5)
+    compare("check of 10 MB, against 100 MB", *(command(*checking(file)) for file in files), 3)
+    print("peak memory in MiB of 10 and 100 MB:", *(peak_memory(*checking(file)) for file in files))
+
+    plain = folder / "plain.ll"
+    plain.write_text(re.sub(r"@llvm\.amdgcn\.(?!workitem|workgroup)", "@__ockl_", files[0].read_text()))
+    compare("one target, against ten", command(*checking(plain)), command(*checking(plain, TEN_TARGETS)), 5)
+
+
+def compile(folder: Path) -> None:
+    files = [
+        ROOT / "tests/cases" / name for name in ("mfma_f16.ll", "sdot4.ll", "barrier_fenced.ll", "exp_f32.ll")
+    ]
+    texts = [file.read_text() for file in files]
+    llcs = [
+        command("llc-22", "-O2", "-mcpu=gfx90a", "-filetype=obj", file, "-o", os.devnull) for file in files
+    ]
+    compare(
+        "four small compiles through the worker, against llc for each",
+        lambda: [wavegate.compile(text, "gfx90a", toolchain="llvm-22", emit="obj") for text in texts],
+        lambda: [llc() for llc in llcs],
+    )
+
+
+def guard(folder: Path) -> None:
+    (folder / "llvm/bin").mkdir(parents=True)
+    (folder / "llvm/bin/ld.lld").symlink_to("/usr/bin/ld.lld-22")
+    os.environ.update(TRITON_ALWAYS_COMPILE="1", FLYDSL_RUNTIME_ENABLE_CACHE="0", ROCM_PATH=str(folder))
+    builds = triton_builds() + triton_builds("gfx1201")
+    for host in ("Triton", "FlyDSL"):
+        if host == "FlyDSL":
+            import with_flydsl
+
+            builds = [lambda arch=arch: with_flydsl.build(arch) for arch in ("gfx942", "gfx950", "gfx1030")]
+
+        def build_all(builds: list[Job] = builds) -> None:
+            for build in builds:
+                build()
+
+        plain, guarded, starts = [], [], []
+        for _ in range(4):
+            plain += medians(build_all, rounds=2)
+            start = time.perf_counter()
+            with wavegate.guard():
+                builds[0]()
+                starts.append(time.perf_counter() - start)
+                guarded += medians(build_all, rounds=2)
+        extra, first = statistics.median(guarded) / statistics.median(plain) - 1, statistics.median(starts)
+        print(f"the guard adds {extra:.1%} to {host}; attaching and one compile at once take {first:.2f} s")
+
+
+def run(folder: Path) -> None:
+    loop = """  br label %loop
+loop:
+  %i = phi i32 [ 0, %0 ], [ %next, %loop ]
+  %h = phi i32 [ %seed, %0 ], [ %c, %loop ]
+  %f = phi float [ 0.0, %0 ], [ %e, %loop ]
+  %a = mul i32 %h, 31
+  %b = lshr i32 %a, 7
+  %c = xor i32 %b, %i
+  %d = fmul float %f, 0.5
+  %e = fadd float %d, 1.0
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, 500000
+  br i1 %more, label %loop, label %done
+done:
+"""
+    host, device = folder / "host.ll", folder / "device.ll"
+    host.write_text(f"define i32 @main() {{\n  %seed = add i32 0, 1\n{loop}  ret i32 0\n}}\n")
+    start = "define amdgpu_kernel void @k() {\n  %seed = call i32 @llvm.amdgcn.workitem.id.x()\n"
+    device.write_text(f"{start}{loop}  ret void\n}}\n")
+    ours = command(PROGRAM, "run", device, "-t", "gfx942", "--grid", 1, "--block", 64)
+    own, other = medians(ours, command("lli-22", "-force-interpreter", host), rounds=5)
+    print(
+        f"run, for each lane-instruction on one thread, against lli -force-interpreter: ratio {64 * other / own:.0f}"
+    )
+
+    matmul, square = triton_builds()[0](), np.ones((256, 256), "f2")
+    (seconds,) = medians(
+        lambda: wavegate.run(matmul, [square, square.copy(), square.astype("f4"), 1.0], grid=(4, 4))
+    )
+    print(f"a 256 x 256 x 256 Triton matmul takes {seconds:.2f} s")
+
+
+for part in sys.argv[1:] or ["check", "compile", "guard", "run"]:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TRITON_CACHE_DIR"] = scratch
+        {"check": check, "compile": compile, "guard": guard, "run": run}[part](Path(scratch))
