@@ -124,7 +124,15 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
     let mut entries = intrinsics::catalog(&mut start(&plan.catalog), wanted)?;
     if plan.engine != plan.catalog {
         let mut newer = intrinsics::names_in(plan.engine.path())?;
-        newer.retain(|name| wanted(name) && entries.iter().all(|entry| entry.name != *name));
+        // The file also holds the names of calls that the compiler itself makes, with their types.
+        let is_listed = |name: &str| {
+            entries.iter().any(|entry| {
+                let is_overloaded = entry.signatures.iter().any(|signature| signature.slots() == 1);
+                let rest = name.strip_prefix(&entry.name);
+                rest.is_some_and(|rest| rest.is_empty() || is_overloaded && [".i32", ".i64"].contains(&rest))
+            })
+        };
+        newer.retain(|name| wanted(name) && !is_listed(name));
         entries.extend(newer.into_iter().map(|name| Entry { name, ..Entry::default() }));
     }
     let mut constructs = [constructs::all(), constructs::mnemonics(plan.catalog.path())?].concat();

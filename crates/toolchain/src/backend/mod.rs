@@ -1,6 +1,7 @@
 //! The ways to reach a compiler. Everything here runs in the worker.
 
 mod library;
+mod phantom;
 pub(crate) mod program;
 mod triton;
 

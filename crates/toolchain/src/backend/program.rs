@@ -76,16 +76,20 @@ impl Program {
             objdump.arg(format!("--mcpu={}", job.processor)).arg(format!("--mattr={}", job.features));
             let listing = run(objdump.args(["-d", "-"]), object)?.unwrap_or_default();
             let listing = String::from_utf8_lossy(&listing);
-            let word = listing.lines().find_map(|line| line.trim().strip_prefix(".long ")?.split(' ').next());
+            let word = listing.lines().filter(|line| line.starts_with('\t')).find_map(|line| {
+                let phantom =
+                    super::phantom::is_phantom(self.identity.major, &job.processor, line).then_some(line);
+                line.trim().strip_prefix(".long ").or(phantom)?.split_whitespace().next()
+            });
             return Ok(word.map(|word| format!("the instruction {word}")));
         }
         let mut assembler = Command::new(&self.path);
         if self.is_clang {
-            assembler.args(["-cc1as", "-filetype", "null"]).args(clang_target(job));
+            assembler.args(["-cc1as", "-filetype", "obj"]).args(clang_target(job));
         } else {
             assembler =
                 self.sibling("llvm-mc").ok_or("there is no llvm-objdump beside it to check its code")?;
-            assembler.args(["-filetype=null", "-triple", TRIPLE]).args(&llc_target(job)[1..]);
+            assembler.args(["-filetype=obj", "-triple", TRIPLE]).args(&llc_target(job)[1..]);
         }
         let assembly = self.generate(job, ir, false)?.unwrap_or_default();
         let refused = run(assembler.args(["-o", "-", "-"]), &assembly)?.is_err();

@@ -1,12 +1,20 @@
 //! Disassembles an object, since LLVM encodes some instructions for targets that lack them.
 
+use std::ffi::CStr;
+
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::Machine;
 use super::api::Api;
 
-/// Describes the first word of a function in `object` that starts no instruction of the machine.
-pub(super) fn first_undecodable(api: &Api, machine: Machine, object: &[u8]) -> Option<String> {
+/// Describes the first word of a function in `object` that starts no instruction of the machine, or one
+/// whose text `is_phantom`.
+pub(super) fn first_undecodable(
+    api: &Api,
+    machine: Machine,
+    object: &[u8],
+    is_phantom: impl Fn(&str) -> bool,
+) -> Option<String> {
     if machine.disassembler.is_null() {
         return None;
     }
@@ -28,9 +36,14 @@ pub(super) fn first_undecodable(api: &Api, machine: Machine, object: &[u8]) -> O
                     text.len(),
                 )
             };
+            let name = || function.name().unwrap_or_default();
             if length == 0 {
-                let (word, name) = (u32::from_le_bytes(word), function.name().unwrap_or_default());
-                return Some(format!("the instruction {word:#010x} in `{name}`"));
+                return Some(format!("the instruction {:#010x} in `{}`", u32::from_le_bytes(word), name()));
+            }
+            // SAFETY: LLVM ends the text with a zero inside the buffer.
+            let listing = unsafe { CStr::from_ptr(text.as_ptr()) }.to_string_lossy();
+            if is_phantom(&listing) {
+                return Some(format!("the instruction `{}` in `{}`", listing.trim(), name()));
             }
             code = code.get(length..)?;
         }

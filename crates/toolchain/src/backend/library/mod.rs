@@ -124,7 +124,10 @@ impl Backend for Library {
         let assembly = job.assembly.then(|| module.duplicate().emit(machine, FileType::Assembly));
         let object = if context.has_errors() { Vec::new() } else { module.emit(machine, FileType::Object) };
         let errors = context.take_errors();
-        let undecodable = errors.is_empty().then(|| decode::first_undecodable(&self.api, machine, &object));
+        let major = self.identity().major;
+        let is_phantom = |listing: &str| super::phantom::is_phantom(major, &job.processor, listing);
+        let undecodable =
+            errors.is_empty().then(|| decode::first_undecodable(&self.api, machine, &object, is_phantom));
         Ok(Output {
             refusal: None,
             died: None,
