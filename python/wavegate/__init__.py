@@ -1,5 +1,6 @@
 """Tells whether an AMD GPU kernel is legal for a target and compiler, before LLVM aborts on it."""
 
+from . import swizzle
 from ._api import CodeObject, Fixed, KernelResources, check, compile, fix
 from ._diagnostic import Diagnostic, IllegalKernel, KernelWarning, Location
 from ._guard import Guard, guard
@@ -25,4 +26,5 @@ __all__ = [
     "requires",
     "run",
     "supports",
+    "swizzle",
 ]

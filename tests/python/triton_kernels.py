@@ -3,6 +3,7 @@
 import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
+from triton.experimental.gluon._runtime import GluonASTSource
 
 
 def build(kernel, arch, types, options=None, **constants):
@@ -16,7 +17,9 @@ def build(kernel, arch, types, options=None, **constants):
         if kind.startswith("*")
     }
     signature = {name: given.get(name, "constexpr") for name in kernel.arg_names}
-    source = triton.compiler.ASTSource(kernel, signature, constants, promises)
+    source = (GluonASTSource if kernel.is_gluon() else triton.compiler.ASTSource)(
+        kernel, signature, constants, promises
+    )
     return triton.compile(source, GPUTarget("hip", arch, 64 if arch.startswith("gfx9") else 32), options)
 
 

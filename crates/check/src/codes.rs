@@ -34,6 +34,7 @@ pub const RESULT_USE: &str = "result-use";
 pub const RUNTIME_IMMEDIATE: &str = "runtime-immediate";
 pub const STACK_LIMIT: &str = "stack-limit";
 pub const STEP_LIMIT: &str = "step-limit";
+pub const SWIZZLE_CHUNK: &str = "swizzle-chunk";
 pub const TRAP: &str = "trap";
 pub const UNDEFINED_FUNCTION: &str = "undefined-function";
 pub const UNINITIALISED_LDS: &str = "uninitialised-lds";
@@ -59,7 +60,7 @@ pub struct Explanation {
     pub mended: Example,
 }
 
-/// A module, and the arguments of `wavegate` before its path.
+/// A module, and the arguments of `wavegate` before its path. A command that reads no file has no module.
 #[derive(Clone, Debug)]
 pub struct Example {
     pub arguments: &'static str,

@@ -14,6 +14,7 @@ pub mod names;
 mod rules;
 mod setting;
 mod subject;
+pub mod tiles;
 mod words;
 
 use wavegate_diagnostic::Diagnostic;

@@ -19,6 +19,7 @@ mod output;
 pub mod query;
 pub mod run;
 mod source;
+pub mod swizzle;
 pub mod toolchains;
 mod translate;
 pub mod which;

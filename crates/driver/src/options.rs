@@ -1,7 +1,7 @@
 //! What the user asked for, as they spelt it.
 
 use wavegate_diagnostic::words::or_list;
-use wavegate_table::{Legality, Table, built_in, built_in_column};
+use wavegate_table::{Legality, Place, Table, built_in, built_in_column};
 use wavegate_target::{Target, Wave};
 
 use crate::{Error, Result};
@@ -30,6 +30,14 @@ impl Options {
             return Ok(Vec::new());
         }
         Ok(Target::parse_list(&self.targets.join(","))?)
+    }
+
+    /// The processor and wave size of a job that has no input to take them from.
+    pub(crate) fn one_place(&self) -> Result<Place> {
+        let [Target { processor, .. }] = self.parsed_targets()?[..] else {
+            return Err(Error::Usage("name exactly one target".into()));
+        };
+        Ok(Place { processor, wave: self.parsed_wave()?.unwrap_or(processor.default_wave()) })
     }
 
     /// Refuses what makes no sense, before any work is done.

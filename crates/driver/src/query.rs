@@ -42,13 +42,7 @@ pub(crate) fn unknown_op(spelling: &str) -> Error {
 /// it works if any measured one compiles it. What was not measured is an error, never a guess.
 pub fn refusal(host: &Host, question: &Question, options: &Options) -> Result<Option<Diagnostic>> {
     let name = resolve(&question.op)?;
-    let [target] = options.parsed_targets()?[..] else {
-        return Err(Error::Usage("name exactly one target".into()));
-    };
-    let place = Place {
-        processor: target.processor,
-        wave: options.parsed_wave()?.unwrap_or(target.processor.default_wave()),
-    };
+    let place = options.one_place()?;
     if !place.processor.waves().contains(&place.wave) {
         let error =
             Diagnostic::error(codes::WAVE_SIZE, format!("{} cannot run {}", place.processor, place.wave));

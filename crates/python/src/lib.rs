@@ -3,6 +3,7 @@
 mod gate;
 mod job;
 mod simulate;
+mod swizzle;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -161,6 +162,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(resolve, module)?)?;
     module.add_function(wrap_pyfunction!(judge, module)?)?;
     module.add_function(wrap_pyfunction!(simulate::run, module)?)?;
+    module.add_function(wrap_pyfunction!(swizzle::swizzle, module)?)?;
+    module.add_function(wrap_pyfunction!(swizzle::vet_copy, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(serve, module)?)
 }

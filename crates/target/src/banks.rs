@@ -22,6 +22,11 @@ impl Processor {
         }
     }
 
+    /// Whether an MFMA operand with elements of `bytes` can be read from LDS by transposing reads.
+    pub fn transposes_mfma_operands(self, bytes: u64) -> bool {
+        self.family() == Family::Cdna4 && bytes <= 2
+    }
+
     /// The lane masks of the groups in which an LDS read of `bytes` a lane (4, 8 or 16) is
     /// served, or `None` where they are not known. Only lanes of one group can conflict.
     pub fn lds_read_groups(self, wave: Wave, bytes: u32) -> Option<Vec<u64>> {

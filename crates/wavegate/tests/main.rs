@@ -10,3 +10,4 @@ mod measure;
 mod queries;
 mod rules;
 mod support;
+mod swizzle;

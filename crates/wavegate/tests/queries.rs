@@ -54,8 +54,9 @@ fn every_code_has_an_example_that_fails_and_one_that_is_mended() {
     let wrong = in_parallel(all["codes"].as_array().unwrap(), |entry| {
         let folder = Folder::new();
         let [failing, mended] = ["failing", "mended"].map(|which| {
-            folder.write("k.ll", entry[which]["ir"].as_str().unwrap());
-            folder.run(&format!("{} k.ll --format json", entry[which]["arguments"].as_str().unwrap()))
+            let [arguments, ir] = ["arguments", "ir"].map(|field| entry[which][field].as_str().unwrap());
+            folder.write("k.ll", ir);
+            folder.run(&format!("{arguments} {} --format json", if ir.is_empty() { "" } else { "k.ll" }))
         });
         let is_right = failing.codes() == [entry["code"].as_str().unwrap()]
             && mended.codes().is_empty()

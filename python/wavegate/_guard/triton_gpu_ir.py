@@ -20,7 +20,7 @@ def check(text: str, target: str) -> None:
         inputs, outputs = (_registers(asm[side] or "", int(asm["pack"])) for side in ("inputs", "outputs"))
         result = "i32" if outputs == 1 else "{" + ", ".join(["i32"] * outputs) + "}"
         call = f'call {result} asm "", "{asm["constraints"]}"({", ".join(["i32 0"] * inputs)})'
-        file, line, column = _place(text, asm["place"])
+        file, line, column = place_of(text, asm["place"])
         # The rule is the check's, so it is given the call that Triton is about to make.
         stub = (
             f"define internal void @kernel() {{\n{call}, !dbg !0\nret void }}\n"
@@ -37,7 +37,7 @@ def _registers(types: str, pack: int) -> int:
     return sum(-(-pack // max(32 // width, 1)) for width in widths)
 
 
-def _place(text: str, alias: str) -> tuple[str, str, str]:
+def place_of(text: str, alias: str) -> tuple[str, str, str]:
     """The file, line and column behind a location's alias, followed out to the caller."""
     for _ in range(100):
         definition = re.search(rf"^{alias} = loc\((.*)\)$", text, re.MULTILINE)

@@ -15,7 +15,7 @@ from triton.runtime import errors
 
 from .. import _native
 from .._diagnostic import IllegalKernel
-from . import choices, triton_gpu_ir
+from . import choices, triton_copies, triton_gpu_ir
 from .child import Child
 from .common import Vetting, is_tested, patch
 
@@ -56,9 +56,12 @@ class _Hook:
         to_llvm, generate = stages["llir"], stages["amdgcn"]
 
         def checked_gpu_ir(module: Any, metadata: dict[str, Any]) -> Any:
+            text = str(module)
             with _skippable():
-                triton_gpu_ir.check(str(module), _processor(options.arch))
-            return to_llvm(module, metadata)
+                triton_gpu_ir.check(text, _processor(options.arch))
+                lowered = to_llvm(module, metadata)
+                triton_copies.check(text, _processor(options.arch))
+            return lowered
 
         def checked_llvm_ir(ir: str, metadata: dict[str, Any]) -> Any:
             vetting = Vetting("Triton", ir, _processor(options.arch), None)

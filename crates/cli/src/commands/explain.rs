@@ -40,6 +40,9 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
 }
 
 fn shown(title: &str, example: &Example) -> String {
+    if example.ir.is_empty() {
+        return format!("{title}: `wavegate {}`\n", example.arguments);
+    }
     let lines: String = example.ir.lines().flat_map(|line| ["    ", line, "\n"]).collect();
     format!("{title}, with `wavegate {} FILE`:\n\n{lines}", example.arguments)
 }

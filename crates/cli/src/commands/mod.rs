@@ -9,6 +9,7 @@ mod header;
 mod measure;
 mod repro;
 mod run;
+mod swizzle;
 mod targets;
 mod toolchains;
 mod which;
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     Header(header::Args),
     /// Run a kernel in the simulator, and report its races and other hazards
     Run(run::Args),
+    /// Plan a tile's layout in LDS: what a direct copy can write, with the fewest bank conflicts
+    Swizzle(swizzle::Args),
     /// Show where an op works, by target and LLVM version
     Which(which::Args),
     /// Explain a diagnostic code, or list them all
@@ -58,6 +61,7 @@ impl Command {
             Self::Fix(args) => fix::run(args, host),
             Self::Header(args) => header::run(args, host),
             Self::Run(args) => run::run(args, host),
+            Self::Swizzle(args) => swizzle::run(args, host),
             Self::Which(args) => which::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Targets(args) => targets::run(args),

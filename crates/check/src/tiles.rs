@@ -1,0 +1,52 @@
+//! What the compilers allow a tile's copy to LDS, and the error for one that breaks the chunk rule.
+
+use wavegate_diagnostic::Diagnostic;
+use wavegate_swizzle::{Copier, Layout, Refusal};
+use wavegate_table::{Answer, Legality, Operand, Place};
+use wavegate_target::DirectCopy;
+
+use crate::{Compilers, codes};
+
+/// The direct copies at `place`: those of every compiler that will be used, or else of any that may be.
+pub fn copier(compilers: &Compilers, place: Place) -> Copier {
+    let accepts = |compiler: &dyn Legality, size: u32| {
+        let name = match place.processor.direct_copy()? {
+            DirectCopy::WaveAddress => "llvm.amdgcn.global.load.lds".to_owned(),
+            DirectCopy::LaneAddress => format!("llvm.amdgcn.global.load.async.to.lds.b{}", size * 8),
+        };
+        let op = compiler.op(&name)?;
+        let mut usage = op.forms.first()?.signature.instantiate(&name, &[]);
+        if let Some(position) = op.size_operand() {
+            usage.arguments[position].operand = Operand::Literal(size.into());
+        }
+        Some(compiler.call(&usage, place) == Answer::Legal)
+    };
+    Copier::new(place.processor, place.wave, |size| {
+        let mut answers = compilers.all().iter().map(|&compiler| accepts(compiler, size) == Some(true));
+        if compilers.is_certain() { answers.all(|legal| legal) } else { answers.any(|legal| legal) }
+    })
+}
+
+/// The error for a direct copy into `layout` that cannot be had.
+pub fn refusal(copier: &Copier, layout: &Layout, refusal: &Refusal) -> Diagnostic {
+    let (tile, arrangement) = (layout.tile(), layout.arrangement());
+    let error = match refusal {
+        Refusal::NoCopy(why) => Diagnostic::error(
+            codes::UNSUPPORTED_OP,
+            format!("no direct copy can write this {tile} tile: {why}"),
+        )
+        .with_help("copy through registers"),
+        Refusal::Chunk { witness, max_phase } => {
+            let message = format!("a direct copy cannot write a {tile} tile with {arrangement}");
+            Diagnostic::error(codes::SWIZZLE_CHUNK, message).with_note(witness.to_string()).with_help(
+                match max_phase {
+                    Some(largest) => {
+                        format!("the largest maxPhase that works is {largest}; or copy through registers")
+                    }
+                    None => "copy through registers".to_owned(),
+                },
+            )
+        }
+    };
+    error.with_target(copier.processor().name())
+}
