@@ -1,6 +1,6 @@
 """Tells whether an AMD GPU kernel is legal for a target and compiler, before LLVM aborts on it."""
 
-from . import swizzle
+from . import kernel, swizzle
 from ._api import CodeObject, Fixed, KernelResources, check, compile, fix
 from ._diagnostic import Diagnostic, IllegalKernel, KernelWarning, Location
 from ._guard import Guard, guard
@@ -22,6 +22,7 @@ __all__ = [
     "compile",
     "fix",
     "guard",
+    "kernel",
     "require",
     "requires",
     "run",

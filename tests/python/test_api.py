@@ -45,6 +45,8 @@ def test_a_long_call_releases_the_lock_and_honours_ctrl_c(case, tmp_path):
     hangs = tmp_path / "llc"
     hangs.write_text('#!/bin/sh\n[ "$1" = --version ] && echo "LLVM version 22.1.0 amdgcn" || sleep 600\n')
     hangs.chmod(0o755)
+    # A shell starts a background job with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         wavegate.compile(case("sdot4.ll"), "gfx942", toolchain=hangs)

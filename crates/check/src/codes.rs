@@ -12,6 +12,7 @@ pub const ASM_LANE_VALUE: &str = "asm-lane-value";
 pub const BAD_INPUT: &str = "bad-input";
 pub const BARRIER_NOT_REACHED: &str = "barrier-not-reached";
 pub const CANNOT_FIX: &str = "cannot-fix";
+pub const CARRIED_DESCRIPTOR: &str = "carried-descriptor";
 pub const COMPILE_FAILED: &str = "compile-failed";
 pub const COPY_IN_FLIGHT: &str = "copy-in-flight";
 pub const COPY_LANE_POINTER: &str = "copy-lane-pointer";
@@ -22,6 +23,7 @@ pub const FIXED: &str = "fixed";
 pub const INLINE_ASM: &str = "inline-asm";
 pub const INVALID_CALL: &str = "invalid-call";
 pub const INVALID_IR: &str = "invalid-ir";
+pub const INVALID_KERNEL: &str = "invalid-kernel";
 pub const KERNEL_SIGNATURE: &str = "kernel-signature";
 pub const LDS_INITIALISER: &str = "lds-initialiser";
 pub const LDS_LIMIT: &str = "lds-limit";
@@ -39,6 +41,7 @@ pub const TRAP: &str = "trap";
 pub const UNDEFINED_FUNCTION: &str = "undefined-function";
 pub const UNINITIALISED_LDS: &str = "uninitialised-lds";
 pub const UNKNOWN_INTRINSIC: &str = "unknown-intrinsic";
+pub const UNKNOWN_KERNEL_OP: &str = "unknown-kernel-op";
 pub const UNKNOWN_PROCESSOR: &str = "unknown-processor";
 pub const UNMEASURED: &str = "unmeasured";
 pub const UNSUPPORTED_ATOMIC: &str = "unsupported-atomic";
@@ -71,6 +74,10 @@ pub struct Example {
 const KERNEL: &str =
     "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n  %id = call i32 @llvm.amdgcn.workitem.id.x()\n";
 
+/// The same for an example in the kernel IR, whose ops have spaced parentheses.
+const KERNEL_TEXT: &str =
+    "ckdsl.ir v1\nkernel @k {\n  params {\n    %p : ptr<i32,global>\n    %n : i32\n  }\n  region @entry {\n";
+
 /// Every code, in order.
 pub fn all() -> impl Iterator<Item = Explanation> {
     include_str!("codes.txt").split("== ").skip(1).filter_map(|section| {
@@ -94,7 +101,9 @@ fn module(lines: &str, left_out: char) -> String {
         lines.lines().filter(|line| !line.is_empty() && !line.starts_with(left_out)).map(|line| &line[1..]);
     let (inner, outer): (Vec<&str>, Vec<&str>) = kept.partition(|line| line.starts_with(' '));
     let text = |lines: Vec<&str>| lines.into_iter().flat_map(|line| [line, "\n"]).collect::<String>();
-    if inner.is_empty() {
+    if inner.first().is_some_and(|line| line.contains(" ( ")) {
+        format!("{KERNEL_TEXT}{}  }}\n}}\n", text(inner))
+    } else if inner.is_empty() {
         text(outer)
     } else {
         format!("{}{KERNEL}{}  ret void\n}}\n", text(outer), text(inner))

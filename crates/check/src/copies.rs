@@ -90,6 +90,11 @@ impl CopyCall {
     }
 }
 
+/// The copy of `size` bytes a lane in which each lane has its own LDS address.
+pub fn lane_address_intrinsic(size: u32) -> String {
+    format!("llvm.amdgcn.global.load.async.to.lds.b{}", size * 8)
+}
+
 /// The bytes a lane that `statement` copies to LDS through M0, if it is such a copy.
 pub fn size_in_assembly(statement: &Statement) -> Option<u32> {
     let mnemonic = statement.mnemonic;

@@ -5,6 +5,7 @@ use wavegate_swizzle::{Copier, Layout, Refusal};
 use wavegate_table::{Answer, Legality, Operand, Place};
 use wavegate_target::DirectCopy;
 
+use crate::copies::lane_address_intrinsic;
 use crate::{Compilers, codes};
 
 /// The direct copies at `place`: those of every compiler that will be used, or else of any that may be.
@@ -12,7 +13,7 @@ pub fn copier(compilers: &Compilers, place: Place) -> Copier {
     let accepts = |compiler: &dyn Legality, size: u32| {
         let name = match place.processor.direct_copy()? {
             DirectCopy::WaveAddress => "llvm.amdgcn.global.load.lds".to_owned(),
-            DirectCopy::LaneAddress => format!("llvm.amdgcn.global.load.async.to.lds.b{}", size * 8),
+            DirectCopy::LaneAddress => lane_address_intrinsic(size),
         };
         let op = compiler.op(&name)?;
         let mut usage = op.forms.first()?.signature.instantiate(&name, &[]);
@@ -30,22 +31,31 @@ pub fn copier(compilers: &Compilers, place: Place) -> Copier {
 /// The error for a direct copy into `layout` that cannot be had.
 pub fn refusal(copier: &Copier, layout: &Layout, refusal: &Refusal) -> Diagnostic {
     let (tile, arrangement) = (layout.tile(), layout.arrangement());
+    let unwritable = || {
+        Diagnostic::error(
+            codes::SWIZZLE_CHUNK,
+            format!("a direct copy cannot write a {tile} tile with {arrangement}"),
+        )
+    };
     let error = match refusal {
         Refusal::NoCopy(why) => Diagnostic::error(
             codes::UNSUPPORTED_OP,
             format!("no direct copy can write this {tile} tile: {why}"),
         )
         .with_help("copy through registers"),
+        Refusal::SplitLoad { load_vec } => unwritable()
+            .with_note(format!(
+                "each lane copies {load_vec} elements at once, and the swizzle keeps only {} together",
+                layout.run()
+            ))
+            .with_help(format!("the largest maxPhase that works is 1; or make vec at least {load_vec}")),
         Refusal::Chunk { witness, max_phase } => {
-            let message = format!("a direct copy cannot write a {tile} tile with {arrangement}");
-            Diagnostic::error(codes::SWIZZLE_CHUNK, message).with_note(witness.to_string()).with_help(
-                match max_phase {
-                    Some(largest) => {
-                        format!("the largest maxPhase that works is {largest}; or copy through registers")
-                    }
-                    None => "copy through registers".to_owned(),
-                },
-            )
+            unwritable().with_note(witness.to_string()).with_help(match max_phase {
+                Some(largest) => {
+                    format!("the largest maxPhase that works is {largest}; or copy through registers")
+                }
+                None => "copy through registers".to_owned(),
+            })
         }
     };
     error.with_target(copier.processor().name())

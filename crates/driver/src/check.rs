@@ -31,7 +31,7 @@ pub struct Report {
 /// Checks any number of inputs against one choice of compilers.
 pub struct Checker<'a> {
     host: &'a Host,
-    options: &'a Options,
+    pub(crate) options: &'a Options,
     named: Vec<&'static Table>,
     tables: Vec<Table>,
     live: Option<Live>,
@@ -72,6 +72,9 @@ impl<'a> Checker<'a> {
 
     /// Checks `input`.
     pub fn check(&self, input: Input) -> Result<Report> {
+        if wavegate_kernel::is_kernel_text(&input.text) {
+            return self.check_kernel_text(&input);
+        }
         let kernel = input.parse()?;
         let diagnostics = self.diagnostics(&kernel)?;
         let processors = self.processors(&kernel)?;
@@ -93,6 +96,20 @@ impl<'a> Checker<'a> {
         let tables = self.named.iter().copied().chain(&self.tables).map(|table| table as &dyn Legality);
         let list: Vec<_> = tables.chain(self.live.iter().map(|live| live as &dyn Legality)).collect();
         if list.is_empty() { Compilers::guessed(producer) } else { Compilers::exactly(list) }
+    }
+
+    /// The same for `kernel`. One that was lowered is judged by the compiler that it was lowered for.
+    pub(crate) fn compilers_of(
+        &self,
+        kernel: &Kernel,
+        producer: Option<wavegate_ir::Producer>,
+    ) -> Compilers<'_> {
+        let all = self.compilers(producer);
+        let is_own = |compiler: &&dyn Legality| {
+            kernel.origin.as_ref().is_some_and(|origin| origin.column == compiler.compiler().column)
+        };
+        let own: Vec<_> = all.all().iter().copied().filter(is_own).collect();
+        if own.is_empty() { all } else { Compilers::exactly(own) }
     }
 
     /// The first failure to ask the live compiler.
@@ -126,7 +143,8 @@ impl<'a> Checker<'a> {
         if processors.is_empty() && own_processors(module).is_empty() {
             return Err(Error::no_target(&kernel.name));
         }
-        let (compilers, wave) = (self.compilers(producer), self.options.parsed_wave()?.or(kernel.wave));
+        let (compilers, wave) =
+            (self.compilers_of(kernel, producer), self.options.parsed_wave()?.or(kernel.wave));
         let mut found = wavegate_check::check(
             module,
             &Request { name: &kernel.name, processors: &processors, wave, compilers: &compilers },
@@ -134,6 +152,7 @@ impl<'a> Checker<'a> {
         self.take_error()?;
         kernel.finish(&mut found);
         crate::fix::advertise(&mut found);
+        found.extend(kernel.origin.iter().flat_map(|origin| origin.warnings.clone()));
         found.retain(|diagnostic| !self.is_allowed(diagnostic));
         Ok(found)
     }
@@ -155,6 +174,9 @@ impl<'a> Checker<'a> {
 impl Kernel {
     /// Quotes the source lines of `diagnostics`. Lines of IR that a tool made are not the file's, and are dropped.
     pub(crate) fn finish(&self, diagnostics: &mut [Diagnostic]) {
+        if let Some(origin) = &self.origin {
+            diagnostics.iter_mut().for_each(|diagnostic| origin.relocate(&self.name, diagnostic));
+        }
         source::quote_sources(diagnostics, &self.name);
         for diagnostic in diagnostics.iter_mut().filter(|_| self.translated) {
             let Some(ir) = &mut diagnostic.ir else { continue };

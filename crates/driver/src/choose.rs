@@ -16,7 +16,7 @@ const WRONG_AGE: [&str; 3] = [codes::UNKNOWN_PROCESSOR, codes::UNKNOWN_INTRINSIC
 /// The toolchain that the user named, else the first that can read the module and knows its processor and
 /// intrinsics.
 pub(crate) fn choose(unit: &Unit) -> Result<Toolchain> {
-    if let Some(given) = &unit.options.toolchain {
+    if let Some(given) = &unit.toolchain {
         return Ok(unit.host.finder().select(given)?);
     }
     let (all, mut reasons) = (unit.host.finder().all(), Vec::new());

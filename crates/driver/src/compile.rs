@@ -70,17 +70,21 @@ pub(crate) struct Unit<'a> {
     pub options: &'a Options,
     pub kernel: Kernel,
     pub target: Target,
-    wave: Option<Wave>,
+    /// The compiler, if the user or the lowering has chosen one.
+    pub toolchain: Option<String>,
+    pub wave: Option<Wave>,
 }
 
 impl<'a> Unit<'a> {
     pub fn new(host: &'a Host, input: Input, options: &'a Options) -> Result<Self> {
         options.validate()?;
+        let (input, chosen) = crate::lower::for_compiling(host, input, options)?;
         let kernel = input.parse()?;
         Ok(Self {
             host,
             options,
             target: kernel.one_target(options)?,
+            toolchain: chosen.or(options.toolchain.clone()),
             wave: options.parsed_wave()?.or(kernel.wave),
             kernel,
         })
@@ -191,10 +195,7 @@ impl Kernel {
         let choices = [options.parsed_targets()?, self.targets.clone(), own()];
         match choices.iter().find(|targets| !targets.is_empty()).map(Vec::as_slice) {
             Some(&[target]) => Ok(target),
-            Some(several) => Err(Error::Usage(format!(
-                "this takes one target, not {}; name it with --target",
-                several.len()
-            ))),
+            Some(several) => Err(Error::several_targets(several.len())),
             None => Err(Error::no_target(&self.name)),
         }
     }
@@ -254,13 +255,23 @@ pub fn compile(host: &Host, input: Input, options: &Options, settings: Settings)
 #[derive(Clone, Debug)]
 pub struct Attempt {
     /// `O0` or `O2`.
-    pub level: &'static str,
+    pub level: String,
     /// Whether the object was sound.
     pub ok: bool,
     /// The status that a shell would have seen.
     pub exit: i32,
     /// The compiler's most telling line.
     pub message: String,
+}
+
+impl Attempt {
+    pub(crate) const LEVELS: [u8; 2] = [0, 2];
+
+    pub(crate) fn new(level: u8, failure: Option<&Failure>) -> Self {
+        let (exit, message) =
+            failure.map(|failure| (failure.exit, wavegate_fuzz::headline(failure))).unwrap_or_default();
+        Self { level: format!("O{level}"), ok: failure.is_none(), exit, message }
+    }
 }
 
 /// The result of [`repro`].
@@ -297,11 +308,8 @@ impl std::fmt::Display for Repro {
 pub fn repro(host: &Host, input: Input, options: &Options, time: Option<Duration>) -> Result<Repro> {
     let unit = Unit::new(host, input, options)?;
     let toolchain = choose(&unit)?;
-    let attempt = |(level, number)| {
-        let failure = unit.run(&toolchain, &unit.job(number), time)?.err();
-        let message = failure.as_ref().map(failure::headline).unwrap_or_default();
-        Ok(Attempt { level, ok: failure.is_none(), exit: failure.map_or(0, |failure| failure.exit), message })
-    };
-    let attempts = [("O0", 0), ("O2", 2)].into_iter().map(attempt).collect::<Result<_>>()?;
+    let attempt =
+        |level| Ok(Attempt::new(level, unit.run(&toolchain, &unit.job(level), time)?.err().as_ref()));
+    let attempts = Attempt::LEVELS.into_iter().map(attempt).collect::<Result<_>>()?;
     Ok(Repro { toolchain: toolchain.name, attempts })
 }

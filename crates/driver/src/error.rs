@@ -61,6 +61,11 @@ impl Error {
         Self::Input(Box::new(error.at(Location::new(name, 0, 0)).with_help(help)))
     }
 
+    /// A job for one target was given `count`.
+    pub fn several_targets(count: usize) -> Self {
+        Self::Usage(format!("this takes one target, not {count}; name it with --target"))
+    }
+
     /// There is no diagnostic code `code`.
     pub fn unknown_code(code: &str) -> Self {
         Self::Usage(format!("there is no code `{code}`; `wavegate explain` lists them"))

@@ -2,6 +2,7 @@
 
 use wavegate_check::Locator;
 use wavegate_diagnostic::Diagnostic;
+use wavegate_fuzz::headline;
 use wavegate_ir::{Call, Module};
 use wavegate_table::{Column, Legality, Outcome, built_in};
 use wavegate_toolchain::Failure;
@@ -15,21 +16,6 @@ use crate::{Error, codes};
 pub(crate) const UNKNOWN_PROCESSOR: &str = "this compiler does not know the processor";
 /// How many further lines of the compiler's words are shown.
 const MORE_LINES: usize = 6;
-
-/// The most telling line of `failure`, without what differs from run to run.
-pub(crate) fn headline(failure: &Failure) -> String {
-    let mut lines = failure.message.lines();
-    let first = lines.next().unwrap_or_default();
-    let line = lines.find(|line| line.contains("Assertion") || line.contains("UNREACHABLE")).unwrap_or(first);
-    let is_address = |word: &&str| word.starts_with("0x") && word.len() > 11;
-    line.split_whitespace()
-        .filter(|word| !is_address(word))
-        .collect::<Vec<_>>()
-        .join(" ")
-        .chars()
-        .take(400)
-        .collect()
-}
 
 /// The command that repeats the compilation of `unit`.
 pub(crate) fn repro_command(unit: &Unit, toolchain: &str) -> Option<String> {

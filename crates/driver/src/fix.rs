@@ -38,11 +38,11 @@ pub fn load(host: &Host, path: &std::path::Path, options: &Options, request: &Re
 /// Rewrites `input`, and checks the result.
 pub fn fix(host: &Host, input: Input, options: &Options, request: &Request) -> Result<Fixed> {
     let checker = Checker::new(host, options, &[])?;
-    let mut source = input.parse()?;
+    let mut source = checker.lowered(input)?.parse()?;
     let (target, named) = (source.one_target(options)?, source.targets.first().map(|own| own.processor));
     let from =
         request.from.as_deref().map(str::parse::<Target>).transpose()?.map(|from| from.processor).or(named);
-    let (compilers, wave) = (checker.compilers(source.module.producer()), options.parsed_wave()?);
+    let (compilers, wave) = (checker.compilers_of(&source, source.module.producer()), options.parsed_wave()?);
     let asked = wavegate_fix::Request {
         name: &source.name,
         to: target.processor,

@@ -3,11 +3,13 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use wavegate_diagnostic::Location;
 use wavegate_ir::Module;
 use wavegate_target::{Target, Wave};
 
+use crate::lower::Origin;
 use crate::translate::{bitcode, hip, mlir};
 use crate::{Error, Host, Options, Result};
 
@@ -31,6 +33,7 @@ pub struct Input {
     pub wave: Option<Wave>,
     /// Whether the text was made for its one target, as HIP's is, so that no other can override that.
     is_for_one_target: bool,
+    origin: Option<Arc<Origin>>,
 }
 
 /// An input that has been parsed.
@@ -41,6 +44,8 @@ pub(crate) struct Kernel {
     pub targets: Vec<Target>,
     pub wave: Option<Wave>,
     pub is_for_one_target: bool,
+    /// The kernel text that it was lowered from.
+    pub origin: Option<Arc<Origin>>,
 }
 
 impl Input {
@@ -57,6 +62,7 @@ impl Input {
             targets: Vec::new(),
             wave: None,
             is_for_one_target: false,
+            origin: None,
         }
     }
 
@@ -64,13 +70,17 @@ impl Input {
         Self { translated: true, ..Self::from_text(name, text) }
     }
 
+    pub(crate) fn lowered_from(self, origin: Arc<Origin>, target: Target) -> Self {
+        Self { origin: Some(origin), targets: vec![target], is_for_one_target: true, ..self }
+    }
+
     /// Reads `path`, or standard input for `-`, as it is.
     pub fn read(path: &Path) -> Result<Self> {
         Self::from_bytes(path, read_bytes(path)?)
     }
 
-    /// Reads a kernel (IR text, bitcode, HIP or MLIR) as LLVM IR text. Every command that takes a kernel
-    /// starts here. HIP is compiled for the first target.
+    /// Reads a kernel as text: kernel text as it is, and IR text, bitcode, HIP or MLIR as LLVM IR. Every command
+    /// that takes a kernel starts here. HIP is compiled for the first target.
     pub fn load(host: &Host, path: &Path, options: &Options) -> Result<Self> {
         Self::load_each(host, path, options)?
             .next()
@@ -91,14 +101,18 @@ impl Input {
             Self::translated(&name, bitcode::disassemble(host, &name, &bytes, options)?)
         } else {
             let input = Self::from_bytes(path, bytes)?;
-            if mlir::is_mlir(path, &input.text) { mlir::translate(host, &input, options)? } else { input }
+            if !wavegate_kernel::is_kernel_text(&input.text) && mlir::is_mlir(path, &input.text) {
+                mlir::translate(host, &input, options)?
+            } else {
+                input
+            }
         };
         Ok(Box::new(std::iter::once(Ok(input))))
     }
 
     /// Parses the text as LLVM IR for an AMD GPU.
     pub(crate) fn parse(self) -> Result<Kernel> {
-        let Self { name, text, translated, targets, wave, is_for_one_target } = self;
+        let Self { name, text, translated, targets, wave, is_for_one_target, origin } = self;
         let whole_file = |message: String| Error::input(Location::new(&name, 0, 0), message);
         if text.trim().is_empty() {
             return Err(whole_file("the input is empty".into()));
@@ -115,7 +129,7 @@ impl Input {
         if let Some(architecture) = wavegate_check::foreign_architecture(&module) {
             return Err(whole_file(format!("this is LLVM IR for {architecture}, not for an AMD GPU")));
         }
-        Ok(Kernel { name, module, translated, targets, wave, is_for_one_target })
+        Ok(Kernel { name, module, translated, targets, wave, is_for_one_target, origin })
     }
 
     /// A place in the text, with its line to quote.

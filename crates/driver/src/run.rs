@@ -48,7 +48,8 @@ pub struct Ran {
 
 /// Runs a kernel that the target can compile. Any other is refused as `check` refuses it.
 pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> Result<Ran> {
-    let (checker, source) = (Checker::new(host, options, &[])?, input.parse()?);
+    let checker = Checker::new(host, options, &[])?;
+    let source = checker.lowered(input)?.parse()?;
     let (module, processor) = (&source.module, source.one_target(options)?.processor);
     let mut errors = checker.diagnostics(&source)?;
     let kernel = choose(module, request.kernel.as_deref())?;
@@ -68,7 +69,8 @@ pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> R
         return Err(Error::Usage("a module that LLVM's verifier refuses cannot be run".into()));
     }
     let producer = module.producer().filter(|producer| *producer != Producer::Triton);
-    let newest = checker.compilers(producer).all().last().map(|compiler| compiler.compiler().column);
+    let newest =
+        checker.compilers_of(&source, producer).all().last().map(|compiler| compiler.compiler().column);
     let launch = Launch {
         kernel: kernel.id,
         processor,
@@ -101,8 +103,8 @@ pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> R
         return Err(Error::Interrupted);
     }
     let mut diagnostics: Vec<_> = outcome.hazards.iter().map(|hazard| describe(hazard, &at)).collect();
-    diagnostics.retain(|diagnostic| !checker.is_allowed(diagnostic));
     source.finish(&mut diagnostics);
+    diagnostics.retain(|diagnostic| !checker.is_allowed(diagnostic));
     Ok(Ran { arrays: outcome.arrays, diagnostics, lane_steps: outcome.lane_steps })
 }
 

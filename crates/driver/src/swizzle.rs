@@ -253,12 +253,7 @@ pub fn plan(host: &Host, request: &Request, options: &Options) -> Result<Report>
 pub fn vet(host: &Host, request: &Request, options: &Options, place: Location) -> Result<()> {
     let (_, copier) = copier(host, options)?;
     let Some(layout) = request.layout(&request.tile()?)? else { return Ok(()) };
-    match copier.force(&layout, request.source())? {
-        Err(refusal @ wavegate_swizzle::Refusal::Chunk { .. }) => {
-            let source = (place.line > 0).then(|| source::quoted(place, ""));
-            Err(Error::Refused(vec![Diagnostic { source, ..tiles::refusal(&copier, &layout, &refusal) }]))
-        }
-        // Whether the copy exists at all is judged on the LLVM IR.
-        _ => Ok(()),
-    }
+    let Some(refusal) = copier.fault(&layout, request.load_vec.unwrap_or(1))? else { return Ok(()) };
+    let source = (place.line > 0).then(|| source::quoted(place, ""));
+    Err(Error::Refused(vec![Diagnostic { source, ..tiles::refusal(&copier, &layout, &refusal) }]))
 }

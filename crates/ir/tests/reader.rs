@@ -51,10 +51,8 @@ fn damaged_text_never_panics() {
             _ => words[at] = words[other],
         }
         if let Some(module) = parse(words.concat()).ok().filter(|module| verify(module).is_empty()) {
-            survivors += module
-                .definitions()
-                .map(|function| Facts::new(&module, function, &|_| false, &|_| None).kept().count())
-                .count();
+            let kept = |function| Facts::new(&module, function, &|_| false, &|_| None).kept().count();
+            survivors += module.definitions().filter(|&function| kept(function) > 0).count();
         }
     }
     assert!(survivors > 500);

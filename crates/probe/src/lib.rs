@@ -10,9 +10,11 @@ mod intrinsics;
 mod journal;
 mod live;
 mod measure;
+mod parallel;
 mod prober;
 
 pub use error::Error;
 pub use journal::Journal;
 pub use live::Live;
-pub use measure::{Measured, Plan, Progress, Shard, measure, merge};
+pub use measure::{Measured, Plan, Progress, measure, merge};
+pub use parallel::{Shard, in_parallel};

@@ -96,7 +96,7 @@ pub(crate) fn diagnostics(py: Python, found: &[Diagnostic]) -> PyResult<Py<PyAny
     Ok(py.import("wavegate._diagnostic")?.call_method1("from_json", (text,))?.unbind())
 }
 
-fn exception(py: Python, error: Error) -> PyErr {
+pub(crate) fn exception(py: Python, error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Usage(_) | Error::Input(_) => PyValueError::new_err(message),

@@ -2,6 +2,7 @@
 
 mod gate;
 mod job;
+mod kernel;
 mod simulate;
 mod swizzle;
 
@@ -155,6 +156,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("TRUNK_BUILD", hosted::trunk_build())?;
     module.add_class::<gate::Gate>()?;
+    module.add_class::<kernel::Builder>()?;
+    module.add_function(wrap_pyfunction!(kernel::lower_kernel, module)?)?;
     module.add_function(wrap_pyfunction!(check, module)?)?;
     module.add_function(wrap_pyfunction!(compile, module)?)?;
     module.add_function(wrap_pyfunction!(fix, module)?)?;

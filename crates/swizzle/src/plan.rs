@@ -56,6 +56,11 @@ pub struct Plan {
 pub enum Refusal {
     /// No direct copy suits the tile, for this reason.
     NoCopy(String),
+    /// The swizzle breaks up the elements that each lane copies at once.
+    SplitLoad {
+        /// How many those are.
+        load_vec: u64,
+    },
     /// The layout breaks the chunk rule.
     Chunk {
         /// An element that shows it.
@@ -167,6 +172,17 @@ impl Copier {
                 })
             }
         })
+    }
+
+    /// What is wrong with a copy that exchanges pointers, and has been made with exactly `load_vec`.
+    pub fn fault(&self, layout: &Layout, load_vec: u64) -> Result<Option<Refusal>, Error> {
+        if self.chunk(load_vec).is_some() && layout.run() < load_vec.min(layout.tile.columns()) {
+            return Ok(Some(Refusal::SplitLoad { load_vec }));
+        }
+        let source =
+            Source { contiguity: Some(load_vec), mask_alignment: None, addressing: Addressing::Exchanged };
+        // Whether the copy exists at all is for the compiler's table to say.
+        Ok(self.force(layout, source)?.err().filter(|refusal| !matches!(refusal, Refusal::NoCopy(_))))
     }
 
     /// The swizzle with the largest smaller `maxPhase` that a direct copy can write, and its load vector.

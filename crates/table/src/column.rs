@@ -16,6 +16,8 @@ pub enum Column {
 impl Column {
     /// From this release on, a release fence waits for direct copies, and `!tbaa` hides an access from them.
     pub const COPY_WAITS_CHANGED: Self = Self::Release(22);
+    /// Before this release, a direct copy from a pointer compiles alone and crashes LLVM among other instructions.
+    pub const POINTER_COPIES_MENDED: Self = Self::Release(20);
 }
 
 impl fmt::Display for Column {

@@ -3,6 +3,7 @@
 //! A call is illegal only if a case like it failed and no measured way out might apply to it. Where
 //! one might, the answer is unknown.
 
+use crate::image::Fields;
 use crate::{Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Place, Usage, Variation};
 
 /// The answer for `usage`, a call of `op`, at `place`.
@@ -24,6 +25,12 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
     if !op.is_target_specific() && !form.cases.contains_key(&Case::plain(types.clone())) {
         types = types.iter().map(|ty| crate::types::nearest(ty)).collect();
     }
+    let reduced = Fields::of(&op.name, &form.signature).map(|fields| {
+        let row = |bit| form.cases.get(&Case::of_any_overload(Variation::Immediate(fields.policy, bit)));
+        let fails = |bit| row(bit).and_then(|row| row.at(index)).is_some_and(|outcome| !outcome.is_ok());
+        fields.reduce(op, usage, types.first().map_or("", String::as_str), fails)
+    });
+    let usage = reduced.as_ref().unwrap_or(usage);
     let plain = select(form, types, usage, index);
     let answer = Question { op, form, usage, place, index, plain }.answer();
     match answer {
@@ -108,9 +115,10 @@ impl Question<'_> {
         }
         let works_elsewhere = self.form.overloads().any(|(_, row)| row.works_somewhere());
         let failure = self.form.overloads().filter_map(|(_, row)| row.at(self.index)).min();
-        let folds = self.form.cases.iter().any(|(case, row)| {
-            case.variation == Some(Variation::Constant) && row.at(self.index) == Some(Outcome::Ok)
-        });
+        let folds = self.operands().any(|(_, operand)| operand.is_constant())
+            && self.form.cases.iter().any(|(case, row)| {
+                case.variation == Some(Variation::Constant) && row.at(self.index) == Some(Outcome::Ok)
+            });
         match failure {
             Some(failure) if works_elsewhere && self.op.works_at(self.place) == Some(false) && !folds => {
                 self.unless_an_immediate_helps(Cause::Absent, failure)
@@ -271,7 +279,15 @@ impl Question<'_> {
         let cases = self.form.cases.range(bound(i64::MIN)..=bound(i64::MAX));
         cases
             .filter_map(|(case, row)| match case.variation {
-                Some(Variation::Immediate(_, value)) => Some((value, row.at_or_refused(self.index)?)),
+                Some(Variation::Immediate(_, value)) => {
+                    // Where the op is absent no value was tried, but one that the verifier takes elsewhere it takes here.
+                    let elsewhere = || {
+                        row.works_somewhere()
+                            .then_some(Outcome::Ok)
+                            .filter(|_| self.cell(&self.plain) != Some(Outcome::Ok))
+                    };
+                    Some((value, row.at_or_refused(self.index).or_else(elsewhere)?))
+                }
                 _ => None,
             })
             .collect()

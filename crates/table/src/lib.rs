@@ -9,6 +9,7 @@ mod case;
 mod column;
 mod construct;
 mod decide;
+pub mod image;
 mod legality;
 mod op;
 mod read;

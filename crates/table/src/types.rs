@@ -71,6 +71,11 @@ pub fn int_bits(ty: &str) -> Option<u32> {
     ty.strip_prefix('i')?.parse().ok()
 }
 
+/// The short type `ty` as it stands in the name of an intrinsic.
+pub fn mangled(ty: &str) -> String {
+    members(ty).map_or_else(|| ty.to_owned(), |members| format!("sl_{}s", members.concat()))
+}
+
 /// The measured short type that LLVM legalises as it does `ty`, in target-independent code: a long vector
 /// is split into short ones, and an odd integer is widened or split.
 pub fn nearest(ty: &str) -> String {

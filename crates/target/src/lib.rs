@@ -8,6 +8,7 @@ mod buffer;
 mod copy;
 mod describe;
 mod family;
+mod features;
 mod matrix;
 mod matrix_rows;
 mod processor;

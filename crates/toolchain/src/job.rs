@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use wavegate_table::{Outcome, Place};
 use wavegate_target::Processor;
 
+pub(crate) const TRIPLE: &str = "amdgcn-amd-amdhsa";
+
 /// One module to compile.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Job {
@@ -36,6 +38,16 @@ impl Job {
         let features =
             if has_choice { format!("+wavefrontsize{}", place.wave.lanes()) } else { String::new() };
         Self { ir, processor: place.processor.name().into(), features, level: 2, kernels, ..Self::default() }
+    }
+
+    /// The arguments with which `llc` or `opt` does the same.
+    pub fn llc_arguments(&self) -> Vec<String> {
+        let features = (!self.features.is_empty()).then(|| format!("-mattr={}", self.features));
+        [format!("-mtriple={TRIPLE}"), format!("-mcpu={}", self.processor)]
+            .into_iter()
+            .chain(features)
+            .chain([format!("-O{}", self.level)])
+            .collect()
     }
 
     /// A kernel that every working compiler compiles if it knows `processor`.

@@ -18,6 +18,7 @@
 mod compile;
 mod diagnostic;
 mod error;
+pub mod kernel;
 mod options;
 
 pub use compile::{CodeObject, Emit, KernelResources, compile};
@@ -27,7 +28,7 @@ pub use options::Options;
 use wavegate_driver::check::Checker;
 use wavegate_driver::query::{self, Question};
 
-/// Every finding on the LLVM IR text `ir`. A faulty kernel is a finding, not an error.
+/// Every finding on `ir`, which is LLVM IR or kernel text. A faulty kernel is a finding, not an error.
 ///
 /// # Errors
 /// If the text is not LLVM IR for an AMD GPU, or the options name something unknown.

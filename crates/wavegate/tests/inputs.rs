@@ -128,7 +128,8 @@ fn the_device_libraries_draw_no_error_once_linked() {
             program("clang-22"),
             flags.split(' ').map(Into::into).chain([folder.path("linked.ll"), folder.path("k.ll")]),
         );
-        let ran = folder.run(&format!("check linked.ll -t {target} --llvm 22 --format concise"));
-        assert_eq!((ran.exit, ran.out.as_str()), (0, ""));
+        let ran = folder.run(&format!("check linked.ll -t {target} --llvm 22 --format json"));
+        // The libraries call constrained float intrinsics, which are not measured.
+        assert!(ran.exit == 0 && ran.codes().iter().all(|code| code == "unmeasured"), "{ran:?}");
     }
 }

@@ -22,7 +22,11 @@ def check(text: str, target: str) -> None:
     for copy in _COPY.finditer(text) if "_to_local" in text else ():
         (kind, shared), registers = _layout(text, copy["shared"]), _layout(text, copy["registers"])
         # Triton exchanges pointers for no other layout, and itself refuses one that it cannot write in order.
-        if kind not in ("swizzled_shared", "amd_rotating_shared"):
+        if (
+            kind not in ("swizzled_shared", "amd_rotating_shared")
+            or "register" not in registers[1]
+            and registers[0] != "blocked"
+        ):
             continue
         shape, order = _extents(copy["shape"]), shared["order"]
         request = {
@@ -53,11 +57,9 @@ def _layout(text: str, name: str) -> tuple[str, dict[str, Any]]:
     return kind.rpartition(".")[2], {key: json.loads(value) for key, value in pairs}
 
 
-def _load_vec(kind: str, registers: dict[str, Any], axis: int) -> int | None:
+def _load_vec(kind: str, registers: dict[str, Any], axis: int) -> int:
     """The elements along `axis` that a lane holds in a row. Triton lowers a copy only at that width."""
     if kind == "blocked":
         return int(registers["sizePerThread"][axis])
-    if "register" not in registers:
-        return None
     steps = {basis[axis] for basis in registers["register"] if sum(basis) == basis[axis]}
     return next(1 << bit for bit in range(len(steps) + 1) if 1 << bit not in steps)

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 import warnings
 
 import triton
@@ -54,9 +55,9 @@ def faults():
             build(assembles, TEXT=text, CONSTRAINTS=constraints)
     with warnings.catch_warnings(record=True) as caught:
         build(assembles, TEXT="v_not_b32 $0, $1", CONSTRAINTS="=v,s")
-    assert [each.filename for each in caught if each.category is wavegate.KernelWarning] == [__file__], [
-        str(each) for each in caught
-    ]
+    assert [Path(each.filename).name for each in caught if each.category is wavegate.KernelWarning] == [
+        Path(__file__).name
+    ], [str(each) for each in caught]
 
     # A crash that the check does not foresee.
     wavegate._native.check, check = lambda *_: [], wavegate._native.check

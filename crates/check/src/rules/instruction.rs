@@ -57,9 +57,13 @@ fn keys<'m>(facts: &Facts<'m>, inst: &Inst, mut add: impl FnMut(Key<'m>)) {
             align.is_none_or(|align| align >= bytes),
             matches!(scope, "" | "one-as"),
         ));
-        // Atomics on the stack and through buffers are rewritten before their scope is looked at.
+        // Atomics on the stack and through buffers are rewritten before their scope is looked at; the second into fences.
         if space_of(ptr) < space::PRIVATE {
             add(Key::Ordering(opcode, atomic.ordering.keyword(), scope));
+        } else if space_of(ptr) == space::BUFFER_POINTER
+            && !["unordered", "monotonic"].contains(&atomic.ordering.keyword())
+        {
+            add(Key::Ordering("fence", atomic.ordering.keyword(), scope));
         }
     };
     match &inst.op {

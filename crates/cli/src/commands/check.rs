@@ -13,11 +13,11 @@ use crate::flags::KernelFlags;
 use crate::{Exit, terminal};
 
 /// The files that are checked in a folder.
-const EXTENSIONS: [&str; 4] = ["ll", "bc", "hip", "mlir"];
+const EXTENSIONS: [&str; 6] = ["ll", "bc", "hip", "mlir", "ckdsl", "ckir"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Files (.ll, .bc, .hip, .mlir), folders, or - for standard input
+    /// Files (.ll, .bc, .hip, .mlir, or kernel text), folders, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// A table from `wavegate measure` to answer from

@@ -12,7 +12,7 @@ use crate::{Exit, progress, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The kernel (.ll, .bc, .hip, .mlir), or - for standard input
+    /// The kernel (.ll, .bc, .hip, .mlir, or kernel text), or - for standard input
     file: PathBuf,
     /// The file to write, or - for standard output
     #[arg(long, short, value_name = "OUT")]

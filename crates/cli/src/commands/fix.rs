@@ -11,7 +11,7 @@ use crate::{Exit, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The kernel (.ll, .bc, .hip, .mlir), or - for standard input
+    /// The kernel (.ll, .bc, .hip, .mlir, or kernel text), or - for standard input
     file: PathBuf,
     /// The LLVM IR to write, or - for standard output
     #[arg(long, short, value_name = "OUT")]

@@ -5,8 +5,11 @@ mod compile;
 mod completions;
 mod explain;
 mod fix;
+mod fuzz;
 mod header;
+mod lower;
 mod measure;
+mod reduce;
 mod repro;
 mod run;
 mod swizzle;
@@ -36,6 +39,8 @@ pub(crate) enum Command {
     Run(run::Args),
     /// Plan a tile's layout in LDS: what a direct copy can write, with the fewest bank conflicts
     Swizzle(swizzle::Args),
+    /// Lower kernel text to LLVM IR or HIP
+    Lower(lower::Args),
     /// Show where an op works, by target and LLVM version
     Which(which::Args),
     /// Explain a diagnostic code, or list them all
@@ -46,6 +51,10 @@ pub(crate) enum Command {
     Toolchains(toolchains::Args),
     /// Probe a compiler, and write a table of what it accepts
     Measure(measure::Args),
+    /// Compile generated kernels, and keep one reduced finding for each cause of a crash
+    Fuzz(fuzz::Args),
+    /// Shrink a module while the compiler fails on it in the same way
+    Reduce(reduce::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
     #[command(name = wavegate_toolchain::Launcher::ARGUMENT, hide = true)]
@@ -62,6 +71,9 @@ impl Command {
             Self::Header(args) => header::run(args, host),
             Self::Run(args) => run::run(args, host),
             Self::Swizzle(args) => swizzle::run(args, host),
+            Self::Lower(args) => lower::run(args, host),
+            Self::Fuzz(args) => fuzz::run(args, host),
+            Self::Reduce(args) => reduce::run(args, host),
             Self::Which(args) => which::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Targets(args) => targets::run(args),

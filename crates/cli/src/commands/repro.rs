@@ -10,7 +10,7 @@ use crate::{Exit, progress, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The kernel (.ll, .bc, .hip, .mlir), or - for standard input
+    /// The kernel (.ll, .bc, .hip, .mlir, or kernel text), or - for standard input
     file: PathBuf,
     #[command(flatten)]
     time: TimeFlags,
@@ -35,7 +35,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         Format::Json => {
             let mut report = json!({ "toolchain": repro.toolchain, "compiler_failure": repro.has_failure() });
             for attempt in &repro.attempts {
-                report[attempt.level] =
+                report[&attempt.level] =
                     json!({ "ok": attempt.ok, "exit": attempt.exit, "message": attempt.message });
             }
             terminal::print_json(&report)?;

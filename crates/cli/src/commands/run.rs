@@ -13,7 +13,7 @@ use crate::{Exit, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The kernel (.ll, .bc, .hip, .mlir), or - for standard input
+    /// The kernel (.ll, .bc, .hip, .mlir, or kernel text), or - for standard input
     file: PathBuf,
     /// The kernel's name, where there are several
     #[arg(long = "kernel", value_name = "NAME")]

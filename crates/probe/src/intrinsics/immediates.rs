@@ -1,5 +1,6 @@
 //! The values that probes give to immediates.
 
+use wavegate_table::image::{FAULT_CONTROLS, Fields, POLICY_BITS, TOO_MANY_CHANNELS};
 use wavegate_table::{Signature, types};
 
 /// The value of immediate `at` in the plain case. Zero suits nearly all.
@@ -11,7 +12,7 @@ pub(super) fn default(name: &str, signature: &Signature, slots: &[String], at: u
         _ if is_first && has_channel_mask(name) => channel_mask(name, slots),
         _ if op.contains("tbuffer") && is_first => 1,
         _ if op.starts_with("masked.") => 16,
-        _ if op.starts_with("ds.ordered.") && at >= 6 => 1,
+
         "icmp" => 32,
         "fcmp" | "s.nop" | "s.sleep" | "sched.group.barrier" => 1,
         "bitop3" => 0xE8,
@@ -41,10 +42,11 @@ fn channel_mask(name: &str, slots: &[String]) -> i64 {
 
 /// The values that every immediate is tried with.
 pub(crate) fn coarse_values(name: &str, signature: &Signature, at: usize) -> Vec<i64> {
-    let is_first = signature.immediates().next() == Some(at);
+    let image = Fields::of(name, signature);
     let values: &[i64] = match signature.parameters[at].ty.as_str() {
-        _ if name.contains(".image.") && is_first && has_channel_mask(name) => &[0, 1, 3, 7, 15],
-        _ if name.contains(".image.") && signature.parameters.len() == at + 2 => &[0, 1, 4, 4096],
+        _ if image.is_some_and(|fields| fields.channels == Some(at)) => &[0, 1, TOO_MANY_CHANNELS],
+        _ if image.is_some_and(|fields| fields.fault_control == at) => &FAULT_CONTROLS,
+        _ if image.is_some_and(|fields| fields.policy == at) => &POLICY_BITS,
         _ if name.contains(".image.") => &[],
         _ if signature.size_operand(name) == Some(at) || is_dpp_control(name, signature, at) => {
             return dense_values(name, signature, at);

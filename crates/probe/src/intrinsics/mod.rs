@@ -31,7 +31,7 @@ const POSITIONAL: [&str; 10] = [
 pub(crate) fn usage(name: &str, signature: &Signature, plain: &Case, variation: Option<Variation>) -> Usage {
     let slots = plain.types.as_deref().unwrap_or_default();
     let mut usage = signature.instantiate(name, slots);
-    usage.callee = slots.iter().fold(usage.callee, |callee, ty| format!("{callee}.{}", mangled(ty)));
+    usage.callee = slots.iter().fold(usage.callee, |callee, ty| format!("{callee}.{}", types::mangled(ty)));
     usage.result_used &= variation != Some(Variation::Unused);
     for (at, (parameter, argument)) in signature.parameters.iter().zip(&mut usage.arguments).enumerate() {
         argument.operand = match variation {
@@ -91,8 +91,4 @@ fn declaration(usage: &Usage) -> String {
     // The kernel around every fragment declares this one itself, and equal lines are written once.
     let name = if callee == "llvm.amdgcn.workitem.id.x" { callee.clone() } else { format!("\"{callee}\"") };
     format!("declare {} @{name}({})", usage.result, parameters.join(", "))
-}
-
-fn mangled(ty: &str) -> String {
-    types::members(ty).map_or_else(|| ty.to_owned(), |members| format!("sl_{}s", members.concat()))
 }

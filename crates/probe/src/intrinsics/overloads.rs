@@ -141,10 +141,13 @@ fn by_family(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
     }
 }
 
-/// The index counts dwords in its top byte from gfx10 on, and must not before.
+/// The index counts dwords in its top byte from gfx10 on, and must not before. The last two flags go together.
 fn ordered_count() -> Overloads {
-    let with_index = |index| Case { selectors: vec![(5, index)], ..Case::plain(Vec::new()) };
-    Overloads { usual: vec![with_index(0), with_index(1 << 24)], unusual: Vec::new() }
+    let case = |(release, done, index)| Case {
+        selectors: vec![(5, index), (6, release), (7, done)],
+        ..Case::plain(Vec::new())
+    };
+    Overloads { usual: iproduct!([1, 0], [1, 0], [0, 1 << 24]).map(case).collect(), unusual: Vec::new() }
 }
 
 /// Each operand's width must match the format that an immediate names.

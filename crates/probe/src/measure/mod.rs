@@ -8,9 +8,7 @@ mod ops;
 mod survey;
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use wavegate_table::{Construct, Header, Op, Place};
@@ -23,42 +21,10 @@ use survey::{Places, Sample, Survey};
 use crate::error::{Error, Result};
 use crate::intrinsics::{self, Entry};
 use crate::prober::Prober;
-use crate::{Journal, constructs};
+use crate::{Journal, Shard, constructs, in_parallel};
 
 /// How many intrinsics are measured together. Their probes share kernels.
 const CHUNK: usize = 12;
-
-/// One of several equal parts of a long job, counted from 1. It is spelt `I/N`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shard {
-    index: u64,
-    count: u64,
-}
-
-impl Shard {
-    /// The whole job.
-    pub const ALL: Self = Self { index: 1, count: 1 };
-
-    /// Whether piece `number` of the job belongs to this part.
-    pub fn holds(self, number: u64) -> bool {
-        number % self.count + 1 == self.index
-    }
-}
-
-impl FromStr for Shard {
-    type Err = String;
-
-    /// `0/N` is taken for `N/N`, so that counting from 0 also covers the job once.
-    fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
-        match numbers {
-            Some((index, count @ 1..)) if index <= count => {
-                Ok(Self { index: if index == 0 { count } else { index }, count })
-            }
-            _ => Err(format!("`{text}` is not a shard like `2/4`, the second of four")),
-        }
-    }
-}
 
 /// What to measure, and how.
 #[derive(Debug, Clone)]
@@ -164,7 +130,7 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
                 Task::Intrinsics(entries) => ops::intrinsics(&mut survey, entries)?,
                 Task::Constructs(constructs) => vec![ops::family(&mut survey, constructs)?],
             };
-            Ok((ops, survey.sample))
+            Ok::<_, Error>((ops, survey.sample))
         })?;
 
     let sample = done.iter().fold(Sample::default(), |sum, (_, sample)| sum + *sample);
@@ -178,32 +144,4 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         sampled: sample.probed,
         contradicted: sample.contradicted,
     })
-}
-
-/// The result of `work` for each item, in order. Each prober takes the next item when it is free.
-fn in_parallel<T: Sync, R: Send>(
-    probers: &mut [Prober],
-    items: &[T],
-    progress: &(dyn Fn(usize) + Sync),
-    work: impl Fn(&mut Prober, &T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let state = Mutex::new((items.iter().enumerate(), BTreeMap::new()));
-    let lock = || state.lock().unwrap_or_else(PoisonError::into_inner);
-    thread::scope(|scope| {
-        for prober in probers {
-            scope.spawn(|| {
-                loop {
-                    let Some((index, item)) = lock().0.next() else { break };
-                    let result = work(prober, item);
-                    let (waiting, results) = &mut *lock();
-                    if result.is_err() {
-                        waiting.by_ref().for_each(drop);
-                    }
-                    results.insert(index, result);
-                    progress(results.len());
-                }
-            });
-        }
-    });
-    state.into_inner().unwrap_or_else(PoisonError::into_inner).1.into_values().collect()
 }

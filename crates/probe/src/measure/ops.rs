@@ -191,7 +191,11 @@ impl<'a> Study<'a> {
     /// Where no usual overload works, the others are left to the answer that the op is absent.
     fn unusual(&self) -> Asks {
         let works = |at| self.usual.iter().any(|case| self.cases[case].at(at) == Some(Outcome::Ok));
-        let nowhere = !(0..self.places).any(works);
+        // LLVM drops a prefetch of some kinds of memory, and makes a plain access of a narrow formatted one.
+        let is_open = ["prefetch", "buffer.store.format", "buffer.load.format"]
+            .iter()
+            .any(|word| self.entry.name.contains(word));
+        let nowhere = is_open || !(0..self.places).any(works);
         let base: Base = (0..self.places)
             .map(|at| (works(at) || nowhere || self.is_generic()).then_some(Outcome::Ok))
             .collect();
@@ -199,6 +203,8 @@ impl<'a> Study<'a> {
             || self.unusual.len() < 16 && !self.is_image() && !self.is_generic()
         {
             Spread::Twins
+        } else if self.entry.name.contains("s.buffer.load") {
+            Spread::Family
         } else {
             Spread::Generation
         };
@@ -272,10 +278,9 @@ impl<'a> Study<'a> {
     /// Tries `values` of immediate `at`, at each place with the first overload that works there.
     fn sweep(&self, at: usize, values: &[i64], spread: Spread) -> Asks {
         let (mut asks, mut covered) = (Vec::new(), vec![false; self.places]);
-        // The channel mask, and a DPP control on 64 bits, are legal or not by the overload.
-        let per_overload = self.signature.slots() == 0 && self.usual.len() == 1
-            || self.is_image()
-            || self.entry.name.ends_with(".dpp");
+        // A DPP control on 64 bits is legal or not by the overload.
+        let per_overload =
+            self.signature.slots() == 0 && self.usual.len() == 1 || self.entry.name.ends_with(".dpp");
         for case in
             self.usual.iter().filter(|case| case.selectors.iter().all(|&(selector, _)| selector != at))
         {
@@ -290,13 +295,7 @@ impl<'a> Study<'a> {
             {
                 let variation = Variation::Immediate(at, value);
                 let (own, ask) = self.ask(case, Some(variation), spread, Some(base.clone()));
-                // Whatever the data, a fault control has only two bits.
-                if self.is_image() && self.signature.parameters.len() == at + 2 && !(1..4).contains(&value) {
-                    asks.push((
-                        Case::of_any_overload(variation),
-                        self.ask(case, Some(variation), spread, Some(base.clone())).1,
-                    ));
-                }
+
                 asks.push((if per_overload { own } else { Case::of_any_overload(variation) }, ask));
             }
         }

@@ -55,6 +55,28 @@ fn active(wave: &Wave, input: usize, from: usize) -> Pick {
     (wave.exec >> from & 1 == 1).then_some((input, from))
 }
 
+/// Folds 32-bit values over the active lanes, from the first.
+fn reduction(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
+    let step: fn(u32, u32) -> u32 = match (op.name.trim_start_matches("wave.reduce."), d.width(op.ty)?) {
+        ("add", 32) => u32::wrapping_add,
+        ("max", 32) => |a, b| (a as i32).max(b as i32) as u32,
+        ("min", 32) => |a, b| (a as i32).min(b as i32) as u32,
+        ("umax", 32) => u32::max,
+        ("umin", 32) => u32::min,
+        ("and", 32) => |a, b| a & b,
+        ("or", 32) => |a, b| a | b,
+        ("xor", 32) => |a, b| a ^ b,
+        ("fadd", 32) => |a, b| (f32::from_bits(a) + f32::from_bits(b)).to_bits(),
+        ("fmax", 32) => |a, b| f32::from_bits(a).max(f32::from_bits(b)).to_bits(),
+        ("fmin", 32) => |a, b| f32::from_bits(a).min(f32::from_bits(b)).to_bits(),
+        _ => return Err(op.unknown_form()),
+    };
+    let value = d.scalar(op.arg(0)?)?;
+    Ok(vec![d.by_lane(&[value], move |wave, _, _| {
+        bits(wave.exec).map(|lane| wave.get(value)[lane] as u32).reduce(step).unwrap_or(0).into()
+    })])
+}
+
 pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     Ok(Some(match op.name {
         "readfirstlane" => each(d, op, &[0], &[], |wave, _| Some((0, wave.exec.trailing_zeros() as usize)))?,
@@ -74,6 +96,7 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
                 bits(wave.exec).map(|lane| wave.get(flag)[lane] << lane).sum::<u64>() & mask
             })]
         }
+        name if name.starts_with("wave.reduce.") => reduction(d, op)?,
         "inverse.ballot" => d
             .scalar(op.arg(0)?)
             .map(|mask| vec![d.by_lane(&[mask], move |wave, _, lane| wave.first(mask) >> lane & 1)])?,

@@ -11,10 +11,9 @@ use std::process::{Command, Stdio};
 
 use super::{Backend, Identity, NO_BACK_END};
 use crate::Job;
+use crate::job::TRIPLE;
 use crate::locate::{file_name, in_folder};
 use crate::protocol::Output;
-
-const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
 pub(super) struct Program {
     path: PathBuf,
@@ -58,16 +57,20 @@ impl Program {
         let mut command = Command::new(&self.path);
         if self.is_clang {
             command.args(["-cc1", "-mrelocation-model", "pic", "-Wno-override-module", "-x", "ir"]);
-            command.args(clang_target(job)).arg(if object { "-emit-obj" } else { "-S" });
+            command.args(clang_target(job)).arg(format!("-O{}", job.level)).arg(if object {
+                "-emit-obj"
+            } else {
+                "-S"
+            });
             command.args((!job.optimise).then_some("-disable-llvm-passes"));
             command.args(
                 job.libraries.iter().flat_map(|file| ["-mlink-builtin-bitcode".into(), OsString::from(file)]),
             );
         } else {
-            command.args(llc_target(job)).arg("-relocation-model=pic");
+            command.args(job.llc_arguments()).arg("-relocation-model=pic");
             command.arg(if object { "-filetype=obj" } else { "-filetype=asm" });
         }
-        run(command.arg(format!("-O{}", job.level)).args(["-o", "-", "-"]), ir)
+        run(command.args(["-o", "-", "-"]), ir)
     }
 
     /// Describes what the target cannot decode: by the disassembler, else by the assembler's refusal.
@@ -89,7 +92,11 @@ impl Program {
         } else {
             assembler =
                 self.sibling("llvm-mc").ok_or("there is no llvm-objdump beside it to check its code")?;
-            assembler.args(["-filetype=obj", "-triple", TRIPLE]).args(&llc_target(job)[1..]);
+            assembler.args(["-filetype=obj", "-triple", TRIPLE]).args(
+                job.llc_arguments()
+                    .iter()
+                    .filter(|flag| flag.starts_with("-mcpu") || flag.starts_with("-mattr")),
+            );
         }
         let assembly = self.generate(job, ir, false)?.unwrap_or_default();
         let refused = run(assembler.args(["-o", "-", "-"]), &assembly)?.is_err();
@@ -106,8 +113,7 @@ impl Backend for Program {
         let died = |exit| Ok(Output { died: Some(exit), ..Output::default() });
         let mut ir = job.ir.as_bytes().to_vec();
         if let Some(mut opt) = self.sibling("opt").filter(|_| job.optimise && !self.is_clang) {
-            match run(opt.args(llc_target(job)).arg(format!("-O{}", job.level)).args(["-o", "-", "-"]), &ir)?
-            {
+            match run(opt.args(job.llc_arguments()).args(["-o", "-", "-"]), &ir)? {
                 Ok(optimised) => ir = optimised,
                 Err(exit) => return died(exit),
             }
@@ -124,10 +130,6 @@ impl Backend for Program {
             ..Output::default()
         })
     }
-}
-
-fn llc_target(job: &Job) -> [String; 3] {
-    [format!("-mtriple={TRIPLE}"), format!("-mcpu={}", job.processor), format!("-mattr={}", job.features)]
 }
 
 fn clang_target(job: &Job) -> Vec<&str> {

@@ -47,7 +47,8 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
         let mut failure = worker.compile(&job).unwrap().err();
         if failure.is_some() != is_refused {
             worker.restart();
-            failure = worker.compile(&job).unwrap().err();
+            // Some broken instructions are encoded as garbage that decodes, and only crash the assembly printer.
+            failure = worker.compile(&Job { assembly: is_refused, ..job }).unwrap().err();
         }
         let is_unknown = found.iter().any(|each| each.code() == "unmeasured");
         failures += u64::from(failure.is_some());
@@ -60,7 +61,7 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
             );
             let subject: Vec<_> = ir.lines().filter(|line| line.ends_with("; subject")).collect();
             println!(
-                "{major} {place} {:.110} | {}",
+                "{major} {place} {:.90} | {:.240}",
                 said.lines().next().unwrap_or_default(),
                 subject.join(" ")
             );

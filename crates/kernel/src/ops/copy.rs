@@ -1,0 +1,97 @@
+//! Single direct copies from global memory to LDS.
+
+use super::{global, lds};
+use crate::decl::{Decl, op};
+use crate::lower::code::LDS;
+use crate::lower::{Lowering, Ty, Val};
+
+pub(super) const FROM_BUFFER: &str = "llvm.amdgcn.raw.ptr.buffer.load.lds";
+pub(super) const FROM_POINTER: &str = "llvm.amdgcn.global.load.lds";
+
+pub(super) fn all() -> Vec<Decl> {
+    let from_buffer = |name, operands, intrinsic, doc| {
+        op(name, operands, "", doc).attrs("dwords: 1|3|4, aux: 0..31 = 0").requires(intrinsic).effect(
+            |l, s| {
+                l.own_effect(&[
+                    s[0],
+                    in_lds(l, s[1]),
+                    Val::i32(4 * s.int("dwords")),
+                    s[2],
+                    s[3],
+                    Val::i32(0),
+                    s.immediate("aux"),
+                ]);
+            },
+        )
+    };
+    let to_array = "rsrc: rsrc, smem: smem, voffset: i32, soffset: i32";
+    vec![
+        from_buffer(
+            "tile.async_buffer_load_lds",
+            to_array,
+            FROM_BUFFER,
+            "Copies each lane's dwords to its slot at the start of an array.",
+        ),
+        from_buffer(
+            "tile.async_buffer_load_lds_addr",
+            "rsrc: rsrc, address: i64, voffset: i32, soffset: i32",
+            FROM_BUFFER,
+            "Copies each lane's dwords to its slot after the wave's LDS address.",
+        ),
+        from_buffer(
+            "tile.buffer_load_lds_async",
+            to_array,
+            "llvm.amdgcn.raw.ptr.buffer.load.async.lds",
+            "Copies each lane's dwords, and leaves all waiting to `tile.wait_asyncmark`.",
+        ),
+        op(
+            "tile.global_load_lds",
+            "ptr: global, offset: i32, address: i64",
+            "",
+            "Copies each lane's bytes to its slot after the wave's LDS address.",
+        )
+        .attrs("size_bytes: 1|2|4|12|16, aux: 0..31 = 0")
+        .requires(FROM_POINTER)
+        .effect(|l, s| {
+            let source = l.offset(s[0], l.cast("sext", s[1], Ty::I64), false);
+            l.own_effect(&[
+                source,
+                in_lds(l, s[2]),
+                s.immediate("size_bytes"),
+                Val::i32(0),
+                s.immediate("aux"),
+            ]);
+        }),
+        op(
+            "tile.global_load_async_to_lds",
+            "ptr: global, index: index, smem: smem, indices*: index",
+            "",
+            "Copies each lane's bytes to a place of its own.",
+        )
+        .attrs("width_bytes: 1|4|8|16, offset_bytes: -8388608..8388607 = 0, cpol: 0..31 = 0")
+        .requires("llvm.amdgcn.global.load.async.to.lds.b32")
+        .rule(|view| lds::has_rank(view).and(global::has_sized_pointee(view)))
+        .effect(|l, s| {
+            let arguments = [
+                global::pointee_at(l, s),
+                lds::address(l, s),
+                s.immediate("offset_bytes"),
+                s.immediate("cpol"),
+            ];
+            to_own_place(l, s.int("width_bytes") as u32, arguments);
+        }),
+    ]
+}
+
+/// The copy of `bytes` in which each lane has its own LDS pointer.
+pub(super) fn to_own_place(l: &Lowering, bytes: u32, arguments: [Val; 4]) {
+    l.effect(&wavegate_check::copies::lane_address_intrinsic(bytes), &arguments);
+}
+
+fn in_lds(l: &Lowering, place: Val) -> Val {
+    if place.ty == Ty::I64 {
+        l.cast("inttoptr", l.cast("trunc", place, Ty::I32), Ty::Pointer(LDS))
+    } else {
+        place
+    }
+}

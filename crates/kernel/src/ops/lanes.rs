@@ -1,0 +1,215 @@
+//! Ops that move values between the lanes of a wave.
+
+use crate::decl::{Decl, op};
+use crate::fault::ensure;
+use crate::lower::{Lowering, Ty, Val};
+use crate::types::Scalar;
+
+const DPP: &str = "llvm.amdgcn.update.dpp";
+const WORD: &str = "v: i32|f32";
+const PREDICATE: &str = "predicate: scalar bits";
+
+pub(super) fn all() -> Vec<Decl> {
+    let call = |name, operands, result, intrinsic, doc| {
+        op(name, operands, result, doc).requires(intrinsic).value(|l, s| l.own(s.result(), &s.operands))
+    };
+    let shuffle = |name, attrs, intrinsic, doc| op(name, WORD, "=v", doc).attrs(attrs).requires(intrinsic);
+    let vote = |name, doc, verdict: fn(&Lowering, Val) -> Val| {
+        op(name, PREDICATE, "i32", doc)
+            .value(move |l, s| l.cast("zext", verdict(l, ballot(l, s[0])), Ty::I32))
+    };
+    vec![
+        call(
+            "tile.readfirstlane",
+            "v: i32|i64|f32",
+            "=v",
+            "llvm.amdgcn.readfirstlane",
+            "The first active lane's value.",
+        ),
+        op("tile.pin_sgpr", "v: i32|i64", "=v", "The value unchanged.").pure(|_, s| s[0]),
+        call("tile.readlane", "v: i32|f32, lane: i32", "=v", "llvm.amdgcn.readlane", "One lane's value."),
+        call(
+            "tile.writelane",
+            "v: i32|f32, lane: i32, old: =v",
+            "=v",
+            "llvm.amdgcn.writelane",
+            "`v` in one lane, and `old` in the others.",
+        ),
+        op("tile.wave_ballot", PREDICATE, "i64", "The mask of the lanes in which the predicate holds.")
+            .value(|l, s| l.cast("zext", ballot(l, s[0]), Ty::I64)),
+        vote("tile.wave_any", "1 if the predicate holds in some lane, else 0.", |l, mask| l.truth(mask)),
+        vote(
+            "tile.wave_all",
+            "1 if every lane of the wave is active and the predicate holds in all, else 0.",
+            |l, mask| l.compare("eq", mask, Val::int(mask.ty, -1)),
+        ),
+        op("tile.ds_bpermute", "address: i32, v: i32|f32", "=v", "The value of lane `address / 4`.")
+            .requires("llvm.amdgcn.ds.bpermute")
+            .value(|l, s| as_word(l, s[1], |v| l.own(Ty::I32, &[s[0], v]))),
+        op(
+            "tile.ds_bpermute_b64",
+            "address: i32, v: i64|f64",
+            "=v",
+            "The 64-bit value of lane `address / 4`.",
+        )
+        .requires("llvm.amdgcn.ds.bpermute")
+        .value(|l, s| {
+            let halves =
+                l.each([l.cast("bitcast", s[1], Ty::words(8))], |[half]| l.own(Ty::I32, &[s[0], half]));
+            l.cast("bitcast", halves, s.result())
+        }),
+        shuffle(
+            "tile.ds_swizzle_xor",
+            "xor_mask: 1..31",
+            "llvm.amdgcn.ds.swizzle",
+            "The value of the lane whose index is this one's xor the mask.",
+        )
+        .value(|l, s| as_word(l, s[0], |v| l.own(Ty::I32, &[v, Val::i32(s.int("xor_mask") << 10 | 0x1F)]))),
+        shuffle(
+            "tile.ds_swizzle",
+            "offset: 0..65535",
+            "llvm.amdgcn.ds.swizzle",
+            "The instruction with its raw pattern.",
+        )
+        .value(|l, s| as_word(l, s[0], |v| l.own(Ty::I32, &[v, s.immediate("offset")]))),
+        shuffle(
+            "tile.dpp_xor",
+            "xor_mask: 1..15",
+            DPP,
+            "The value of the lane whose index is this one's xor the mask.",
+        )
+        .value(|l, s| {
+            let control = l.processor().dpp_xor_control(s.int("xor_mask") as u32);
+            if control.is_none() {
+                l.lacks(&format!("DPP control for xor by {}", s.int("xor_mask")));
+            }
+            dpp(l, s[0], control.unwrap_or(0).into(), true)
+        }),
+        shuffle(
+            "tile.quad_perm",
+            "ctrl: 0..255",
+            DPP,
+            "The value of the lane of its quad that two bits of `ctrl` name.",
+        )
+        .value(|l, s| dpp(l, s[0], s.int("ctrl"), true)),
+        shuffle(
+            "tile.mov_dpp",
+            "row_shr?: 1..15, row_shl?: 1..15, bound_ctrl: bool = false",
+            DPP,
+            "A shift within 16 lanes. A lane with no source gets zero under `bound_ctrl`, else keeps `v`.",
+        )
+        .rule(|view| {
+            ensure!(
+                view.attr("row_shr").is_some() != view.attr("row_shl").is_some(),
+                "takes one of `row_shr` and `row_shl`"
+            );
+            Ok(())
+        })
+        .value(|l, s| {
+            dpp(
+                l,
+                s[0],
+                s.optional_int("row_shr").map_or(0x100 + s.int("row_shl"), |lanes| 0x110 + lanes),
+                s.flag("bound_ctrl"),
+            )
+        }),
+        shuffle(
+            "tile.mov_dpp8",
+            "sel: 0..16777215",
+            "llvm.amdgcn.mov.dpp8",
+            "The value of the lane among its 8 that three bits of `sel` name.",
+        )
+        .value(|l, s| as_word(l, s[0], |v| l.own(Ty::I32, &[v, s.immediate("sel")]))),
+        shuffle(
+            "tile.permlanex16",
+            "",
+            "llvm.amdgcn.permlanex16",
+            "The value of the lane whose index is this one's xor 16.",
+        )
+        .value(|l, s| {
+            as_word(l, s[0], |v| {
+                l.own(
+                    Ty::I32,
+                    &[v, v, Val::i32(0x7654_3210), Val::i32(0xFEDC_BA98_u32), Val::i32(0), Val::i32(0)],
+                )
+            })
+        }),
+        op(
+            "tile.permlane16",
+            "old: i32, v: i32, low: i32, high: i32",
+            "i32",
+            "The value of the lane among its 16 that four bits of `low` and `high` name.",
+        )
+        .attrs("fi: bool = false, bound_ctrl: bool = false")
+        .requires("llvm.amdgcn.permlane16")
+        .value(|l, s| {
+            l.own(Ty::I32, &[s[0], s[1], s[2], s[3], s.immediate("fi"), s.immediate("bound_ctrl")])
+        }),
+        call(
+            "tile.permlane64",
+            WORD,
+            "=v",
+            "llvm.amdgcn.permlane64",
+            "The value of the same lane in the wave's other half.",
+        ),
+        op(
+            "tile.permlane32_swap",
+            "a: i32, b: i32",
+            "i32, i32",
+            "Exchanges the upper half of the wave's `a` with the lower half of its `b`.",
+        )
+        .requires("llvm.amdgcn.permlane32.swap")
+        .values(|l, s| l.elements(l.own(Ty::words(8), &[s[0], s[1], Val::i32(0), Val::i32(0)]))),
+        op("tile.wave_reduce", WORD, "=v", "The sum, or the signed extreme, over the active lanes.")
+            .attrs("reduce_op: add|max|min|fadd|fmax, strategy: 0..2 = 0")
+            .requires("llvm.amdgcn.wave.reduce.add")
+            .rule(|view| {
+                let is_float = view.ty("v").element() == Some(Scalar::F32);
+                ensure!(
+                    view.text("reduce_op").starts_with('f') == is_float,
+                    "`{}` does not take {}",
+                    view.text("reduce_op"),
+                    view.ty("v")
+                );
+                Ok(())
+            })
+            .value(|l, s| {
+                l.call(
+                    &format!("llvm.amdgcn.wave.reduce.{}", s.text("reduce_op")),
+                    s.result(),
+                    &[s[0], s.immediate("strategy")],
+                )
+            }),
+        op(
+            "tile.perm_b32",
+            "a: i32, b: i32, sel: i32",
+            "i32",
+            "Picks bytes within the lane: 0 to 3 are those of `b`, 4 to 7 those of `a`.",
+        )
+        .requires("llvm.amdgcn.perm")
+        .pure(|l, s| l.own(Ty::I32, &s.operands)),
+        op("tile.byte_perm", "a: i32, b: i32", "i32", "As `tile.perm_b32`, with a constant selector.")
+            .attrs("sel: -2147483648..4294967295")
+            .requires("llvm.amdgcn.perm")
+            .pure(|l, s| l.own(Ty::I32, &[s[0], s[1], s.immediate("sel")])),
+    ]
+}
+
+fn as_word(l: &Lowering, value: Val, work: impl Fn(Val) -> Val) -> Val {
+    l.cast("bitcast", work(l.cast("bitcast", value, Ty::I32)), value.ty)
+}
+
+/// The mask, as wide as the wave.
+fn ballot(l: &Lowering, predicate: Val) -> Val {
+    l.call(
+        "llvm.amdgcn.ballot",
+        if l.goal.place.wave.lanes() == 32 { Ty::I32 } else { Ty::I64 },
+        &[l.truth(predicate)],
+    )
+}
+
+fn dpp(l: &Lowering, value: Val, control: i64, bound_ctrl: bool) -> Val {
+    as_word(l, value, |v| {
+        l.call(DPP, Ty::I32, &[v, v, Val::i32(control), Val::i32(0xF), Val::i32(0xF), Val::i32(bound_ctrl)])
+    })
+}

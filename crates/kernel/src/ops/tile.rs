@@ -1,0 +1,236 @@
+//! Swizzled tiles in LDS: wavegate's own ops, which rocKE does not have.
+//!
+//! A tile's layout is settled before any op is lowered, since a copy may clamp it and every read must agree.
+
+use rustc_hash::FxHashMap;
+use wavegate_swizzle::{Arrangement, Layout, Swizzle, Tile};
+
+use super::{sync, tile_copy};
+use crate::attr::Attr;
+use crate::decl::{Decl, View, op};
+use crate::fault::{Checked, ensure, invalid};
+use crate::ir::{Kernel, Op, Role, TileRole, Value};
+use crate::lower::{Lowering, Site, Ty, Val};
+
+const COPY: &str = "wavegate.tile_copy";
+
+/// What the lowering knows of a kernel's tiles.
+#[derive(Default)]
+pub(crate) struct Tiles {
+    /// Whether there is a copy, which needs the whole workgroup.
+    pub has_copies: bool,
+    /// The `maxPhase` of each allocation that was clamped.
+    clamped: FxHashMap<Value, u64>,
+    /// The row and column, in its allocation, at which each view starts. Rows count on through the buffers.
+    origins: FxHashMap<Value, [Val; 2]>,
+}
+
+pub(super) fn all() -> Vec<Decl> {
+    vec![
+        op("wavegate.tile_alloc", "", "tile", "A row-major swizzled tile, or several along a first dimension. Unless it is `pinned`, a copy may lower `max_phase`.")
+            .attrs("vec: 1..65536, per_phase: 1..65536, max_phase: 1..65536, pinned: bool = false")
+            .role(allocation_role)
+            .rule(|view| requested_layout(view.kernel, view.op.results[0]).map(drop))
+            .value(|l, _| l.array()),
+        op("wavegate.tile_view", "tile: tile, origin*: i32", "tile", "The part of a tile that starts at `origin`, each index of which must be a multiple of the view's extent.")
+            .role(|kernel, op| op.operands.first().map_or(Role::Unknown, |&tile| kernel.role_of(tile).clone()))
+            .rule(check_view)
+            .pure(lower_view),
+        op(COPY, "source: global|rsrc, offset: i32, stride: i32, rows: i32, columns: i32, tile: tile", "",
+            "The whole workgroup starts to copy `source[offset + row * stride + column]` to each place of the tile, and zero beyond `rows` and `columns`. \
+             `vec` promises that `offset`, `stride`, `columns` and the source's address are multiples of that many elements.")
+            .attrs("vec: align = 1, route: auto|direct|registers = auto, computed: bool = false")
+            .rule(|view| {
+                let (source, tile) = (view.ty("source"), view.ty("tile"));
+                ensure!(source.pointee().is_none_or(|pointee| Some(pointee) == tile.pointee()), "{source} does not point to the elements of {tile}");
+                is_flat(view)
+            })
+            .effect(tile_copy::lower),
+        op("wavegate.tile_sync", "", "", "Waits until the wave's tile copies have landed, then for the workgroup.").effect(|l, _| {
+            sync::wait_for_async_copies(l, 0);
+            sync::barrier(l, sync::ALL_MEMORY, "workgroup");
+        }),
+        op("wavegate.tile_read", "tile: tile, row: i32, column: i32", "bytes ~ pointee(tile)", "Reads consecutive elements of a row. `column` must be a multiple of their number.")
+            .rule(check_read)
+            .value(lower_read),
+    ]
+}
+
+fn allocation_role(_: &Kernel, op: &Op) -> Role {
+    let number = |name: &str| op.attrs.get(name).and_then(Attr::int).unwrap_or(1) as u64;
+    let swizzle = Swizzle::new(number("vec"), number("per_phase"), number("max_phase"));
+    Role::Tile(TileRole {
+        allocation: op.results[0],
+        swizzle,
+        is_pinned: op.attrs.get("pinned") == Some(&true.into()),
+    })
+}
+
+pub(super) fn role(kernel: &Kernel, tile: Value) -> Checked<TileRole> {
+    match kernel.role_of(tile) {
+        Role::Tile(role) => Ok(*role),
+        _ => Err(invalid("the tile's allocation is not known")),
+    }
+}
+
+fn layout_with(kernel: &Kernel, allocation: Value, swizzle: Swizzle) -> Checked<Layout> {
+    let ty = kernel.type_of(allocation);
+    ensure!((2..=3).contains(&ty.shape().len()), "a tile has 2 or 3 dimensions, and {ty} does not");
+    let (rows_and_columns, bytes) = (
+        ty.shape()[ty.shape().len() - 2..].to_vec(),
+        ty.pointee().map_or(0, |element| element.bits() as u64 / 8),
+    );
+    let layout = Tile::new(rows_and_columns, None, bytes)
+        .and_then(|tile| Layout::new(tile, Arrangement::Swizzled(swizzle)));
+    layout.map_err(|error| invalid(error.to_string()))
+}
+
+/// The layout of one buffer of the allocation that `tile` belongs to, as its author asked for it.
+fn requested_layout(kernel: &Kernel, tile: Value) -> Checked<Layout> {
+    role(kernel, tile).and_then(|role| layout_with(kernel, role.allocation, role.swizzle))
+}
+
+/// The same, as it is settled.
+pub(super) fn layout(l: &Lowering, tile: Value) -> Layout {
+    let settled = role(l.kernel, tile).and_then(|TileRole { allocation, swizzle, .. }| {
+        let max_phase = l.tiles.borrow().clamped.get(&allocation).copied().unwrap_or(swizzle.max_phase);
+        layout_with(l.kernel, allocation, Swizzle { max_phase, ..swizzle })
+    });
+    settled.expect("the tile was verified")
+}
+
+/// Clamps each allocation as far as any of its copies needs, unless it is pinned or a copy is forced to be direct.
+pub(crate) fn settle_layouts(l: &Lowering) {
+    let mut copies = Vec::new();
+    l.kernel.body.walk(&mut |op| {
+        copies.extend(op.decl.filter(|_| op.name == COPY).map(|decl| View { kernel: l.kernel, op, decl }))
+    });
+    let role = |copy: &View| role(l.kernel, copy.values("tile")[0]).expect("the tile was verified");
+    let is_fixing = |copy: &&View| role(copy).is_pinned || copy.text("route") == "direct";
+    let fixed: rustc_hash::FxHashSet<Value> =
+        copies.iter().filter(is_fixing).map(|copy| role(copy).allocation).collect();
+    for copy in copies.iter().filter(|copy| !fixed.contains(&role(copy).allocation)) {
+        let max_phase = tile_copy::wanted_max_phase(l, copy);
+        l.tiles.borrow_mut().clamped.insert(role(copy).allocation, max_phase);
+    }
+}
+
+fn is_flat(view: &View) -> Checked {
+    ensure!(
+        view.ty("tile").shape().len() == 2,
+        "{} has several buffers; take a view of one",
+        view.ty("tile")
+    );
+    Ok(())
+}
+
+fn check_multiple(view: &View, value: Value, of: u64, what: &str) -> Checked {
+    if let Role::Constant(number) = view.kernel.role_of(value) {
+        ensure!(
+            *number >= 0 && number % i128::from(of.max(1)) == 0,
+            "{what} must be a multiple of {of}, not {number}"
+        );
+    }
+    Ok(())
+}
+
+fn check_view(view: &View) -> Checked {
+    let (whole, part, origin) = (view.ty("tile"), view.ty("result"), view.values("origin"));
+    ensure!(
+        origin.len() == whole.shape().len(),
+        "{whole} needs an origin of {} indices, not {}",
+        whole.shape().len(),
+        origin.len()
+    );
+    ensure!(
+        part.shape().len() == 2 && part.pointee() == whole.pointee(),
+        "a view has 2 dimensions and its tile's elements, and {part} does not"
+    );
+    let extents = part.shape().iter().rev().chain(&[1]);
+    for ((&extent, &outer), &start) in extents.zip(whole.shape().iter().rev()).zip(origin.iter().rev()) {
+        ensure!(
+            extent.is_power_of_two() && extent <= outer,
+            "the extents of {part} must be powers of two that fit in {whole}"
+        );
+        check_multiple(view, start, extent, "each index of the origin")?;
+        ensure!(
+            !matches!(view.kernel.role_of(start), Role::Constant(index) if *index >= outer.into()),
+            "the origin is outside {whole}"
+        );
+    }
+    Ok(())
+}
+
+fn check_read(view: &View) -> Checked {
+    let (tile, result) = (view.ty("tile"), view.ty("result"));
+    is_flat(view)?;
+    ensure!(
+        result.element().map(Into::into) == tile.pointee(),
+        "the elements of {result} are not those of {tile}"
+    );
+    ensure!(
+        result.count().is_power_of_two() && result.count() <= tile.shape()[1],
+        "a read takes a power of two of the {} elements of a row, not {}",
+        tile.shape()[1],
+        result.count()
+    );
+    check_multiple(view, view.values("column")[0], result.count(), "`column`")
+}
+
+pub(super) fn origin(l: &Lowering, tile: Value) -> [Val; 2] {
+    l.tiles.borrow().origins.get(&tile).copied().unwrap_or([Val::i32(0); 2])
+}
+
+fn lower_view(l: &Lowering, site: &Site) -> Val {
+    let (tile, [row, column]) = (site.values("tile")[0], [2, 1].map(|back| site[site.operands.len() - back]));
+    let buffer = if site.operands.len() == 4 {
+        l.with("mul", site[1], site.ty("tile").shape()[1] as i64)
+    } else {
+        Val::i32(0)
+    };
+    let [outer_row, outer_column] = origin(l, tile);
+    let start =
+        [l.binary("add", l.binary("add", buffer, outer_row), row), l.binary("add", outer_column, column)];
+    l.tiles.borrow_mut().origins.insert(site.op.results[0], start);
+    site[0]
+}
+
+/// What the columns of the allocation's `row` are xored with. The layout is linear, so its basis settles that.
+pub(super) fn row_swizzle(l: &Lowering, layout: &Layout, row: Val) -> Val {
+    let columns = layout.tile().columns();
+    let moves = layout
+        .basis()
+        .filter(|plain| *plain >= columns)
+        .map(|plain| (plain / columns, layout.offset(plain) ^ plain));
+    let moves: Vec<(u64, u64)> = moves.filter(|&(_, moved)| moved != 0).collect();
+    let Some(&(first_row, first_move)) = moves.first() else { return Val::i32(0) };
+    let phase = l.with("and", row, moves.iter().map(|&(row, _)| row).sum::<u64>() as i64);
+    l.with("shl", l.with("lshr", phase, first_row.ilog2()), first_move.ilog2())
+}
+
+/// The offset in elements of the allocation's `row` and `column`.
+pub(super) fn offset(l: &Lowering, layout: &Layout, row: Val, column: Val) -> Val {
+    l.binary(
+        "add",
+        l.with("mul", row, layout.tile().columns() as i64),
+        l.binary("xor", column, row_swizzle(l, layout, row)),
+    )
+}
+
+fn lower_read(l: &Lowering, site: &Site) -> Val {
+    let (tile, ty) = (site.values("tile")[0], site.result());
+    let (layout, [first_row, first_column]) = (layout(l, tile), origin(l, tile));
+    let (row, column) = (l.binary("add", first_row, site[1]), l.binary("add", first_column, site[2]));
+    let length = ty.count().min(layout.run() as u32);
+    let read = |start: u32, piece: Ty| {
+        let place =
+            l.element(site[0], offset(l, &layout, row, l.with("add", column, start)), ty.element_bytes());
+        l.load(piece, place, piece.bytes().min(16))
+    };
+    if length == ty.count() {
+        return read(0, ty);
+    }
+    let pieces =
+        (0..ty.count()).step_by(length as usize).map(|start| read(start, Ty::Vector(ty.element(), length)));
+    l.pack(pieces.flat_map(|piece| l.elements(piece)).collect())
+}

@@ -1,0 +1,65 @@
+//! Reduces the immediates of an image op to the few values that are measured.
+//!
+//! There are hundreds of image ops, and each ends in the same three bit fields: a channel mask, a fault control
+//! and a cache policy. LLVM looks only at how many channels there are and at which bits are set.
+
+use crate::{Op, Operand, Signature, Usage, types};
+
+/// A channel mask with more channels than any data has.
+pub const TOO_MANY_CHANNELS: i64 = 31;
+/// The fault controls that stand for all: none, a known bit, and a bit that is not known.
+pub const FAULT_CONTROLS: [i64; 3] = [0, 1, 4];
+/// The bits of the cache policy. The last stands for all higher ones but the sign, which means `volatile`.
+pub const POLICY_BITS: [i64; 7] = [1, 2, 4, 8, 16, 32, 64];
+
+/// Which immediate is which.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the module's description names them")]
+pub struct Fields {
+    pub channels: Option<usize>,
+    pub fault_control: usize,
+    pub policy: usize,
+}
+
+impl Fields {
+    /// The fields of the intrinsic `name`, if it is an image op.
+    pub fn of(name: &str, signature: &Signature) -> Option<Self> {
+        let fault_control = signature.parameters.len().checked_sub(2);
+        let fault_control = fault_control.filter(|_| name.contains(".image.") && !name.contains("bvh"))?;
+        let channels = signature.immediates().next().filter(|_| !name.contains(".atomic."));
+        Some(Self { channels, fault_control, policy: fault_control + 1 })
+    }
+
+    /// `usage`, a call of `op` on the data type `data`, with measured values that LLVM treats as it does its own.
+    /// Of the cache policy it keeps one bit that `fails`, if there is one.
+    pub(crate) fn reduce(self, op: &Op, usage: &Usage, data: &str, fails: impl Fn(i64) -> bool) -> Usage {
+        let mut reduced = usage.clone();
+        let mut replace = |at: usize, by: &dyn Fn(i64) -> i64| {
+            if let Some(value) = usage.literal(at) {
+                reduced.arguments[at].operand = Operand::Literal(by(value));
+            }
+        };
+        let data = types::members(data).map_or(data, |members| members[0]);
+        let room = types::short_vector(data).map_or(1, |(length, _)| length);
+        let (has_fault_control, has_data) =
+            (usage.literal(self.fault_control).is_some_and(|bits| bits != 0), !op.name.ends_with(".nortn"));
+        let is_dropped =
+            op.pure && !has_fault_control && self.channels.and_then(|at| usage.literal(at)) == Some(0);
+        self.channels.into_iter().for_each(|at| {
+            replace(at, &|mask| match (mask as u32).count_ones() {
+                _ if is_dropped => 0,
+                channels if has_data && channels > room => TOO_MANY_CHANNELS,
+                _ => 1,
+            });
+        });
+        replace(self.fault_control, &|bits| {
+            FAULT_CONTROLS[usize::from(bits != 0) + usize::from(bits & !3 != 0)]
+        });
+        replace(self.policy, &|bits| {
+            let highest = POLICY_BITS[POLICY_BITS.len() - 1];
+            let bits = bits & (highest - 1) | if bits & i64::from(i32::MAX) >= highest { highest } else { 0 };
+            POLICY_BITS.into_iter().find(|&bit| !is_dropped && bits & bit != 0 && fails(bit)).unwrap_or(0)
+        });
+        reduced
+    }
+}
