@@ -1,7 +1,7 @@
 """Measures wavegate against its peers, each pair in one run.
 
 Run it with the Python of the test tools, after `cargo build --release` and `maturin develop --release`.
-Arguments name the parts to run: check, compile, guard, run. The default is all.
+Arguments name the parts to run: check, compile, guard, run, fuzz. The default is all.
 """
 
 import os
@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "target/release/wavegate"
+SMALL_CASES = ["mfma_f16.ll", "sdot4.ll", "barrier_fenced.ll", "exp_f32.ll"]
 TEN_TARGETS = "gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1151,gfx1200,gfx1201,gfx1250"
 sys.path[:0] = [str(ROOT / "tests/python"), str(ROOT / "tests/python/programs")]
 os.environ["TRITON_DEFAULT_FP_FUSION"] = "1"
@@ -92,9 +93,7 @@ def check(folder: Path) -> None:
 
 
 def compile(folder: Path) -> None:
-    files = [
-        ROOT / "tests/cases" / name for name in ("mfma_f16.ll", "sdot4.ll", "barrier_fenced.ll", "exp_f32.ll")
-    ]
+    files = [ROOT / "tests/cases" / name for name in SMALL_CASES]
     texts = [file.read_text() for file in files]
     llcs = [
         command("llc-22", "-O2", "-mcpu=gfx90a", "-filetype=obj", file, "-o", os.devnull) for file in files
@@ -166,7 +165,38 @@ done:
     print(f"a 256 x 256 x 256 Triton matmul takes {seconds:.2f} s")
 
 
-for part in sys.argv[1:] or ["check", "compile", "guard", "run"]:
+def fuzz(folder: Path) -> None:
+    """`llc` gets the corpus of small test cases, which are shorter than the fuzzer's kernels."""
+    files = [ROOT / "tests/cases" / name for name in SMALL_CASES]
+    llcs = [
+        command("llc-22", level, "-mcpu=gfx90a", "-filetype=obj", file, "-o", os.devnull)
+        for file in files
+        for level in ("-O0", "-O2")
+    ]
+    words = [
+        PROGRAM,
+        "fuzz",
+        "-t",
+        "gfx90a",
+        "--toolchain",
+        "llvm-22",
+        "--runs",
+        "200",
+        "-j",
+        "1",
+        "--out",
+        folder,
+    ]
+    compare(
+        "200 fuzzed kernels on one worker, against llc at O0 and O2 for 200 small ones",
+        lambda: subprocess.run(words, capture_output=True),
+        lambda: [llc() for llc in llcs * 50],
+        3,
+    )
+
+
+PARTS = {"check": check, "compile": compile, "guard": guard, "run": run, "fuzz": fuzz}
+for part in sys.argv[1:] or PARTS:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TRITON_CACHE_DIR"] = scratch
-        {"check": check, "compile": compile, "guard": guard, "run": run}[part](Path(scratch))
+        PARTS[part](Path(scratch))

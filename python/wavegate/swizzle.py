@@ -90,10 +90,10 @@ _CHOICES = ("target", "wave", "llvm", "toolchain")
 
 def _read(report: dict[str, Any], **more: Any) -> Plan:
     witness, reads = report["witness"], report["reads"]
+    more.update({name: _read(report[name]) for name in ("triton", "plain", "computed") if report.get(name)})
     return Plan(
         **{name: report[name] for name in ("vec", "per_phase", "max_phase", "rotating")},
         **{name: report[name] for name in ("copy", "load_vec", "reason")},
-        **{name: _read(report[name]) for name in ("triton", "plain", "computed") if report.get(name)},
         padding=tuple((pair["interval"], pair["padding"]) for pair in report["padding"]),
         witness=witness and Witness(**{**witness, "element": tuple(witness["element"])}),
         conflicts=reads and reads["conflicts"],

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+LLVM_23 = Path(os.environ.get("WAVEGATE_TEST_TOOLS", "~/.cache/wavegate-test")).expanduser() / "llvm-23"
 
 
 @pytest.fixture

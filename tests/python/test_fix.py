@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import wavegate
+from conftest import LLVM_23
 from copy_kernels import FORMS, SOURCE, THREADS, Copy, simulated
 
 TARGETS = ["gfx906", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"]
-LLVM_23 = Path(os.environ.get("WAVEGATE_TEST_TOOLS", "~/.cache/wavegate-test")).expanduser() / "llvm-23"
+pytestmark = pytest.mark.llvm_23
 COMMAND = Path(sys.executable).with_name("wavegate")
 
 

@@ -1,17 +1,17 @@
 import random
 import re
 import runpy
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import wavegate
+from conftest import LLVM_23
 from kernel_routes import ARCHS, ROUTES, agreed, assembly, lowered
 from wavegate.kernel import Builder, f16, f32, i8, i16, i32, i64, lower, ptr, smem, vec
 
 GEMM = runpy.run_path(str(Path(__file__).parents[2] / "examples/gemm.py"))
-INSTALLED = {19: "llvm-19", 22: "llvm-22", 23: Path(sys.prefix).parent / "llvm-23"}
+INSTALLED = {19: "llvm-19", 22: "llvm-22", 23: LLVM_23}
 DIRECT_COPY = r"global_load_lds_|_load_dword.* lds|global_load_async_to_lds"
 
 
@@ -38,7 +38,7 @@ def test_the_gemm_takes_an_odd_depth_through_registers():
     np.testing.assert_array_equal(arguments[2], expected)
 
 
-@pytest.mark.parametrize("llvm", [19, 20, 21, 22, 23])
+@pytest.mark.parametrize("llvm", [19, 20, 21, 22, pytest.param(23, marks=pytest.mark.llvm_23)])
 def test_the_ir_suits_the_chosen_llvm(llvm):
     for arch in ["gfx942", "gfx1201", *(["gfx1250"] if llvm >= 22 else [])]:
         for text in (GEMM["gemm"](arch), tile_round_trip("buffer").build()):

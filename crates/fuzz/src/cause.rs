@@ -23,9 +23,9 @@ pub fn headline(failure: &Failure) -> String {
 }
 
 impl Cause {
-    /// The cause of `failure`.
-    pub fn of(failure: &Failure) -> Self {
-        let line = headline(failure);
+    /// The cause of `failure`. A compiler that dies after a diagnostic has refused the module first.
+ pub fn of(failure: &Failure) -> Self {
+ let (outcome, line) = failure.diagnostic_before_death().map_or((failure.outcome, headline(failure)), |line| (Outcome::Error, line.to_owned()));
         // A diagnostic starts with a place and its function's type, and a node ends in its operands.
         let line = line
             .split_once("in function ")
@@ -40,7 +40,7 @@ impl Cause {
                 || word.contains(':') && word.contains(|c: char| c.is_ascii_digit())
                 || word.starts_with(|c: char| c.is_ascii_digit() || c == '(')
         };
-        Self { outcome: failure.outcome, words: line.split(' ').filter(|word| !is_own(word)).join(" ") }
+        Self { outcome, words: line.split(' ').filter(|word| !is_own(word)).join(" ") }
     }
 
     /// Whether the compiler refused in an orderly way, which is no fault of its own.

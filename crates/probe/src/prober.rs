@@ -90,7 +90,8 @@ impl Prober {
     }
 
     fn compile(&mut self, fragments: &[&Fragment], place: Place) -> Result<Verdict> {
-        Ok(self.worker.compile(&Job::new(fragment::module(fragments), place, vec![KERNEL.into()]))?)
+        let assembly = fragments.iter().any(|fragment| fragment.is_printed);
+ Ok(self.worker.compile(&Job { assembly, ..Job::new(fragment::module(fragments), place, vec![KERNEL.into()]) })?)
     }
 
     /// Records an outcome for each probe. A failure is only ever recorded for a probe that ran by itself.

@@ -37,8 +37,10 @@ pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
     if let Some(refusal) = output.refusal {
         return fail(Outcome::Rejected, refusal.trim().into(), 1);
     }
-    let errors: Vec<_> =
-        output.errors.iter().map(|error| error.trim()).chain(printed_errors(&printed)).collect();
+    let errors: Vec<_> = match output.errors.is_empty() {
+ true => printed_errors(&printed).collect(),
+ false => output.errors.iter().map(|error| error.trim()).collect(),
+ };
     if !errors.is_empty() {
         return fail(Outcome::Error, errors.join("\n"), 1);
     }
@@ -79,7 +81,7 @@ pub fn judge_hosted(
 }
 
 /// The errors that a compiler prints before it carries on.
-fn printed_errors(printed: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn printed_errors(printed: &str) -> impl Iterator<Item = &str> {
     printed.lines().filter(|line| line.starts_with("error: ") || line.contains(": error: "))
 }
 

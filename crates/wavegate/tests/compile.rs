@@ -23,7 +23,7 @@ fn fake_llc(folder: &Folder, job: &str) -> String {
 }
 
 #[test]
-fn every_kind_of_compiler_gives_a_code_object_that_llvms_tools_accept() {
+fn every_kind_of_compiler_up_to_llvm_23_gives_a_code_object_that_llvms_tools_accept() {
     let paths = [program("llc-22"), program("clang-19"), clang_23()].map(|path| path.display().to_string());
     let names = [&["rust", "llvm-19", "triton"].map(String::from)[..], &paths].concat();
     in_parallel(&names, |toolchain| {

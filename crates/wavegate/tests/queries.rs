@@ -79,7 +79,7 @@ fn the_lists_name_what_is_there() {
 }
 
 #[test]
-fn rocm_and_conda_are_found_through_their_variables() {
+fn rocm_and_a_conda_llvm_23_are_found_through_their_variables() {
     let folder = Folder::new();
     std::fs::create_dir_all(folder.path("rocm/llvm/bin")).unwrap();
     std::os::unix::fs::symlink(program("clang-22"), folder.path("rocm/llvm/bin/clang")).unwrap();

@@ -1,6 +1,6 @@
 import sys
-from pathlib import Path
 import warnings
+from pathlib import Path
 
 import triton
 import triton.language as tl

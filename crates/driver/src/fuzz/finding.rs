@@ -8,7 +8,7 @@ use wavegate_diagnostic::words::and_list;
 use wavegate_fuzz::headline;
 use wavegate_table::{Legality, Place};
 use wavegate_target::Processor;
-use wavegate_toolchain::Worker;
+use wavegate_toolchain::{Job, Worker};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Campaign;
@@ -27,8 +27,9 @@ impl Campaign<'_> {
         if folder.exists() {
             return Ok(folder);
         }
-        let text = self.reduced(worker, trial)?;
-        let mut attempt =
+        let text = if trial.prediction == Prediction::Illegal { self.reduced(worker, trial)? } else { trial.text.clone() };
+        let job = |text: &str, place, level| Job { assembly: true, ..job(text, place, level) };
+ let mut attempt =
             |level| Ok(Attempt::new(level, worker.compile(&job(&text, trial.place, level))?.err().as_ref()));
         let repro = Repro {
             toolchain: self.toolchain.name.clone(),

@@ -57,13 +57,13 @@ impl Trial {
 
 pub(super) fn job(text: &str, place: Place, level: u8) -> Job {
     let kernels = text.contains("@k(").then(|| "k".to_owned());
-    // Some broken instructions only crash the assembly printer, and are otherwise encoded as garbage.
-    Job { level, assembly: true, ..Job::new(text.to_owned(), place, kernels.into_iter().collect()) }
+    Job { level, ..Job::new(text.to_owned(), place, kernels.into_iter().collect()) }
 }
 
-fn first_failure(worker: &mut Worker, text: &str, place: Place) -> Result<Option<(u8, Failure)>> {
+/// Some broken instructions are encoded as garbage, and only crash the printer of `assembly`.
+fn first_failure(worker: &mut Worker, text: &str, place: Place, assembly: bool) -> Result<Option<(u8, Failure)>> {
     for level in LEVELS {
-        if let Err(failure) = worker.compile(&job(text, place, level))? {
+        if let Err(failure) = worker.compile(&Job { assembly, ..job(text, place, level) })? {
             return Ok(Some((level, failure)));
         }
     }
@@ -79,13 +79,11 @@ impl Campaign<'_> {
         let is_banned = |op: &str| self.suppressions.has_op(op, place.processor);
         let kernel = self.generator.kernel(turn, number, !self.request.suppresses, &is_banned, &is_legal);
         let (prediction, mut failed) =
-            (self.predict(&kernel.text, place)?, first_failure(worker, &kernel.text, place)?);
+            (self.predict(&kernel.text, place)?, first_failure(worker, &kernel.text, place, false)?);
         // An earlier crash may have damaged the worker.
-        if failed.is_some() != (prediction == Prediction::Illegal)
-            || failed.as_ref().is_some_and(|(_, failure)| failure.is_unexplained())
-        {
+        if failed.is_some() != (prediction == Prediction::Illegal) {
             worker.restart();
-            failed = first_failure(worker, &kernel.text, place)?;
+            failed = first_failure(worker, &kernel.text, place, true)?;
         }
         let mut trial = Trial {
             number,
@@ -119,7 +117,7 @@ impl Campaign<'_> {
                 let still = |text: &str| {
                     Ok::<_, crate::Error>(
                         self.predict(text, place)? == Prediction::Illegal
-                            && first_failure(worker, text, place)?.is_none(),
+                            && first_failure(worker, text, place, true)?.is_none(),
                     )
                 };
                 trial.text = wavegate_fuzz::reduce(Input::from_text("-", trial.text).parse()?.module, still)?;
@@ -137,8 +135,7 @@ impl Campaign<'_> {
             let is_alike = (self.predict(text, trial.place)? == Prediction::Illegal)
                 == (trial.prediction == Prediction::Illegal);
             Ok(is_alike
-                && worker
-                    .compile(&job(text, trial.place, *level))?
+                && worker.compile(&Job { assembly: true, ..job(text, trial.place, *level) })?
                     .is_err_and(|failure| Cause::of(&failure) == cause))
         };
         wavegate_fuzz::reduce(Input::from_text("-", &trial.text).parse()?.module, still_fails)

@@ -11,6 +11,8 @@ pub(super) struct Piece {
     pub op: String,
     pub ty: String,
     pub text: String,
+ /// Whether it does anything but give its result, so that it matters even if that is not used.
+ pub has_effect: bool,
 }
 
 #[derive(Clone)]
@@ -84,13 +86,23 @@ impl Draft {
     }
 
     /// A value of type `ty` that differs by lane.
-    fn per_lane(&mut self, ty: &str) -> String {
+    pub fn per_lane(&mut self, ty: &str) -> String {
         let place = self.place("%in");
         self.value(format!("load {ty}, ptr addrspace(1) {place}"))
     }
 
-    /// An earlier result, a constant, or a uniform or per-lane value.
-    pub fn operand(&mut self, rng: &mut Rng, ty: &str) -> String {
+    /// One operand of each type, not all of them constants: LLVM would only fold such a piece.
+ pub fn operands(&mut self, rng: &mut Rng, types: &[&str]) -> Vec<String> {
+ let mut operands = types.iter().map(|ty| self.operand(rng, ty)).collect_vec();
+ if !operands.is_empty() && !operands.iter().any(|operand| operand.starts_with('%')) {
+ let position = rng.usize(..operands.len());
+ operands[position] = self.per_lane(types[position]);
+ }
+ operands
+ }
+
+ /// An earlier result, a constant, or a uniform or per-lane value.
+    fn operand(&mut self, rng: &mut Rng, ty: &str) -> String {
         let earlier = rng.choice(self.results.iter().filter(|result| result.0 == ty).collect_vec());
         match (rng.u8(..10), earlier) {
             (0..3, Some((_, name))) => name.clone(),
@@ -110,7 +122,8 @@ impl Draft {
         }
     }
 
-    /// Adds what `make` writes: as it is, under a branch or in a loop. Its result is usually stored.
+    /// Adds what `make` writes: as it is, under a branch or in a loop. Its result is stored, unless
+ /// it would be compiled all the same.
     pub fn piece(&mut self, rng: &mut Rng, make: impl FnOnce(&mut Self, &mut Rng) -> Piece) {
         let (shape, before) = (rng.u8(..5), self.label.clone());
         let [inside, after, index] = ["inside", "after", "%i"].map(|stem| self.name(stem));
@@ -128,7 +141,7 @@ impl Draft {
             }
             _ => {}
         }
-        let Piece { op, ty, text } = make(self, rng);
+        let Piece { op, ty, text, has_effect } = make(self, rng);
         self.ops.push(op);
         let mut result = if ty == "void" { None } else { Some(self.value(text.clone())) };
         if result.is_none() {
@@ -150,7 +163,7 @@ impl Draft {
             }
             _ => {}
         }
-        if let Some(name) = result.filter(|_| rng.u8(..8) > 0) {
+        if let Some(name) = result.filter(|_| !has_effect || rng.u8(..4) > 0) {
             let place = self.place("%out");
             self.line(format!("store {ty} {name}, ptr addrspace(1) {place}"));
             self.results.push((ty, name));

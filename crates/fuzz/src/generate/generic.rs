@@ -37,7 +37,7 @@ pub(super) fn instruction(draft: &mut Draft, rng: &mut Rng) -> Piece {
         return other(draft, rng);
     };
     let (op, ty) = (pick(rng, names), spell(pick(rng, types)));
-    let operands = (0..count).map(|_| draft.operand(rng, &ty)).collect_vec();
+    let operands = draft.operands(rng, &vec![&*ty; count]);
     let text = if op.starts_with("llvm.") {
         let callee = format!("{ty} @{op}.{}", shorten(&ty));
         draft.declarations.insert(format!("declare {callee}({})", vec![&*ty; count].join(", ")));
@@ -45,7 +45,7 @@ pub(super) fn instruction(draft: &mut Draft, rng: &mut Rng) -> Piece {
     } else {
         format!("{op} {ty} {}", operands.join(", "))
     };
-    Piece { op: op.into(), ty, text }
+    Piece { op: op.into(), ty, text, has_effect: false }
 }
 
 fn other(draft: &mut Draft, rng: &mut Rng) -> Piece {
@@ -62,7 +62,7 @@ fn other(draft: &mut Draft, rng: &mut Rng) -> Piece {
     );
     let mut typed = |types: &str| {
         let ty = spell(pick(rng, types));
-        (format!("{ty} {}", draft.operand(rng, &ty)), ty)
+        (format!("{ty} {}", draft.operands(rng, &[&ty]).concat()), ty)
     };
     let (ty, rest) = match op {
         "sitofp" | "uitofp" => {
@@ -91,5 +91,5 @@ fn other(draft: &mut Draft, rng: &mut Rng) -> Piece {
         }
         _ => ("void".into(), ordering),
     };
-    Piece { op: op.into(), ty, text: format!("{op} {rest}") }
+    Piece { op: op.into(), ty, text: format!("{op} {rest}"), has_effect: ["atomicrmw", "cmpxchg"].contains(&op) }
 }

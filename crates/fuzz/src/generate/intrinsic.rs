@@ -15,7 +15,8 @@ pub(super) fn is_callable(op: &Op) -> bool {
     })
 }
 
-/// A call of `op`. One that `is_plainest` has the first overload that works anywhere, and immediates of zero.
+/// A call of `op`. One that `is_plainest` has the first overload that works anywhere, per-lane operands and
+/// immediates of zero.
 pub(super) fn call(draft: &mut Draft, rng: &mut Rng, op: &Op, is_plainest: bool) -> Piece {
     let form = &op.forms[0];
     let is_usual = is_plainest || rng.u8(..5) > 0;
@@ -33,9 +34,11 @@ pub(super) fn call(draft: &mut Draft, rng: &mut Rng, op: &Op, is_plainest: bool)
     let slots = case.types.clone().unwrap_or_default();
     let usage = form.signature.instantiate(&op.name, &slots);
 
-    let mut arguments = Vec::new();
-    for (position, (parameter, argument)) in
-        form.signature.parameters.iter().zip(&usage.arguments).enumerate()
+    let pairs = || form.signature.parameters.iter().zip(&usage.arguments);
+ let types = pairs().filter(|(parameter, _)| !parameter.immediate).map(|(_, argument)| &*argument.ty).collect_vec();
+ let operands = if is_plainest { types.iter().map(|ty| draft.per_lane(ty)).collect() } else { draft.operands(rng, &types) };
+ let (mut arguments, mut operands) = (Vec::new(), operands.into_iter());
+    for (position, (parameter, argument)) in pairs().enumerate()
     {
         let selected =
             case.selectors.iter().find(|selector| selector.0 == position).map(|selector| selector.1);
@@ -45,7 +48,7 @@ pub(super) fn call(draft: &mut Draft, rng: &mut Rng, op: &Op, is_plainest: bool)
         {
             Some(number) if argument.ty == "i1" => (number & 1 == 1).to_string(),
             Some(number) => number.to_string(),
-            None => draft.operand(rng, &argument.ty),
+            None => operands.next().unwrap_or_default(),
         };
         arguments.push(format!("{} {value}", argument.ty));
     }
@@ -61,8 +64,7 @@ pub(super) fn call(draft: &mut Draft, rng: &mut Rng, op: &Op, is_plainest: bool)
     Piece {
         op: op.name.clone(),
         text: format!("call {ty} {callee}({})", arguments.join(", ")),
-        ty: usage.result,
-    }
+        ty: usage.result.clone(), has_effect: !op.pure && !is_plainest }
 }
 
 /// Mostly a small number; else one of a byte, or one near a value that was measured.

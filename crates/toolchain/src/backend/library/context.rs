@@ -101,7 +101,11 @@ extern "C" fn on_diagnostic(info: Ref, sink: *mut c_void) {
         let Sink { api, errors } = &*sink.cast::<Sink>();
         let description = || api.take((api.LLVMGetDiagInfoDescription)(info));
         match (api.LLVMGetDiagInfoSeverity)(info) {
-            ERROR => errors.borrow_mut().push(description()),
+            ERROR => {
+ // LLVM goes on after an error, and may die before the list is sent.
+ eprintln!("error: {}", description().lines().next().unwrap_or_default());
+ errors.borrow_mut().push(description());
+ }
             WARNING => eprintln!("warning: {}", description().trim()),
             _ => {}
         }
