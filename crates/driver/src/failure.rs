@@ -50,7 +50,7 @@ pub(crate) fn refusal(
         .map(|line| line.chars().take(200).collect())
         .collect();
     error.notes.extend(failure.diagnostic_before_death().map(|line| format!("before that it said: {line}")));
- error.notes.extend((!more.is_empty()).then(|| more.join("\n")));
+    error.notes.extend((!more.is_empty()).then(|| more.join("\n")));
     error.notes.extend((is_stranger || failure.outcome == Outcome::Rejected).then(|| what_would_do(unit)));
     error.help = command.map(|command| format!("to reproduce: {command}"));
     let error = error.with_target(unit.target.processor.name());

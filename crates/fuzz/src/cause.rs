@@ -24,8 +24,10 @@ pub fn headline(failure: &Failure) -> String {
 
 impl Cause {
     /// The cause of `failure`. A compiler that dies after a diagnostic has refused the module first.
- pub fn of(failure: &Failure) -> Self {
- let (outcome, line) = failure.diagnostic_before_death().map_or((failure.outcome, headline(failure)), |line| (Outcome::Error, line.to_owned()));
+    pub fn of(failure: &Failure) -> Self {
+        let (outcome, line) = failure
+            .diagnostic_before_death()
+            .map_or((failure.outcome, headline(failure)), |line| (Outcome::Error, line.to_owned()));
         // A diagnostic starts with a place and its function's type, and a node ends in its operands.
         let line = line
             .split_once("in function ")

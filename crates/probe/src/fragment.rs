@@ -23,8 +23,8 @@ pub(crate) struct Fragment {
     /// Whether it could hide a neighbour's fault, as a call that does not return does.
     pub alone: bool,
     /// Whether assembly is printed too, which shows a malformed instruction that would be encoded as garbage.
- pub is_printed: bool,
- /// If set, the probe is this instruction's bare name in inline assembly, and only its name is judged.
+    pub is_printed: bool,
+    /// If set, the probe is this instruction's bare name in inline assembly, and only its name is judged.
     pub mnemonic: Option<String>,
     values: usize,
 }
@@ -76,7 +76,8 @@ impl Fragment {
     /// The bytes by which a journal knows it.
     pub fn identity(&self) -> String {
         let mnemonic = self.mnemonic.as_deref().unwrap_or_default();
-        [&self.definitions.join("\n"), &self.body, &self.attributes, mnemonic].join("\0") + if self.is_printed { "\0" } else { "" }
+        [&self.definitions.join("\n"), &self.body, &self.attributes, mnemonic].join("\0")
+            + if self.is_printed { "\0" } else { "" }
     }
 }
 

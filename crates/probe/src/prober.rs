@@ -91,7 +91,10 @@ impl Prober {
 
     fn compile(&mut self, fragments: &[&Fragment], place: Place) -> Result<Verdict> {
         let assembly = fragments.iter().any(|fragment| fragment.is_printed);
- Ok(self.worker.compile(&Job { assembly, ..Job::new(fragment::module(fragments), place, vec![KERNEL.into()]) })?)
+        Ok(self.worker.compile(&Job {
+            assembly,
+            ..Job::new(fragment::module(fragments), place, vec![KERNEL.into()])
+        })?)
     }
 
     /// Records an outcome for each probe. A failure is only ever recorded for a probe that ran by itself.

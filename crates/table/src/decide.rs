@@ -148,9 +148,13 @@ impl Question<'_> {
     /// Judges each operand that may differ by lane by the case in which only it does.
     fn per_lane_operands(&self) -> Answer {
         // A write to the mode register has a lowering of its own, which takes any value.
- if self.op.name.ends_with(".s.setreg") && self.usage.literal(0).is_some_and(|register| register & 63 == 1) { return Answer::Legal; }
- let mut answer = Answer::Legal;
- for (at, operand) in self.operands() {
+        if self.op.name.ends_with(".s.setreg")
+            && self.usage.literal(0).is_some_and(|register| register & 63 == 1)
+        {
+            return Answer::Legal;
+        }
+        let mut answer = Answer::Legal;
+        for (at, operand) in self.operands() {
             match (operand, self.varied(Variation::Lane(at)).filter(|outcome| !outcome.is_ok())) {
                 (Operand::PerLane, Some(failure)) => {
                     return Answer::Illegal(Cause::PerLaneOperand(at), failure);
@@ -234,7 +238,11 @@ impl Question<'_> {
                 && self.op.name.contains(".image.")
                 && self.form.signature.immediates().next() == Some(at);
             if self.form.overloads().any(folds)
-                || empties && !self.form.overloads().any(|(case, _)| self.cell(&case.varied(Variation::Immediate(at, 0))).is_some())
+                || empties
+                    && !self
+                        .form
+                        .overloads()
+                        .any(|(case, _)| self.cell(&case.varied(Variation::Immediate(at, 0))).is_some())
             {
                 return Answer::Unknown(Gap::Immediate(at));
             }

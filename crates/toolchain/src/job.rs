@@ -96,11 +96,11 @@ impl Failure {
     }
 
     /// The diagnostic with which the compiler refused the module, if it went on from there and died.
- pub fn diagnostic_before_death(&self) -> Option<&str> {
- crate::judge::printed_errors(&self.printed).next().filter(|_| self.outcome == Outcome::Crash)
- }
+    pub fn diagnostic_before_death(&self) -> Option<&str> {
+        crate::judge::printed_errors(&self.printed).next().filter(|_| self.outcome == Outcome::Crash)
+    }
 
- /// Whether the compiler was stopped from outside, by the clock or by someone else.
+    /// Whether the compiler was stopped from outside, by the clock or by someone else.
     pub fn was_killed(&self) -> bool {
         [libc::SIGKILL, libc::SIGTERM, libc::SIGINT].contains(&(self.exit - 128))
     }

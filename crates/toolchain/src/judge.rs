@@ -38,9 +38,9 @@ pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
         return fail(Outcome::Rejected, refusal.trim().into(), 1);
     }
     let errors: Vec<_> = match output.errors.is_empty() {
- true => printed_errors(&printed).collect(),
- false => output.errors.iter().map(|error| error.trim()).collect(),
- };
+        true => printed_errors(&printed).collect(),
+        false => output.errors.iter().map(|error| error.trim()).collect(),
+    };
     if !errors.is_empty() {
         return fail(Outcome::Error, errors.join("\n"), 1);
     }

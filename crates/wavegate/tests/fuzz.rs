@@ -18,7 +18,13 @@ fn group<'a>(report: &'a Value, list: &str, op: &str) -> Option<&'a Value> {
 
 /// What `llc` says of `file`, which it must fail on.
 fn llc_failure(file: &std::path::Path, target: &str) -> String {
-    let output = Command::new(program("llc-22")).env("LLVM_DISABLE_SYMBOLIZATION", "1").arg(format!("-mcpu={target}")).args(["-o", "/dev/null"]).arg(file).output().unwrap();
+    let output = Command::new(program("llc-22"))
+        .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+        .arg(format!("-mcpu={target}"))
+        .args(["-o", "/dev/null"])
+        .arg(file)
+        .output()
+        .unwrap();
     assert!(!output.status.success());
     String::from_utf8_lossy(&output.stderr).into_owned()
 }
@@ -37,7 +43,10 @@ fn known_families_are_found_untold_and_reduced() {
         assert!(read("reduced.ll").lines().count() < 40 && read("reduced.ll").contains(op));
         assert!(llc_failure(&finding.join("reduced.ll"), "gfx950").contains("Cannot select"));
         assert!(read("repro.txt").ends_with("compiler_failure=true\n"));
-        assert!(["LLVM 22", "-mcpu=gfx950", "it fails: gfx"].iter().all(|words| read("note.md").contains(words)), "{op}");
+        assert!(
+            ["LLVM 22", "-mcpu=gfx950", "it fails: gfx"].iter().all(|words| read("note.md").contains(words)),
+            "{op}"
+        );
     }
     let ray = "image.bvh.intersect.ray";
     assert!(group(&report, "diagnosed", ray).is_some() && group(&report, "findings", ray).is_none());
@@ -54,7 +63,9 @@ fn with_suppression_no_known_family_comes_back() {
 
 #[test]
 fn a_run_repeats_and_its_shards_add_up() {
-    let run = |flags: &str| Folder::new().run(&format!("{FUZZ} --no-suppress --seed 7 --runs 40 --out found {flags}")).json();
+    let run = |flags: &str| {
+        Folder::new().run(&format!("{FUZZ} --no-suppress --seed 7 --runs 40 --out found {flags}")).json()
+    };
     let (whole, shards) = (run("--jobs 1"), [run("--shard 1/2"), run("--shard 2/2")]);
     assert_eq!(whole, run("--jobs 3"));
     for field in ["runs", "crashes", "foreseen"] {
@@ -66,8 +77,13 @@ fn a_run_repeats_and_its_shards_add_up() {
 #[test]
 fn ctrl_c_keeps_what_was_found() {
     let folder = Folder::new();
-    let child = folder.command(&format!("{FUZZ} --no-suppress --runs 999999999 --out found")).stdout(Stdio::piped()).spawn().unwrap();
-    let findings = || fs::read_dir(folder.path("found")).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let child = folder
+        .command(&format!("{FUZZ} --no-suppress --runs 999999999 --out found"))
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let findings =
+        || fs::read_dir(folder.path("found")).into_iter().flatten().map(|entry| entry.unwrap().path());
     while !findings().any(|finding| finding.join("note.md").exists()) {
         std::thread::sleep(Duration::from_millis(50));
     }
@@ -87,7 +103,8 @@ fn a_suppression_file_is_read_as_saved_and_its_faults_are_named() {
     };
     let example = fs::read_to_string(repository().join("examples/known.suppress")).unwrap();
     assert_eq!(run(&format!("\u{feff}{}", example.replace('\n', "\r\n"))).json(), run(&example).json());
-    run("message Cannot select\nmessage died\nmessage LLVM ERROR\nmessage decode").says(0, "\"findings\": []");
+    run("message Cannot select\nmessage died\nmessage LLVM ERROR\nmessage decode")
+        .says(0, "\"findings\": []");
     run("\nop permlane61").says(2, "my entries:2");
     run("wavegate-suppress 2").says(2, "only version 1");
     run("op ballot on gfx9999").says(2, "gfx9999");
@@ -101,8 +118,16 @@ fn reduce_keeps_the_failure_with_and_without_llvm_reduce() {
             (repository().join("examples/tile.ll"), "gfx1151", "global.load.lds"),
             (case_path("permlane16.ll"), "gfx942", "permlane16"),
         ] {
-            let report = folder.run_on(&format!("reduce --format json -o small.ll -t {target} --toolchain {toolchain}"), file).json();
-            assert!(report["lines"].as_u64().unwrap() < 10 && report["used_llvm_reduce"] == has_reducer, "{report}");
+            let report = folder
+                .run_on(
+                    &format!("reduce --format json -o small.ll -t {target} --toolchain {toolchain}"),
+                    file,
+                )
+                .json();
+            assert!(
+                report["lines"].as_u64().unwrap() < 10 && report["used_llvm_reduce"] == has_reducer,
+                "{report}"
+            );
             assert!(llc_failure(&folder.path("small.ll"), target).contains(words));
         }
     }
@@ -114,7 +139,9 @@ fn reduce_keeps_the_first_of_two_failures_and_refuses_a_sound_module() {
     let body = "br label %loop\nloop:\n%i = phi i32 [ 0, %0 ], [ %v, %loop ]\n%v = call i32 @llvm.amdgcn.mov.dpp8.i32(i32 %i, i32 1)\n\
                 call void @llvm.amdgcn.s.wait.loadcnt(i16 0)\n%more = icmp ult i32 %v, %id\nbr i1 %more, label %loop, label %end\nend:";
     folder.write("k.ll", kernel("", body));
-    let message = |file| finish(folder.command("repro --format json -t gfx942 --toolchain rust").arg(file)).json()["O2"]["message"].clone();
+    let message = |file| {
+        finish(folder.command("repro --format json -t gfx942 --toolchain rust").arg(file)).json()["O2"]["message"].clone()
+    };
     folder.run("reduce k.ll -t gfx942 --toolchain rust -o small.ll").says(0, "still fails at O2");
     assert_eq!(message("small.ll"), message("k.ll"));
     assert!(!folder.read("small.ll").contains("br "));

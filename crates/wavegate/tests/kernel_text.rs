@@ -11,7 +11,10 @@ fn example() -> String {
 #[test]
 fn text_is_written_back_as_rocke_writes_it() {
     let (folder, twice) = (Folder::new(), example() + &example().replace("@scale", "@again"));
-    folder.write("k é.txt", format!("\u{feff}# saved on Windows\r\n{}", twice.replace('\n', "\r\n").replace("    ", "\t")));
+    folder.write(
+        "k é.txt",
+        format!("\u{feff}# saved on Windows\r\n{}", twice.replace('\n', "\r\n").replace("    ", "\t")),
+    );
     assert_eq!(folder.run_on("lower --to kernel", "k é.txt").out, twice);
     folder.run_on("compile -t GFX942 -o out", "k é.txt").says(0, "again");
 }
@@ -20,7 +23,9 @@ fn text_is_written_back_as_rocke_writes_it() {
 fn word_3_is_each_targets_own() {
     let folder = Folder::new();
     folder.write("k.ckdsl", example());
-    for (target, word) in [("gfx942", 0x27000), ("gfx1030", 0x3101_4000), ("gfx1201", 0x3101_4000), ("gfx1250", 0)] {
+    for (target, word) in
+        [("gfx942", 0x27000), ("gfx1030", 0x3101_4000), ("gfx1201", 0x3101_4000), ("gfx1250", 0)]
+    {
         folder.run(&format!("lower k.ckdsl --to llvm -t {target}")).says(0, &format!(", i32 {word}), !dbg"));
     }
     assert_eq!(folder.run("check . -t gfx90a,gfx1100,gfx1250 --llvm 22,23 --format json").findings(), []);
@@ -57,6 +62,9 @@ fn text_that_is_not_well_formed_names_its_line() {
         folder.write("k.ckdsl", example().replace(from, to));
         folder.run("lower k.ckdsl --to llvm --unroll -t gfx942").says(exit, words);
     }
-    folder.write("k.ckdsl", example().replace("i:1024", "i:2000000000").replace("%bytes, %step )", "%step, %width )"));
+    folder.write(
+        "k.ckdsl",
+        example().replace("i:1024", "i:2000000000").replace("%bytes, %step )", "%step, %width )"),
+    );
     folder.run("lower k.ckdsl --to llvm --unroll -t gfx942").says(1, "more than 200000 ops");
 }

@@ -27,9 +27,13 @@ impl Campaign<'_> {
         if folder.exists() {
             return Ok(folder);
         }
-        let text = if trial.prediction == Prediction::Illegal { self.reduced(worker, trial)? } else { trial.text.clone() };
+        let text = if trial.prediction == Prediction::Illegal {
+            self.reduced(worker, trial)?
+        } else {
+            trial.text.clone()
+        };
         let job = |text: &str, place, level| Job { assembly: true, ..job(text, place, level) };
- let mut attempt =
+        let mut attempt =
             |level| Ok(Attempt::new(level, worker.compile(&job(&text, trial.place, level))?.err().as_ref()));
         let repro = Repro {
             toolchain: self.toolchain.name.clone(),

@@ -219,7 +219,13 @@ impl<'a> Campaign<'a> {
                 if cause.is_clean_diagnostic() { &mut summary.diagnosed } else { &mut summary.findings };
             let index = *groups.entry((op.clone(), cause.clone())).or_insert_with(|| {
                 firsts.extend((!cause.is_clean_diagnostic()).then_some((list.len(), trial)));
-                let (message, foreseen) = (if cause.is_clean_diagnostic() { cause.words.clone() } else { trial.failure().map(headline).unwrap_or_default() }, trial.prediction == Prediction::Illegal,
+                let (message, foreseen) = (
+                    if cause.is_clean_diagnostic() {
+                        cause.words.clone()
+                    } else {
+                        trial.failure().map(headline).unwrap_or_default()
+                    },
+                    trial.prediction == Prediction::Illegal,
                 );
                 list.push(Group {
                     op,

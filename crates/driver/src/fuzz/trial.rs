@@ -61,7 +61,12 @@ pub(super) fn job(text: &str, place: Place, level: u8) -> Job {
 }
 
 /// Some broken instructions are encoded as garbage, and only crash the printer of `assembly`.
-fn first_failure(worker: &mut Worker, text: &str, place: Place, assembly: bool) -> Result<Option<(u8, Failure)>> {
+fn first_failure(
+    worker: &mut Worker,
+    text: &str,
+    place: Place,
+    assembly: bool,
+) -> Result<Option<(u8, Failure)>> {
     for level in LEVELS {
         if let Err(failure) = worker.compile(&Job { assembly, ..job(text, place, level) })? {
             return Ok(Some((level, failure)));
@@ -135,7 +140,8 @@ impl Campaign<'_> {
             let is_alike = (self.predict(text, trial.place)? == Prediction::Illegal)
                 == (trial.prediction == Prediction::Illegal);
             Ok(is_alike
-                && worker.compile(&Job { assembly: true, ..job(text, trial.place, *level) })?
+                && worker
+                    .compile(&Job { assembly: true, ..job(text, trial.place, *level) })?
                     .is_err_and(|failure| Cause::of(&failure) == cause))
         };
         wavegate_fuzz::reduce(Input::from_text("-", &trial.text).parse()?.module, still_fails)

@@ -11,8 +11,8 @@ pub(super) struct Piece {
     pub op: String,
     pub ty: String,
     pub text: String,
- /// Whether it does anything but give its result, so that it matters even if that is not used.
- pub has_effect: bool,
+    /// Whether it does anything but give its result, so that it matters even if that is not used.
+    pub has_effect: bool,
 }
 
 #[derive(Clone)]
@@ -92,16 +92,16 @@ impl Draft {
     }
 
     /// One operand of each type, not all of them constants: LLVM would only fold such a piece.
- pub fn operands(&mut self, rng: &mut Rng, types: &[&str]) -> Vec<String> {
- let mut operands = types.iter().map(|ty| self.operand(rng, ty)).collect_vec();
- if !operands.is_empty() && !operands.iter().any(|operand| operand.starts_with('%')) {
- let position = rng.usize(..operands.len());
- operands[position] = self.per_lane(types[position]);
- }
- operands
- }
+    pub fn operands(&mut self, rng: &mut Rng, types: &[&str]) -> Vec<String> {
+        let mut operands = types.iter().map(|ty| self.operand(rng, ty)).collect_vec();
+        if !operands.is_empty() && !operands.iter().any(|operand| operand.starts_with('%')) {
+            let position = rng.usize(..operands.len());
+            operands[position] = self.per_lane(types[position]);
+        }
+        operands
+    }
 
- /// An earlier result, a constant, or a uniform or per-lane value.
+    /// An earlier result, a constant, or a uniform or per-lane value.
     fn operand(&mut self, rng: &mut Rng, ty: &str) -> String {
         let earlier = rng.choice(self.results.iter().filter(|result| result.0 == ty).collect_vec());
         match (rng.u8(..10), earlier) {
@@ -123,7 +123,7 @@ impl Draft {
     }
 
     /// Adds what `make` writes: as it is, under a branch or in a loop. Its result is stored, unless
- /// it would be compiled all the same.
+    /// it would be compiled all the same.
     pub fn piece(&mut self, rng: &mut Rng, make: impl FnOnce(&mut Self, &mut Rng) -> Piece) {
         let (shape, before) = (rng.u8(..5), self.label.clone());
         let [inside, after, index] = ["inside", "after", "%i"].map(|stem| self.name(stem));

@@ -91,5 +91,10 @@ fn other(draft: &mut Draft, rng: &mut Rng) -> Piece {
         }
         _ => ("void".into(), ordering),
     };
-    Piece { op: op.into(), ty, text: format!("{op} {rest}"), has_effect: ["atomicrmw", "cmpxchg"].contains(&op) }
+    Piece {
+        op: op.into(),
+        ty,
+        text: format!("{op} {rest}"),
+        has_effect: ["atomicrmw", "cmpxchg"].contains(&op),
+    }
 }

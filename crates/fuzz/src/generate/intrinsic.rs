@@ -35,11 +35,17 @@ pub(super) fn call(draft: &mut Draft, rng: &mut Rng, op: &Op, is_plainest: bool)
     let usage = form.signature.instantiate(&op.name, &slots);
 
     let pairs = || form.signature.parameters.iter().zip(&usage.arguments);
- let types = pairs().filter(|(parameter, _)| !parameter.immediate).map(|(_, argument)| &*argument.ty).collect_vec();
- let operands = if is_plainest { types.iter().map(|ty| draft.per_lane(ty)).collect() } else { draft.operands(rng, &types) };
- let (mut arguments, mut operands) = (Vec::new(), operands.into_iter());
-    for (position, (parameter, argument)) in pairs().enumerate()
-    {
+    let types = pairs()
+        .filter(|(parameter, _)| !parameter.immediate)
+        .map(|(_, argument)| &*argument.ty)
+        .collect_vec();
+    let operands = if is_plainest {
+        types.iter().map(|ty| draft.per_lane(ty)).collect()
+    } else {
+        draft.operands(rng, &types)
+    };
+    let (mut arguments, mut operands) = (Vec::new(), operands.into_iter());
+    for (position, (parameter, argument)) in pairs().enumerate() {
         let selected =
             case.selectors.iter().find(|selector| selector.0 == position).map(|selector| selector.1);
         let value = match parameter
@@ -64,7 +70,9 @@ pub(super) fn call(draft: &mut Draft, rng: &mut Rng, op: &Op, is_plainest: bool)
     Piece {
         op: op.name.clone(),
         text: format!("call {ty} {callee}({})", arguments.join(", ")),
-        ty: usage.result.clone(), has_effect: !op.pure && !is_plainest }
+        ty: usage.result.clone(),
+        has_effect: !op.pure && !is_plainest,
+    }
 }
 
 /// Mostly a small number; else one of a byte, or one near a value that was measured.

@@ -20,7 +20,7 @@ pub(super) fn default(name: &str, signature: &Signature, slots: &[String], at: u
         "s.sendmsg" | "s.sendmsghalt" => 1,
         "s.sendmsg.rtn" => 128,
         "s.getreg" => 0x1801,
- "s.setreg" => 0x1804,
+        "s.setreg" => 0x1804,
         _ if op.starts_with("s.barrier.") && !op.contains("leave") => -1,
         _ if op.contains(".fix") => 2,
         _ => 0,

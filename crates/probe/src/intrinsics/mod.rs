@@ -74,8 +74,13 @@ pub(crate) fn fragment(usage: &Usage) -> Fragment {
     let mut fragment = Fragment::default();
     fragment.alone = POSITIONAL.iter().any(|word| callee.contains(word));
     let writes_image = callee.contains(".image.atomic.") || callee.contains(".image.store.");
- fragment.is_printed = writes_image && arguments.len().checked_sub(2).and_then(|at| usage.literal(at)).is_some_and(|fault_control| fault_control != 0);
- fragment.definitions.push(declaration(usage));
+    fragment.is_printed = writes_image
+        && arguments
+            .len()
+            .checked_sub(2)
+            .and_then(|at| usage.literal(at))
+            .is_some_and(|fault_control| fault_control != 0);
+    fragment.definitions.push(declaration(usage));
     let values: Vec<_> =
         arguments.iter().map(|a| format!("{} {}", a.ty, fragment.operand(&a.ty, a.operand))).collect();
     let call = format!("call {result} @\"{callee}\"({})", values.join(", "));

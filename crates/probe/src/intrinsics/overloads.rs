@@ -19,7 +19,8 @@ const LANE_OPS: &str = "readfirstlane readlane writelane permlane64 permlane16 p
                         update.dpp set.inactive set.inactive.chain.arg softwqm wqm wwm strict.wqm strict.wwm dead \
                         wave.shuffle permlane.bcast permlane.down permlane.up permlane.xor";
 /// These compile only in a special function, in structured control flow or with a later link, which a probe cannot give them.
-const IN_CONTEXT: [&str; 5] = ["end.cf", "lds.kernel.id", "reloc.constant", "init.exec.from.input", "set.inactive.chain.arg"];
+const IN_CONTEXT: [&str; 5] =
+    ["end.cf", "lds.kernel.id", "reloc.constant", "init.exec.from.input", "set.inactive.chain.arg"];
 /// The operands of each `f8f6f4` format, by its number: for MFMA, then for WMMA.
 const FORMAT_WIDTHS: [[&str; 3]; 2] = [["v8i32", "v6i32", "v4i32"], ["v16i32", "v12i32", "v8i32"]];
 

@@ -38,7 +38,9 @@ fn probe(name: &str, signature: &Signature, plain: &Case, variation: Option<Vari
 pub(super) fn family(survey: &mut Survey, constructs: &[Construct]) -> Result<Op> {
     let ask = |(index, construct): (usize, &Construct)| {
         let spread = match construct {
-            Construct::Mnemonic(_) | Construct::Feature(_) | Construct::Atomic { space: 5, aligned: true, .. } => Spread::Everywhere,
+            Construct::Mnemonic(_)
+            | Construct::Feature(_)
+            | Construct::Atomic { space: 5, aligned: true, .. } => Spread::Everywhere,
             Construct::Asm(_) | Construct::Call(_) => Spread::Twins,
             Construct::Atomic { space: 0 | 1 | 3 | 7, aligned: true, .. } | Construct::AsmOperand { .. } => {
                 Spread::Family

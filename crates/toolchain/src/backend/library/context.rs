@@ -102,10 +102,10 @@ extern "C" fn on_diagnostic(info: Ref, sink: *mut c_void) {
         let description = || api.take((api.LLVMGetDiagInfoDescription)(info));
         match (api.LLVMGetDiagInfoSeverity)(info) {
             ERROR => {
- // LLVM goes on after an error, and may die before the list is sent.
- eprintln!("error: {}", description().lines().next().unwrap_or_default());
- errors.borrow_mut().push(description());
- }
+                // LLVM goes on after an error, and may die before the list is sent.
+                eprintln!("error: {}", description().lines().next().unwrap_or_default());
+                errors.borrow_mut().push(description());
+            }
             WARNING => eprintln!("warning: {}", description().trim()),
             _ => {}
         }
