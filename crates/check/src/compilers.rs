@@ -123,4 +123,8 @@ impl Verdict<'_> {
     pub fn is_refused_on_reading(&self) -> bool {
         matches!(self.reason, Ok((_, Outcome::Rejected)))
     }
+
+    pub fn is_crash(&self) -> bool {
+        matches!(self.reason, Ok((_, Outcome::Crash)))
+    }
 }

@@ -131,6 +131,12 @@ impl Construct {
             .fold(mnemonic, |name, suffix| name.strip_suffix(suffix).unwrap_or(name))
     }
 
+    /// Whether another atomic in the function can make this one compile. Where LLVM moves an update of the stack to
+    /// flat memory, it expands the result only if it has to split the block for an earlier atomic.
+    pub fn depends_on_other_atomics(&self) -> bool {
+        matches!(self, Self::Atomic { operation, space: 5, aligned: true, .. } if !["load", "store"].contains(operation))
+    }
+
     /// The name of its entry in a table.
     pub fn family(&self) -> String {
         match self {

@@ -254,6 +254,10 @@ impl Question<'_> {
     /// beyond the last one that works if all tried there fail, and otherwise unknown.
     fn immediate(&self, at: usize) -> Answer {
         let Some(value) = self.usage.literal(at) else { return Answer::Legal };
+        // A scheduling strategy that does not exist crashes LLVM only among other instructions.
+        if self.op.name.ends_with(".iglp.opt") && !(0..=3).contains(&value) {
+            return Answer::Unknown(Gap::Immediate(at));
+        }
         let own = self.sweep(&self.plain, at);
         let exact = own.iter().any(|&(tried, _)| tried == value);
         let any = Case::of_any_overload(Variation::Unused);

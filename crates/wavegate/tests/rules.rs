@@ -120,3 +120,15 @@ fn a_copy_in_assembly_needs_its_own_wait_and_another_buffer_needs_none() {
     finds(flags, TILE, &body("call void asm sideeffect \"s_waitcnt vmcnt(0)\", \"\"()", 0), &[]);
     finds(flags, TILE, &body(barrier, 2048), &[]);
 }
+
+#[test]
+fn what_turns_on_its_neighbours_is_unknown() {
+    let (flags, global) =
+        ("-t gfx1250 --llvm 22", "%g = atomicrmw nand ptr addrspace(1) %p, i32 1 monotonic");
+    let stack =
+        "%q = inttoptr i32 %id to ptr addrspace(5)\n%s = atomicrmw nand ptr addrspace(5) %q, i32 1 monotonic";
+    finds(flags, "", stack, &["unsupported-atomic"]);
+    finds(flags, "", &format!("{global}\n{stack}"), &["unmeasured"]);
+    finds(flags, "", "call void @llvm.amdgcn.iglp.opt(i32 1)", &[]);
+    finds(flags, "", "call void @llvm.amdgcn.iglp.opt(i32 4)", &["unmeasured"]);
+}

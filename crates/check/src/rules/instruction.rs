@@ -6,8 +6,8 @@ use wavegate_ir::{Atomic, BlockId, CastOp, Inst, Module, Op, Operand, Type, Type
 use wavegate_table::types::spell;
 use wavegate_table::{Construct, Extent, Place};
 
-use crate::codes;
 use crate::context::{Context, Questions, Site};
+use crate::{codes, words};
 
 /// A [`Construct`] with its types as ids, which is cheap to compare.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -23,16 +23,27 @@ enum Key<'m> {
 pub(super) fn check(cx: &Context) {
     let mut questions = Questions::new();
     for body in &cx.subject.bodies {
+        let mut has_update = false;
         for (id, inst) in &body.facts.function.insts {
-            keys(&body.facts, inst, |key| questions.add(key, Site { body, id }));
+            let is_update = matches!(inst.op, Op::AtomicRmw { .. } | Op::CmpXchg { .. });
+            keys(&body.facts, inst, |key| questions.add((key, is_update && has_update), Site { body, id }));
+            has_update |= is_update;
         }
     }
-    for (key, sites) in questions.groups() {
+    for ((key, follows_update), sites) in questions.groups() {
         let construct = construct(cx, &key);
         for &place in cx.subject.places(sites[0].body) {
             let (code, help) = advice(&construct);
             let found = cx.judge(&construct, place, code, || describe(&construct));
-            let found = found.map(|(diagnostic, on_reading)| {
+            let found = found.map(|(mut diagnostic, on_reading)| {
+                let may_be_saved = follows_update
+                    && construct.depends_on_other_atomics()
+                    && cx.verdict(&construct, place).is_some_and(|verdict| verdict.is_crash());
+                if may_be_saved {
+                    diagnostic =
+                        words::unmeasured(&format!("{} after another atomic", describe(&construct)), place);
+                }
+
                 (Diagnostic { help: diagnostic.help.clone().or(Some(help.into())), ..diagnostic }, on_reading)
             });
             let is_error = found.as_ref().is_some_and(|(diagnostic, _)| diagnostic.is_error());

@@ -17,6 +17,7 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
         }
         Construct::Access { opcode, ty, space } => access(f, opcode, &spell(ty), *space, "align 16"),
         Construct::Atomic { operation, ty, space, aligned, system_scope } => {
+            f.alone = construct.depends_on_other_atomics();
             let scope = if *system_scope { "" } else { "syncscope(\"agent\")" };
             atomic(
                 f,
