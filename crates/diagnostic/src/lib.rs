@@ -74,8 +74,8 @@ impl Location {
         Self { file: file.into(), line, column, ..Self::default() }
     }
 
-    /// Adds the text of the line.
-    pub fn with_text(mut self, line: impl Into<String>) -> Self {
+    #[cfg(test)]
+    fn with_text(mut self, line: impl Into<String>) -> Self {
         self.text = Some(line.into());
         self
     }

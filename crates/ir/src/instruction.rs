@@ -333,14 +333,6 @@ impl Call {
             Callee::Value(_) => None,
         }
     }
-
-    /// The callee's text.
-    pub fn callee_span(&self) -> Span {
-        match &self.callee {
-            Callee::Value(operand) => operand.span,
-            Callee::Asm(asm) => asm.span,
-        }
-    }
 }
 
 /// What a call calls.
@@ -361,8 +353,6 @@ pub struct InlineAsm {
     pub constraints: String,
     /// Whether it is marked `sideeffect`.
     pub side_effects: bool,
-    /// From `asm` to the end of the constraints.
-    pub span: Span,
 }
 
 /// The ordering and scope of an atomic operation or fence.

@@ -51,7 +51,8 @@ pub struct LineIndex {
 impl LineIndex {
     /// Indexes `text`. A byte-order mark is no part of the first line.
     pub fn new(text: &str) -> Self {
-        let later = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at as u32 + 1);
+        let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes());
+        let later = ends.filter(|&at| !text[at..].starts_with("\r\n")).map(|at| at as u32 + 1);
         Self { starts: std::iter::once(content_start(text)).chain(later).collect() }
     }
 
@@ -65,7 +66,7 @@ impl LineIndex {
     /// The span of `line` (from 1) of the indexed `text`, without its line ending.
     pub fn line(&self, text: &str, line: u32) -> Option<Span> {
         let start = *self.starts.get((line as usize).checked_sub(1)?)?;
-        let content = text[start as usize..].lines().next().unwrap_or_default();
+        let content = text[start as usize..].split(['\r', '\n']).next().unwrap_or_default();
         Some(Span::new(start, start + content.len() as u32))
     }
 }

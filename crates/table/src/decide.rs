@@ -4,7 +4,7 @@
 //! one might, the answer is unknown.
 
 use crate::image::Fields;
-use crate::{Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Place, Usage, Variation};
+use crate::{Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Place, Usage, Variation, types};
 
 /// The answer for `usage`, a call of `op`, at `place`.
 pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
@@ -23,9 +23,14 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
     }
     let Some(index) = op.index_of(place) else { return Answer::Unknown(Gap::Place) };
     if !op.is_target_specific() && !form.cases.contains_key(&Case::plain(types.clone())) {
-        types = types.iter().map(|ty| crate::types::nearest(ty)).collect();
+        // A funnel shift divides by its width, unless that is a power of two.
+        let divides = |bits: u32| op.name.starts_with("llvm.fsh") && bits > 64 && !bits.is_power_of_two();
+        let nearest =
+            |ty: &String| types::nearest(if types::int_bits(ty).is_some_and(divides) { "i96" } else { ty });
+        types = types.iter().map(nearest).collect();
     }
-    let reduced = Fields::of(&op.name, &form.signature).map(|fields| {
+    let fields = Fields::of(&op.name, &form.signature);
+    let reduced = fields.map(|fields| {
         let row = |bit| form.cases.get(&Case::of_any_overload(Variation::Immediate(fields.policy, bit)));
         let fails = |bit| row(bit).and_then(|row| row.at(index)).is_some_and(|outcome| !outcome.is_ok());
         fields.reduce(op, usage, types.first().map_or("", String::as_str), fails)
@@ -35,6 +40,14 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
     let answer = Question { op, form, usage, place, index, plain }.answer();
     match answer {
         Answer::Illegal(_, Outcome::Rejected) => answer,
+        // An image write with a fault control is malformed or not by the register that its data is in.
+        Answer::Illegal(Cause::Immediate(at), _)
+            if !op.pure
+                && fields.is_some_and(|fields| fields.fault_control == at)
+                && usage.arguments[0].operand.is_constant() =>
+        {
+            Answer::Unknown(Gap::Operands)
+        }
         _ if op.pure && !usage.result_used && usage.result != "void" => Answer::Legal,
         _ => answer,
     }
@@ -233,11 +246,15 @@ impl Question<'_> {
                 row.at(self.index).is_some_and(|outcome| !outcome.is_ok())
                     && self.cell(&case.varied(Variation::Immediate(at, value))) == Some(Outcome::Ok)
             };
+            // A comparison with no such predicate is undefined, and so never selected.
+            let is_undefined = self.op.name.ends_with(".icmp") && !(32..=41).contains(&value)
+                || self.op.name.ends_with(".fcmp") && !(0..=15).contains(&value);
             let empties = value == 0
                 && self.op.pure
                 && self.op.name.contains(".image.")
                 && self.form.signature.immediates().next() == Some(at);
-            if self.form.overloads().any(folds)
+            if is_undefined
+                || self.form.overloads().any(folds)
                 || empties
                     && !self
                         .form

@@ -37,10 +37,12 @@ fn a_library_frame_gives_way_to_the_users() {
 fn a_file_as_users_save_it_gives_the_clean_files_result() {
     let (folder, text) = (Folder::new(), kernel("", COPY));
     let saved = folder.write("mes noyaux/été.ll", format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    folder.write("cr.ll", format!("; a comment{}", text.replace('\n', "\r")));
     folder.write("k.ll", text);
     let clean = folder.run("check k.ll --target gfx1100 --format json").findings();
     assert_eq!(clean, [("error".into(), "unsupported-op".into(), 4)]);
     assert_eq!(folder.run_on("check --target GFX1100 --format json", &saved).findings(), clean);
+    assert_eq!(folder.run("check cr.ll --target gfx1100 --format json").findings(), clean);
     assert_eq!(
         finish(folder.command("check - --target gfx1100 --format json").stdin(File::open(saved).unwrap()))
             .findings(),

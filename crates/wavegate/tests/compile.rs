@@ -84,7 +84,7 @@ fn success_that_is_not_success_is_a_failure() {
     compile("", STORE, "-t gfx942 --wave 32 --toolchain llvm-22").says(1, "not in the object");
     compile("", "call void @llvm.amdgcn.buffer.wbinvl1()", "-t gfx942 --toolchain llvm-19")
         .says(1, "cannot decode");
-    compile("", "call void asm \"s_nop 1, 2\", \"\"()", "-t gfx942 --toolchain llvm-22")
+    compile("", "call void asm sideeffect \"s_nop 1, 2\", \"\"()", "-t gfx942 --toolchain llvm-22")
         .says(1, "wavegate repro k.ll --target gfx942 --toolchain llvm-22");
     assert!(!folder.path("out").exists());
 }

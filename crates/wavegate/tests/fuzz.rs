@@ -144,7 +144,7 @@ fn reduce_keeps_the_first_of_two_failures_and_refuses_a_sound_module() {
     };
     folder.run("reduce k.ll -t gfx942 --toolchain rust -o small.ll").says(0, "still fails at O2");
     assert_eq!(message("small.ll"), message("k.ll"));
-    assert!(!folder.read("small.ll").contains("br "));
+    assert!(["phi", "loadcnt"].iter().all(|word| !folder.read("small.ll").contains(word)));
     folder.run("reduce k.ll -t gfx1201 --toolchain rust -o none.ll").says(2, "no failure to keep");
     assert!(!folder.path("none.ll").exists());
 }

@@ -42,7 +42,7 @@ fn a_finding_is_at_its_line_of_the_text() {
         let line = format!("{op}\ntile.buffer_store_vN ( %rsrc, %zero, %zero, %x )\ncf.return");
         folder.write("k.ckdsl", example().replace("cf.return", &line));
         let ran = folder.run("check k.ckdsl -t gfx942 --format json");
-        assert_eq!((ran.exit, ran.findings()), (1, vec![("error".into(), code.into(), 25)]));
+        assert_eq!((ran.exit, ran.findings()), (1, vec![("error".into(), code.into(), 24)]));
         assert!(ran.json()["diagnostics"][0]["source"].is_null());
     }
 }
@@ -53,7 +53,7 @@ fn text_that_is_not_well_formed_names_its_line() {
     let nested = "scf.if ( %zero )\nregion @then {\n".repeat(5000);
     for (from, to, exit, words) in [
         ("v1", "v2", 2, "only v1"),
-        ("( %factor )", "( %absent )", 2, "k.ckdsl:17"),
+        ("( %factor )", "( %absent )", 2, "k.ckdsl:16"),
         ("i:16 }", "i:16", 2, "k.ckdsl:13"),
         ("cf.return (  )", &nested, 2, "nest more than 100"),
         ("( %zero, %bytes, %step )", "( %zero, %step, %width )", 0, "define"),

@@ -90,6 +90,14 @@ fn inline_assembly_is_judged_by_counts_widths_and_names() {
 }
 
 #[test]
+fn assembly_without_an_effect_is_judged_by_its_constraints_alone() {
+    let flags = "-t gfx942 --llvm 22";
+    finds(flags, "", r#"%r = call i32 asm "v_frobnicate_b32 $0", "=v"()"#, &[]);
+    finds(flags, "", r#"%r = call i32 asm "v_frobnicate_b32 $0", "=v,~{memory}"()"#, &["inline-asm"]);
+    finds(flags, "", r#"%r = call i32 asm "v_mov_b32 $0, 0", "=l"()"#, &["inline-asm"]);
+}
+
+#[test]
 fn a_descriptor_is_judged_as_llvm_builds_it() {
     let with = |flags: u32| {
         format!(
@@ -129,6 +137,7 @@ fn what_turns_on_its_neighbours_is_unknown() {
         "%q = inttoptr i32 %id to ptr addrspace(5)\n%s = atomicrmw nand ptr addrspace(5) %q, i32 1 monotonic";
     finds(flags, "", stack, &["unsupported-atomic"]);
     finds(flags, "", &format!("{global}\n{stack}"), &["unmeasured"]);
+    finds(flags, "", "store i200 1, ptr addrspace(4) null", &["unmeasured"]);
     finds(flags, "", "call void @llvm.amdgcn.iglp.opt(i32 1)", &[]);
     finds(flags, "", "call void @llvm.amdgcn.iglp.opt(i32 4)", &["unmeasured"]);
 }

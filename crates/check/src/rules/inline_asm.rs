@@ -29,11 +29,12 @@ pub(super) fn check(cx: &Context) {
         for (id, inst, call) in body.facts.function.calls() {
             let site = Site { body, id };
             call.asm().into_iter().for_each(|asm| {
-                questions.add((asm.template.as_str(), bind(cx, site, inst.ty, call, asm)), site)
+                let is_dropped = !body.facts.is_used(id) && !has_effect(asm);
+                questions.add((asm.template.as_str(), bind(cx, site, inst.ty, call, asm), is_dropped), site)
             });
         }
     }
-    for ((_, operands), sites) in questions.groups() {
+    for ((_, operands, is_dropped), sites) in questions.groups() {
         let Some(asm) = sites[0].body.facts.function.insts[sites[0].id].as_call().and_then(Call::asm) else {
             continue;
         };
@@ -44,6 +45,8 @@ pub(super) fn check(cx: &Context) {
                     Diagnostic::error(codes::INLINE_ASM, message).with_note("LLVM refuses this on reading"),
                     true,
                 )],
+                // Its operands get their registers, and then it is deleted before its text is read.
+                Ok(operands) if is_dropped => constraints(cx, operands, place).into_iter().collect(),
                 Ok(operands) => {
                     let checks = [
                         constraints(cx, operands, place),
@@ -67,6 +70,11 @@ pub(super) fn check(cx: &Context) {
                 .for_each(|found| cx.report_all(&sites, place, found));
         }
     }
+}
+
+fn has_effect(asm: &InlineAsm) -> bool {
+    asm.side_effects
+        || asm.constraint_list().iter().any(|constraint| constraint.indirect || constraint.code == "{memory}")
 }
 
 /// The operands `$0`, `$1`, ..., or why the constraints do not fit the call.

@@ -36,14 +36,9 @@ pub(super) fn check(cx: &Context) {
             let (code, help) = advice(&construct);
             let found = cx.judge(&construct, place, code, || describe(&construct));
             let found = found.map(|(mut diagnostic, on_reading)| {
-                let may_be_saved = follows_update
-                    && construct.depends_on_other_atomics()
-                    && cx.verdict(&construct, place).is_some_and(|verdict| verdict.is_crash());
-                if may_be_saved {
-                    diagnostic =
-                        words::unmeasured(&format!("{} after another atomic", describe(&construct)), place);
+                if is_doubtful(cx, &construct, follows_update, place) {
+                    diagnostic = words::unmeasured(&describe(&construct), place);
                 }
-
                 (Diagnostic { help: diagnostic.help.clone().or(Some(help.into())), ..diagnostic }, on_reading)
             });
             let is_error = found.as_ref().is_some_and(|(diagnostic, _)| diagnostic.is_error());
@@ -51,6 +46,19 @@ pub(super) fn check(cx: &Context) {
                 lost_pointer(cx.module, &key, place).filter(|_| !is_error).map(|warning| (warning, false));
             lost.or(found).iter().for_each(|found| cx.report_all(&sites, place, found));
         }
+    }
+}
+
+/// Whether the probe of `construct` crashed for a reason that need not hold for this instruction.
+fn is_doubtful(cx: &Context, construct: &Construct, follows_update: bool, place: Place) -> bool {
+    let crashes = |construct| cx.verdict(construct, place).is_some_and(|verdict| verdict.is_crash());
+    match *construct {
+        // Where constant memory takes a dword, other types work or not by how their alignment splits them.
+        Construct::Access { opcode, space: space @ (space::CONSTANT | space::CONSTANT_32), .. } => {
+            crashes(construct)
+                && cx.verdict(&Construct::Access { opcode, ty: "i32".into(), space }, place).is_none()
+        }
+        _ => follows_update && construct.depends_on_other_atomics() && crashes(construct),
     }
 }
 

@@ -352,7 +352,8 @@ impl Parser<'_> {
     }
 
     fn inline_asm(&mut self) -> Parsed<InlineAsm> {
-        let (start, mut side_effects) = (self.advance()?, false);
+        self.advance()?;
+        let mut side_effects = false;
         while matches!(self.word(), "sideeffect" | "alignstack" | "inteldialect" | "unwind") {
             side_effects |= self.word() == "sideeffect";
             self.advance()?;
@@ -360,6 +361,6 @@ impl Parser<'_> {
         let (template, constraints) = (self.string()?, self.mark(b',').and_then(|_| self.string())?);
         let [template, constraints] =
             [template, constraints].map(|span| unescape_text(self.slice(span)).into_owned());
-        Ok(InlineAsm { template, constraints, side_effects, span: self.since(start) })
+        Ok(InlineAsm { template, constraints, side_effects })
     }
 }

@@ -6,7 +6,7 @@ use logos::Logos;
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(source = [u8])]
 #[logos(skip br"[ \t\r\n\x0c]+")]
-#[logos(skip br";[^\n]*")]
+#[logos(skip br";[^\r\n]*")]
 #[logos(skip br"/\*[^*]*\*+([^*/][^*]*\*+)*/")]
 pub(super) enum Token {
     #[regex(br"[a-zA-Z_][a-zA-Z0-9_.]*")]

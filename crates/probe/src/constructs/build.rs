@@ -17,7 +17,6 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
         }
         Construct::Access { opcode, ty, space } => access(f, opcode, &spell(ty), *space, "align 16"),
         Construct::Atomic { operation, ty, space, aligned, system_scope } => {
-            f.alone = construct.depends_on_other_atomics();
             let scope = if *system_scope { "" } else { "syncscope(\"agent\")" };
             atomic(
                 f,
@@ -57,14 +56,15 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
         Construct::Asm(probe) => asm(f, *probe),
         Construct::Mnemonic(name) => f.mnemonic = Some(name.clone()),
     }
-    fragment.alone = matches!(
-        construct,
-        Construct::Variable { .. }
-            | Construct::Alloca { .. }
-            | Construct::Kernel(_)
-            | Construct::Call(_)
-            | Construct::Feature(_)
-    );
+    fragment.alone = construct.depends_on_other_atomics()
+        || matches!(
+            construct,
+            Construct::Variable { .. }
+                | Construct::Alloca { .. }
+                | Construct::Kernel(_)
+                | Construct::Call(_)
+                | Construct::Feature(_)
+        );
     fragment
 }
 

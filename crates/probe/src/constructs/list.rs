@@ -33,9 +33,9 @@ const FEATURES: &str = "+wavefrontsize32 +wavefrontsize64 +gfx8-insts +gfx9-inst
     +gfx11-insts +gfx12-insts +gfx1250-insts +gfx90a-insts +gfx940-insts +gfx950-insts +dpp +16-bit-insts \
     +dot1-insts +dot2-insts +dot3-insts +dot4-insts +dot5-insts +dot6-insts +dot7-insts +dot8-insts +dot9-insts \
     +dot10-insts +extended-image-insts +image-insts +s-memrealtime +s-memtime-inst +gws +mai-insts";
-const REGISTER_TYPES: &str = "i1 i8 i16 i24 i32 i64 i96 i128 i256 f16 bf16 f32 f64 p0 p1 p3 p4 p5 p8 v2i8 v4i8 \
-    v8i8 v16i8 v2i16 v4i16 v8i16 v16i16 v2f16 v3f16 v4f16 v8f16 v16f16 v2bf16 v4bf16 v8bf16 v16bf16 v1i32 v2i32 \
-    v3i32 v4i32 v6i32 v8i32 v16i32 v32i32 v1f32 v2f32 v3f32 v4f32 v8f32 v16f32 v32f32 v2i64 v4i64 v2f64 v4f64";
+const REGISTER_TYPES: &str = "i1 i8 i16 i24 i32 i64 i96 i128 i256 f16 bf16 f32 f64 p0 p1 p3 p4 p5 p8 v2i8 v3i8 v4i8 \
+    v8i8 v16i8 v2i16 v3i16 v4i16 v8i16 v16i16 v2f16 v3f16 v4f16 v8f16 v16f16 v2bf16 v4bf16 v8bf16 v16bf16 v1i32 v2i32 \
+    v3i32 v4i32 v6i32 v8i32 v16i32 v32i32 v1f32 v2f32 v3f32 v4f32 v8f32 v16f32 v32f32 v2i64 v3i64 v4i64 v8i64 v2f64 v3f64 v4f64 v8f64";
 /// Letters that name a register class on PTX or x86, and letters that demand a constant.
 const OTHER_CODES: &str = "b c d e f h l q x y D N Q R S Y i n I J A B C m";
 

@@ -65,6 +65,9 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
                 said.lines().next().unwrap_or_default(),
                 subject.join(" ")
             );
+            if is_refused {
+                println!("{ir}");
+            }
         }
     }
     let agreement = 100.0 * (count - refused - missed) as f64 / count as f64;
