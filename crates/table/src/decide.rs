@@ -44,6 +44,7 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
         Answer::Illegal(Cause::Immediate(at), _)
             if !op.pure
                 && fields.is_some_and(|fields| fields.fault_control == at)
+                && !form.signature.parameters[0].immediate
                 && usage.arguments[0].operand.is_constant() =>
         {
             Answer::Unknown(Gap::Operands)
