@@ -14,7 +14,7 @@ def test_triton(run_python, scenario):
     assert run_python(PROGRAMS / "with_triton.py", scenario).endswith("done\n")
 
 
-@pytest.mark.parametrize("scenario", ["faults", "same_code_and_caches", "fixed"])
+@pytest.mark.parametrize("scenario", ["faults", "same_code_and_caches", "refused_by_the_verifier", "fixed"])
 def test_flydsl(run_python, scenario):
     assert run_python(PROGRAMS / "with_flydsl.py", scenario).endswith("done\n")
 

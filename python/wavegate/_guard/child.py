@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -28,6 +27,10 @@ class Ending(NamedTuple):
     died: int | None
     #: What it printed, and the message of any exception as an error.
     printed: str
+
+    @property
+    def complains(self) -> bool:
+        return self.died is not None or "error" in self.printed
 
 
 class Child:
@@ -66,8 +69,8 @@ class Child:
         self.stop()
         self._printed.close()
 
-    def run(self, step: str, *arguments: Any, meanwhile: Callable[[], object] = lambda: None) -> Ending:
-        """Runs `step` in the child, and `meanwhile` here."""
+    def run(self, step: str, *arguments: Any) -> Ending:
+        """Runs `step` in the child."""
         with self._lock:
             if self._owner != os.getpid() or self._connection.closed or self._process.poll() is not None:
                 self.close()
@@ -76,7 +79,6 @@ class Child:
             limit = float(os.environ.get("WAVEGATE_TIMEOUT", _TIME_LIMIT))
             try:
                 self._connection.send((step, arguments, dict(os.environ), os.getcwd()))
-                meanwhile()
                 if self._connection.poll(limit):
                     value, remark = self._connection.recv()
                 else:

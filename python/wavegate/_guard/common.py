@@ -35,6 +35,10 @@ def is_tested(host: str, version: str, tested: str, otherwise: str) -> bool:
     return False
 
 
+def warn_unchecked(reason: str) -> None:
+    warnings.warn(f"wavegate cannot check this kernel: {reason}", KernelWarning, stacklevel=2)
+
+
 class Vetting:
     """The check of one module of LLVM IR, and the judgement of what the host makes of it."""
 
@@ -49,7 +53,7 @@ class Vetting:
             self._found = _native.check(self._source, self._wanted)
         except ValueError as error:
             self._is_readable = False
-            warnings.warn(f"wavegate cannot check this kernel: {error}", KernelWarning, stacklevel=2)
+            warn_unchecked(str(error))
 
     def fixed(self) -> str | None:
         """The rewritten IR, if fixing is on and the kernel needs it. Raises if it cannot be fixed."""
@@ -65,10 +69,9 @@ class Vetting:
 
     def judge(self, ending: Ending, code: bytes | None = None) -> None:
         """Raises if the step failed in any way, with the check's reasons where it has some."""
-        is_clean = ending.died is None and "error" not in ending.printed
-        if not self._is_readable and not is_clean:
+        if not self._is_readable and ending.complains:
             raise RuntimeError(f"{self._host}'s code generator failed: {ending.printed}")
-        if self._is_readable and (code is not None or not is_clean):
+        if self._is_readable and (code is not None or ending.complains):
             try:
                 _native.judge(self._source, self._wanted, (self._host, code, ending.died, ending.printed))
             except IllegalKernel:

@@ -14,46 +14,31 @@ import flydsl
 from .._api import compile as compile_ir
 from . import choices
 from .child import Child
-from .common import Vetting, is_tested, patch
-from .steps import bytecode
+from .common import Vetting, is_tested, patch, warn_unchecked
+from .steps import bytecode, gpu_modules
 
 _BINARY_PASS = "gpu-module-to-binary"
 
 
-def _gpu_modules(module: Any) -> list[Any]:
-    return [op.operation for op in module.body.operations if op.operation.name == "gpu.module"]
+def _vetting(ir: str, target: str) -> Vetting:
+    """Checks the LLVM IR of a GPU module whose `#rocdl.target` reads `target`."""
+    chip = target.partition('chip = "')[2].partition('"')[0].removesuffix("-strict") or "gfx900"
+    return Vetting("FlyDSL", ir, chip, 32 if "no_wave64" in target else 64)
 
 
-def _vettings(module: Any) -> list[Vetting]:
-    """Checks the LLVM IR of each GPU module. Lines reach that IR only through scopes, which this adds."""
-    from flydsl._mlir import passmanager
-    from flydsl._mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
-
-    scopes = "builtin.module(ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly})"
-    passmanager.PassManager.parse(scopes).run(module.operation)
-    found = []
-    for op in _gpu_modules(module):
-        target = str(op.attributes["targets"][0])
-        chip = target.partition('chip = "')[2].partition('"')[0].removesuffix("-strict") or "gfx900"
-        wave = 32 if "no_wave64" in target else 64
-        found.append(Vetting("FlyDSL", translate_module_to_llvmir(op), chip, wave))
-    return found
-
-
-def _with_fixed_binaries(original: Any) -> Any:
-    """A copy of the module with the binaries of its fixed LLVM IR, or `None` if it needs no fix.
+def _with_fixed_binaries(lowered: bytes, vettings: list[Vetting]) -> Any:
+    """The module `lowered` with the binaries of its fixed LLVM IR, or `None` if it needs no fix.
 
     FlyDSL cannot take LLVM IR back, so another compiler makes the code objects.
     """
     from flydsl._mlir import ir
     from flydsl._mlir.dialects import gpu
 
-    module = ir.Module.parse(bytecode(original))
-    vettings = _vettings(module)
     texts = [vetting.fixed() for vetting in vettings]
     if not any(texts):
         return None
-    for op, vetting, text in zip(_gpu_modules(module), vettings, texts, strict=True):
+    module = ir.Module.parse(lowered)
+    for op, vetting, text in zip(gpu_modules(module), vettings, texts, strict=True):
         try:
             code = compile_ir(
                 text or vetting.ir, vetting.target, wave=vetting.wave, name="<the fixed IR>"
@@ -87,17 +72,12 @@ def _guarded(child: Child, original: Callable[..., Any]) -> Callable[..., Any]:
         else:
             before_binary = dataclasses.replace(config, fragments=lowering)
             module = original(asm, func_name=func_name, config=before_binary)
-        if choices.fix and (fixed := _with_fixed_binaries(module)):
+        lowered = bytecode(module)
+        translation = child.run("flydsl_ir", lowered)
+        vettings = [_vetting(*each) for each in translation.value or []]
+        if choices.fix and (fixed := _with_fixed_binaries(lowered, vettings)):
             return fixed
-        vettings: list[Vetting] = []
-
-        def vet() -> None:
-            try:
-                vettings.extend(_vettings(module))
-            except (ir.MLIRError, RuntimeError, ValueError):
-                vettings.clear()
-
-        ending = child.run("flydsl_binary", bytecode(module), binary, config.llvm_opts, meanwhile=vet)
+        ending = child.run("flydsl_binary", lowered, binary, config.llvm_opts)
         if ending.value is None and ending.died is None and not vettings:
             # MLIR refused the module in order, so FlyDSL can safely say so in its own way.
             return original(asm, func_name=func_name, config=config)
@@ -105,8 +85,10 @@ def _guarded(child: Child, original: Callable[..., Any]) -> Callable[..., Any]:
         for index, vetting in enumerate(vettings):
             vetting.judge(ending, objects[index] if len(objects) == len(vettings) else None)
             vetting.warn()
-        if code is None:
+        if code is None or (not vettings and ending.complains):
             raise RuntimeError(f"FlyDSL's code generator failed: {ending.printed}")
+        if translation.value is None:
+            warn_unchecked(translation.printed)
         # Dumps are made in this process, which is safe now that the child has survived.
         return original(asm, func_name=func_name, config=config) if is_dumping else ir.Module.parse(code)
 

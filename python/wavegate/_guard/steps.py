@@ -1,4 +1,4 @@
-"""The steps of each host that run LLVM's back end. They are called only in the child."""
+"""The steps of each host in which LLVM may die. They are called only in the child."""
 
 import contextlib
 import functools
@@ -47,6 +47,25 @@ def _flydsl_options(options: dict[str, Any] | None) -> contextlib.AbstractContex
     spec.loader.exec_module(module)
     manager: contextlib.AbstractContextManager[Any] = module.llvm_options(options)
     return manager
+
+
+def gpu_modules(module: Any) -> list[Any]:
+    return [op.operation for op in module.body.operations if op.operation.name == "gpu.module"]
+
+
+def flydsl_ir(code: bytes) -> list[tuple[str, str]]:
+    """The LLVM IR and the target of each GPU module. The translation segfaults if LLVM's verifier objects."""
+    from flydsl._mlir import ir, passmanager
+    from flydsl._mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
+
+    # Lines reach the IR only through scopes.
+    scopes = "builtin.module(ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly})"
+    with _flydsl_context():
+        module = ir.Module.parse(code)
+        passmanager.PassManager.parse(scopes).run(module.operation)
+        return [
+            (translate_module_to_llvmir(op), str(op.attributes["targets"][0])) for op in gpu_modules(module)
+        ]
 
 
 def flydsl_binary(code: bytes, fragment: str, options: dict[str, Any] | None) -> tuple[bytes, list[bytes]]:

@@ -92,20 +92,14 @@ def _isolate(undo: ExitStack) -> None:
     undo.callback(child.close)
 
     def generate(ir: str, triple: str, arch: str, *rest: Any, **keywords: Any) -> Any:
-        def vet() -> None:
-            current.vetting = Vetting("Triton", ir, _processor(arch), None)
-
         with _skippable():
             if choices.fix:
                 ir = _keeping_triple(Vetting("Triton", ir, _processor(arch), None).fixed(), ir)
+            current.vetting = Vetting("Triton", ir, _processor(arch), None)
             # With the very LLVM that was measured, an error is certain. Any other has the last word itself.
             if compiler.get_amd_codegen_revision() == _native.TRUNK_BUILD:
-                vet()
                 current.vetting.refuse_if_illegal()
-                ending = child.run("triton_step", "compile_amdgpu", (ir, triple, arch, *rest), keywords)
-            else:
-                call = ("compile_amdgpu", (ir, triple, arch, *rest), keywords)
-                ending = child.run("triton_step", *call, meanwhile=vet)
+            ending = child.run("triton_step", "compile_amdgpu", (ir, triple, arch, *rest), keywords)
             current.vetting.judge(ending)
         current.vetting.warn()
         return ending.value

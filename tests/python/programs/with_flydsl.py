@@ -3,6 +3,7 @@ import sys
 import warnings
 from unittest import mock
 
+import pytest
 import wavegate
 from expect import refusal
 
@@ -15,14 +16,14 @@ import flydsl.expr as fx
 from flydsl.expr import rocdl
 
 
-def build(arch):
+def build(arch, size=4):
     """Compiles a kernel with a direct copy, and returns the module that holds its binary."""
     os.environ.update(ARCH=arch, FLYDSL_GPU_ARCH=arch)
 
     @flyc.kernel
     def staged(data: fx.Pointer):
         lane, tile = fx.thread_idx.x, fx.get_dyn_shared(fx.Int32)
-        rocdl.global_load_lds(fx.to_llvm_ptr(data + lane), fx.to_llvm_ptr(tile), 4, 0)
+        rocdl.global_load_lds(fx.to_llvm_ptr(data + lane), fx.to_llvm_ptr(tile), size, 0)
         data[lane] = tile[lane]
 
     @flyc.jit
@@ -45,6 +46,14 @@ def faults():
     wavegate._native.check = lambda *_: []
     with refusal("Cannot select", "global_load_lds"):
         build("gfx1201")
+
+
+def refused_by_the_verifier():
+    for fix in (False, True):
+        with wavegate.guard(fix=fix):
+            with pytest.raises(Exception, match="Failed creating the llvm::Module"):
+                build("gfx950", size=0)
+            assert "gpu.binary" in build("gfx950")[1].ir
 
 
 def fixed():
