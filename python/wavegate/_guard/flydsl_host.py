@@ -99,11 +99,14 @@ def _give_raw_builders_their_lines(undo: ExitStack) -> None:
     """MLIR's own builders would carry the line of the kernel's decorator."""
     from flydsl._mlir import ir
     from flydsl._mlir.dialects import llvm, rocdl
-    from flydsl.expr.meta import capture_user_location
+    from flydsl.expr import meta
 
     def located(build: Callable[..., None]) -> Callable[..., None]:
         def build_here(*arguments: Any, loc: Any = None, **keywords: Any) -> None:
-            build(*arguments, loc=loc or (ir.Context.current and capture_user_location()), **keywords)
+            if loc is None and ir.Context.current and getattr(meta._tls, "active_loc", None) is None:
+                # The innermost frame of the chain is this one.
+                loc = getattr(meta.capture_user_location(), "caller", None)
+            build(*arguments, loc=loc, **keywords)
 
         return build_here
 

@@ -68,6 +68,10 @@ def same_code_and_caches():
         key, guarded = build("gfx942")
     assert key != plain_key and guarded.ir == plain.ir
     assert build("gfx942")[0] == plain_key
+    os.environ["FLYDSL_DEBUG_ENABLE_DEBUG_INFO"] = "1"
+    with wavegate.guard():
+        with_lines = build("gfx942")[1].ir
+    assert "with_flydsl.py" in with_lines and "flydsl_host.py" not in with_lines
 
 
 if __name__ == "__main__":
