@@ -272,8 +272,7 @@ impl Question<'_> {
     /// beyond the last one that works if all tried there fail, and otherwise unknown.
     fn immediate(&self, at: usize) -> Answer {
         let Some(value) = self.usage.literal(at) else { return Answer::Legal };
-        // A scheduling strategy that does not exist crashes LLVM only among other instructions.
-        if self.op.name.ends_with(".iglp.opt") && !(0..=3).contains(&value) {
+        if self.is_doubtful(at, value) {
             return Answer::Unknown(Gap::Immediate(at));
         }
         let own = self.sweep(&self.plain, at);
@@ -294,6 +293,23 @@ impl Question<'_> {
             }
             _ if all_fail(&tried) => Answer::Unknown(Gap::Overload),
             _ => Answer::Unknown(Gap::Immediate(at)),
+        }
+    }
+
+    /// Whether this value compiles in a probe, but is known to crash LLVM in some other company.
+    fn is_doubtful(&self, at: usize, value: i64) -> bool {
+        let name = self.op.name.trim_start_matches("llvm.amdgcn.");
+        match name {
+            // No such scheduling strategy exists.
+            "iglp.opt" => !(0..=3).contains(&value),
+            // The high half is taken, of an operand that may be in a scalar register.
+            "interp.inreg.p10.f16" | "interp.inreg.p2.f16" | "interp.p10.rtz.f16" | "interp.p2.rtz.f16" => {
+                value != 0 && self.operands().any(|(_, operand)| operand != Operand::PerLane)
+            }
+            // These need one channel, and unlike other reads are not always dropped with none.
+            _ => {
+                (name.starts_with("image.gather4") || name.starts_with("image.msaa")) && (at, value) == (0, 0)
+            }
         }
     }
 

@@ -140,4 +140,13 @@ fn what_turns_on_its_neighbours_is_unknown() {
     finds(flags, "", "store i200 1, ptr addrspace(4) null", &["unmeasured"]);
     finds(flags, "", "call void @llvm.amdgcn.iglp.opt(i32 1)", &[]);
     finds(flags, "", "call void @llvm.amdgcn.iglp.opt(i32 4)", &["unmeasured"]);
+    let interpolates = |high| {
+        format!(
+            "%f = bitcast i32 %id to float
+             %r = call float @llvm.amdgcn.interp.p10.rtz.f16(float 3.0, float %f, float %f, i1 {high})
+             store float %r, ptr addrspace(1) %p"
+        )
+    };
+    finds("-t gfx1100 --llvm 22", "", &interpolates(false), &[]);
+    finds("-t gfx1100 --llvm 22", "", &interpolates(true), &["unmeasured"]);
 }
