@@ -4,6 +4,8 @@ Run it with the Python of the test tools, after `cargo build --release` and `mat
 Arguments name the parts to run: check, compile, guard, run, fuzz. The default is all.
 """
 
+import importlib
+import multiprocessing
 import os
 import re
 import statistics
@@ -12,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -64,8 +67,11 @@ def portable(kernel: object) -> str:
 
 
 def peak_memory(*words: object) -> int:
-    child = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL)
-    return os.wait4(child.pid, 0)[2].ru_maxrss // 1024
+    """In MiB. A child's peak starts at its parent's, so a small parent stands between."""
+    parent = (
+        "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", parent, *map(str, words)]).split()[-1]) // 1024
 
 
 def check(folder: Path) -> None:
@@ -109,27 +115,36 @@ def guard(folder: Path) -> None:
     (folder / "llvm/bin").mkdir(parents=True)
     (folder / "llvm/bin/ld.lld").symlink_to("/usr/bin/ld.lld-22")
     os.environ.update(TRITON_ALWAYS_COMPILE="1", FLYDSL_RUNTIME_ENABLE_CACHE="0", ROCM_PATH=str(folder))
-    builds = triton_builds() + triton_builds("gfx1201")
-    for host in ("Triton", "FlyDSL"):
-        if host == "FlyDSL":
-            import with_flydsl
+    for host, count in (("Triton", 6), ("FlyDSL", 3)):
+        # Two processes take turns, so that both see the same drift in the machine's speed.
+        spawn = multiprocessing.get_context("spawn")
+        with spawn.Pool(1) as plain, spawn.Pool(1) as guarded:
+            plain.apply(build, (host, 0))
+            start = guarded.apply(attach, (host,))
+            times = [
+                medians(*(partial(pool.apply, build, (host, number)) for pool in (plain, guarded)), rounds=25)
+                for number in range(count)
+            ]
+        without, with_guard = np.sum(times, axis=0)
+        print(
+            f"the guard adds {with_guard / without - 1:.1%} to {host}, and {start:.2f} s to a compile at once"
+        )
 
-            builds = [lambda arch=arch: with_flydsl.build(arch) for arch in ("gfx942", "gfx950", "gfx1030")]
 
-        def build_all(builds: list[Job] = builds) -> None:
-            for build in builds:
-                build()
+def build(host: str, number: int) -> None:
+    if host == "Triton":
+        (triton_builds() + triton_builds("gfx1201"))[number]()
+    else:
+        importlib.import_module("with_flydsl").build(("gfx942", "gfx950", "gfx1030")[number])
 
-        plain, guarded, starts = [], [], []
-        for _ in range(4):
-            plain += medians(build_all, rounds=2)
-            start = time.perf_counter()
-            with wavegate.guard():
-                builds[0]()
-                starts.append(time.perf_counter() - start)
-                guarded += medians(build_all, rounds=2)
-        extra, first = statistics.median(guarded) / statistics.median(plain) - 1, statistics.median(starts)
-        print(f"the guard adds {extra:.1%} to {host}; attaching and one compile at once take {first:.2f} s")
+
+def attach(host: str) -> float:
+    """Turns the guard on, and returns how much longer a compile takes if it cannot wait for the child."""
+    (warm,) = medians(partial(build, host, 0), rounds=3)
+    start = time.perf_counter()
+    wavegate.guard()
+    build(host, 0)
+    return time.perf_counter() - start - warm
 
 
 def run(folder: Path) -> None:
@@ -196,7 +211,8 @@ def fuzz(folder: Path) -> None:
 
 
 PARTS = {"check": check, "compile": compile, "guard": guard, "run": run, "fuzz": fuzz}
-for part in sys.argv[1:] or PARTS:
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["TRITON_CACHE_DIR"] = scratch
-        PARTS[part](Path(scratch))
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["TRITON_CACHE_DIR"] = scratch
+            PARTS[part](Path(scratch))
