@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Parsed, Parser, Token, stop, unquote};
 use crate::{
@@ -77,7 +77,11 @@ impl<'t> Parser<'t> {
     }
 
     pub(super) fn body(&mut self, function: &mut Function) -> Parsed<()> {
-        self.scope = Scope { function: Some(function.id), ..Scope::default() };
+        // The size of the last function is a fair guess, and a wrong one costs no more than that function did.
+        let guess = self.scope.names.len();
+        let names = FxHashMap::with_capacity_and_hasher(guess, FxBuildHasher);
+        self.scope = Scope { function: Some(function.id), names, ..Scope::default() };
+        function.insts.reserve(guess);
         for (index, param) in (0..).zip(&function.params) {
             self.bind_value(param.name, Value::Param(index));
         }
@@ -86,6 +90,7 @@ impl<'t> Parser<'t> {
             if self.word() == "uselistorder" { self.skip_line()? } else { self.block(function)? }
         }
         self.advance()?;
+        function.insts.shrink_to_fit();
         self.resolve(function)?;
         self.scope.function = None;
         Ok(())
