@@ -3,7 +3,7 @@
 //! A call is illegal only if a case like it failed and no measured way out might apply to it. Where
 //! one might, the answer is unknown.
 
-use crate::image::Fields;
+use crate::image::{self, Fields};
 use crate::{Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Place, Usage, Variation, types};
 
 /// The answer for `usage`, a call of `op`, at `place`.
@@ -40,12 +40,12 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
     let answer = Question { op, form, usage, place, index, plain }.answer();
     match answer {
         Answer::Illegal(_, Outcome::Rejected) => answer,
-        // An image write with a fault control is malformed or not by the register that its data is in.
+        // An image write with a fault control is malformed or not by the registers that its data is in.
         Answer::Illegal(Cause::Immediate(at), _)
             if !op.pure
                 && fields.is_some_and(|fields| fields.fault_control == at)
                 && !form.signature.parameters[0].immediate
-                && usage.arguments[0].operand.is_constant() =>
+                && (usage.arguments[0].operand.is_constant() || usage.arguments[0].ty.starts_with('<')) =>
         {
             Answer::Unknown(Gap::Operands)
         }
@@ -161,19 +161,17 @@ impl Question<'_> {
 
     /// Judges each operand that may differ by lane by the case in which only it does.
     fn per_lane_operands(&self) -> Answer {
-        // A write to the mode register has a lowering of its own, which takes any value.
-        if self.op.name.ends_with(".s.setreg")
-            && self.usage.literal(0).is_some_and(|register| register & 63 == 1)
-        {
-            return Answer::Legal;
-        }
+        // A write to the low byte of the mode register is dropped if no instruction reads the mode.
+        let is_float_mode = |field: i64| field & 63 == 1 && (field >> 6 & 31) + (field >> 11 & 31) < 8;
+        let may_be_dropped =
+            self.op.name.ends_with(".s.setreg") && self.usage.literal(0).is_some_and(is_float_mode);
         let mut answer = Answer::Legal;
         for (at, operand) in self.operands() {
             match (operand, self.varied(Variation::Lane(at)).filter(|outcome| !outcome.is_ok())) {
-                (Operand::PerLane, Some(failure)) => {
+                (Operand::PerLane, Some(failure)) if !may_be_dropped => {
                     return Answer::Illegal(Cause::PerLaneOperand(at), failure);
                 }
-                (Operand::Unknown, Some(_)) => answer = Answer::Unknown(Gap::Operands),
+                (Operand::PerLane | Operand::Unknown, Some(_)) => answer = Answer::Unknown(Gap::Operands),
                 _ => {}
             }
         }
@@ -306,10 +304,12 @@ impl Question<'_> {
             "interp.inreg.p10.f16" | "interp.inreg.p2.f16" | "interp.p10.rtz.f16" | "interp.p2.rtz.f16" => {
                 value != 0 && self.operands().any(|(_, operand)| operand != Operand::PerLane)
             }
-            // These need one channel, and unlike other reads are not always dropped with none.
-            _ => {
-                (name.starts_with("image.gather4") || name.starts_with("image.msaa")) && (at, value) == (0, 0)
+            // A fault control needs a result to go to.
+            _ if name.starts_with("image.atomic") => {
+                let fields = Fields::of(&self.op.name, &self.form.signature);
+                value == 1 && self.result_unused() && fields.is_some_and(|fields| fields.fault_control == at)
             }
+            _ => image::needs_a_channel(&self.op.name) && (at, value) == (0, 0),
         }
     }
 

@@ -12,6 +12,11 @@ pub const FAULT_CONTROLS: [i64; 3] = [0, 1, 4];
 /// The bits of the cache policy. The last stands for all higher ones but the sign, which means `volatile`.
 pub const POLICY_BITS: [i64; 7] = [1, 2, 4, 8, 16, 32, 64];
 
+/// Whether the intrinsic `name` reads exactly one channel, and unlike other reads is not always dropped with none.
+pub(crate) fn needs_a_channel(name: &str) -> bool {
+    name.contains(".image.gather4") || name.contains(".image.msaa")
+}
+
 /// Which immediate is which.
 #[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "the module's description names them")]
@@ -47,7 +52,7 @@ impl Fields {
             op.pure && !has_fault_control && self.channels.and_then(|at| usage.literal(at)) == Some(0);
         self.channels.into_iter().for_each(|at| {
             replace(at, &|mask| match (mask as u32).count_ones() {
-                _ if is_dropped => 0,
+                0 if is_dropped || needs_a_channel(&op.name) => 0,
                 channels if has_data && channels > room => TOO_MANY_CHANNELS,
                 _ => 1,
             });

@@ -149,4 +149,7 @@ fn what_turns_on_its_neighbours_is_unknown() {
     };
     finds("-t gfx1100 --llvm 22", "", &interpolates(false), &[]);
     finds("-t gfx1100 --llvm 22", "", &interpolates(true), &["unmeasured"]);
+    let sets_mode = |field| format!("call void @llvm.amdgcn.s.setreg(i32 {field}, i32 %id)");
+    finds(flags, "", &sets_mode(0x1801), &["unmeasured"]);
+    finds(flags, "", &sets_mode(0x05c1), &["operand-kind"]);
 }
