@@ -18,6 +18,8 @@ def rng():
 def stored(values, kind):
     """Small integers in the bits of Triton's type `kind`."""
     bits = values.astype(np.float32).view(np.uint32)
+    if kind == "fp8e5":
+        return (values.astype("f2").view("u2") >> 8).astype("u1")
     if kind.startswith("fp8"):
         bias = 8 if kind == "fp8e4b8" else 7
         return np.where(values == 0, 0, bits >> 24 & 0x80 | (bits >> 20 & 0x7FF) - (127 - bias << 3)).astype(
@@ -78,6 +80,43 @@ def test_matmul(arch, rng, left, right, split):
     kernel, arguments, expected = product(arch, rng, left, right, split)
     wavegate.run(kernel, arguments, grid=(1, 2, split))
     np.testing.assert_array_equal(arguments[2], expected)
+
+
+def microscaled(rng, kind):
+    """64 rows of 256 elements as they are stored, their scales, and the numbers that they stand for."""
+    values, scales = rng.choice([-6, -1.5, 0, 0.5, 1, 3, 4], (64, 256)), rng.integers(125, 130, (64, 8), "u1")
+    if kind == "fp16":
+        return values.astype("f2"), scales, values
+    if kind == "e2m1":
+        codes = (np.searchsorted([0, 0.5, 1, 1.5, 2, 3, 4, 6], abs(values)) + 8 * (values < 0)).astype("u1")
+        elements = codes[:, ::2] | codes[:, 1::2] << 4
+    else:
+        elements = stored(values, {"e4m3": "fp8e4nv", "e5m2": "fp8e5"}[kind])
+    return elements, scales, values * np.repeat(2.0 ** (scales - 127.0), 32, axis=1)
+
+
+@pytest.mark.parametrize(
+    "arch, left, right, size",
+    [
+        ("gfx942", "e4m3", "e2m1", 0),
+        ("gfx950", "e2m1", "e2m1", 32),
+        ("gfx950", "e4m3", "e2m1", 32),
+        ("gfx950", "e2m1", "e5m2", 16),
+        ("gfx950", "e4m3", "e5m2", 16),
+        ("gfx950", "fp16", "e2m1", 0),
+        ("gfx1250", "e2m1", "e4m3", 0),
+        ("gfx1250", "e5m2", "e4m3", 0),
+    ],
+)
+def test_microscaled_matmul(arch, rng, left, right, size):
+    (*a, exact_a), (*b, exact_b) = microscaled(rng, left), microscaled(rng, right)
+    types, options = (
+        f"*{'fp16' if left == 'fp16' else 'u8'} *u8 *u8 *u8 *fp32",
+        {"matrix_instr_nonkdim": size},
+    )
+    kernel = kernels.build(kernels.scaled_matmul, arch, types, options, N=64, K=256, LEFT=left, RIGHT=right)
+    wavegate.run(kernel, [*a, *b, result := np.zeros((64, 64), "f4")], grid=1)
+    np.testing.assert_array_equal(result, exact_a @ exact_b.T)
 
 
 @pytest.mark.parametrize("arch", ["gfx942", "gfx950", "gfx1201", "gfx1250"])

@@ -70,3 +70,27 @@ def to_fp8_and_back(values, small, restored, WIDTH: tl.constexpr):
     tl.store(small + at, tl.load(values + at).to(small.dtype.element_ty))
     tl.debug_barrier()
     tl.store(restored + at, tl.load(small + at).to(tl.float32))
+
+
+@triton.jit
+def scaled_matmul(
+    left,
+    left_scales,
+    right,
+    right_scales,
+    out,
+    N: tl.constexpr,
+    K: tl.constexpr,
+    LEFT: tl.constexpr,
+    RIGHT: tl.constexpr,
+):
+    """Both sides hold K along their rows. Four-bit elements come two to a byte, and 16-bit ones have no scales."""
+    rows = tl.arange(0, N)[:, None]
+    LEFT_ROW: tl.constexpr = K // 2 if LEFT == "e2m1" else K
+    RIGHT_ROW: tl.constexpr = K // 2 if RIGHT == "e2m1" else K
+    a = tl.load(left + rows * LEFT_ROW + tl.arange(0, LEFT_ROW))
+    b = tl.load(right + rows * RIGHT_ROW + tl.arange(0, RIGHT_ROW)).T
+    blocks = rows * (K // 32) + tl.arange(0, K // 32)
+    a_scales = None if LEFT == "fp16" else tl.load(left_scales + blocks)
+    total = tl.dot_scaled(a, a_scales, LEFT, b, tl.load(right_scales + blocks), RIGHT)
+    tl.store(out + rows * N + tl.arange(0, N), total)

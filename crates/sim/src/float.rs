@@ -14,7 +14,12 @@ pub(crate) enum Format {
         mantissa: u32,
         fnuz: bool,
     },
+    /// Four bits, with no infinity and no NaN.
+    Tiny,
 }
+
+/// The magnitudes of [`Format::Tiny`].
+const TINY: [f64; 8] = [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0];
 
 impl Format {
     pub fn of(kind: FloatKind) -> Option<Self> {
@@ -36,12 +41,14 @@ impl Format {
             "f64" => Some(Self::Double),
             "fp8" => Some(Self::Small { mantissa: 3, fnuz }),
             "bf8" => Some(Self::Small { mantissa: 2, fnuz }),
+            "fp4" => Some(Self::Tiny),
             _ => None,
         }
     }
 
     pub fn bits(self) -> u32 {
         match self {
+            Self::Tiny => 4,
             Self::Small { .. } => 8,
             Self::Half | Self::BFloat => 16,
             Self::Single => 32,
@@ -57,6 +64,7 @@ impl Format {
             Self::Half => f16::from_bits(bits as u16).to_f64(),
             Self::BFloat => bf16::from_bits(bits as u16).to_f64(),
             Self::Small { mantissa, fnuz } => decode_small(bits as u8, mantissa, fnuz),
+            Self::Tiny => TINY[bits as usize & 7] * if bits & 8 == 0 { 1.0 } else { -1.0 },
         }
     }
 
@@ -69,10 +77,11 @@ impl Format {
             Self::Half => f16::from_f32(round_to_odd(value)).to_bits().into(),
             Self::BFloat => bf16::from_f32(round_to_odd(value)).to_bits().into(),
             Self::Small { mantissa, fnuz } => encode_small(value, mantissa, fnuz).into(),
+            Self::Tiny => encode_tiny(value),
         }
     }
 
-    /// The largest number of an 8-bit format.
+    /// The largest number of a format of at most 8 bits.
     pub fn largest(self) -> f64 {
         (0..0x80).map(|bits| self.decode(bits)).filter(|value| value.is_finite()).fold(0.0, f64::max)
     }
@@ -125,9 +134,25 @@ fn encode_small(value: f64, mantissa: u32, fnuz: bool) -> u8 {
     }
 }
 
+/// What is too large becomes the largest number.
+fn encode_tiny(value: f64) -> u64 {
+    let stays = |code: &usize| {
+        let middle = f64::midpoint(TINY[*code], TINY[code + 1]);
+        value.abs() < middle || value.abs() == middle && code.is_multiple_of(2)
+    };
+    (0..7).find(stays).unwrap_or(7) as u64 | u64::from(value.is_sign_negative()) << 3
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn four_bits_round_ties_to_even_and_saturate() {
+        let rounded = [0.25, 0.75, -1.3, 2.5, 3.5, 5.0, 5.1, -99.0]
+            .map(|value| Format::Tiny.decode(Format::Tiny.encode(value)));
+        assert_eq!(rounded, [0.0, 1.0, -1.5, 2.0, 4.0, 4.0, 6.0, -6.0]);
+    }
 
     #[test]
     fn every_small_float_survives_a_round_trip_and_the_largest_are_the_published_ones() {

@@ -135,6 +135,14 @@ impl MatrixOp {
         (lane % self.m, first_k + index)
     }
 
+    /// As [`Self::operand_position`] for the `f8f6f4` instructions, whose elements have `bits` bits.
+    ///
+    /// Scales and mixed formats make the true order of k matter: the lanes take turns with 16 bytes each.
+    pub fn mixed_operand_position(&self, lane: u32, index: u32, bits: u32) -> (u32, u32) {
+        let (run, groups) = (128 / bits, self.wave().lanes() / self.m);
+        (lane % self.m, (index / run * groups + lane / self.m) * run + index % run)
+    }
+
     /// Element `index` of a lane's C or D, as (row, column).
     pub fn result_position(&self, lane: u32, index: u32) -> (u32, u32) {
         let (group, groups) = (lane / self.n, self.wave().lanes() / self.n);

@@ -1,8 +1,7 @@
 //! One row for each matrix instruction whose lane layout is known.
 //!
-//! The `f8f6f4` rows hold for 8-bit formats. Sparse and most multi-block instructions are absent,
-//! as are gfx117x, gfx13 and WMMA in
-//! wave64: absence means "layout unknown", never "illegal".
+//! The `f8f6f4` rows name their default format. Sparse and most multi-block instructions are absent,
+//! as are gfx117x, gfx13 and WMMA in wave64: absence means "layout unknown", never "illegal".
 
 use crate::Family::{self, *};
 use crate::MatrixElement::{self, *};
@@ -75,5 +74,7 @@ pub(crate) const MATRIX_OPS: &[MatrixOp] = &[
     op("llvm.amdgcn.wmma.f32.16x16x128.fp8.bf8", [16, 16, 128], [Fp8, Bf8, F32], Wmma, &[Cdna5]),
     op("llvm.amdgcn.wmma.f32.16x16x128.bf8.fp8", [16, 16, 128], [Bf8, Fp8, F32], Wmma, &[Cdna5]),
     op("llvm.amdgcn.wmma.f32.16x16x128.bf8.bf8", [16, 16, 128], [Bf8, Bf8, F32], Wmma, &[Cdna5]),
+    op("llvm.amdgcn.wmma.f32.16x16x128.f8f6f4", [16, 16, 128], [Fp8, Fp8, F32], Wmma, &[Cdna5]),
+    op("llvm.amdgcn.wmma.scale.f32.16x16x128.f8f6f4", [16, 16, 128], [Fp8, Fp8, F32], Wmma, &[Cdna5]),
     op("llvm.amdgcn.wmma.f32.16x16x4.f32", [16, 16, 4], [F32, F32, F32], Wmma, &[Cdna5]),
 ];

@@ -86,6 +86,7 @@ fn fraction_bits(format: Format) -> u32 {
         Format::Half => 10,
         Format::Single => 23,
         Format::Double => 52,
+        Format::Tiny => 1,
     }
 }
 

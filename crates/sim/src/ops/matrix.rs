@@ -3,7 +3,7 @@
 use wavegate_ir::Operand;
 use wavegate_target::{MatrixElement, MatrixKind, MatrixOp};
 
-use super::{Decoded, Op};
+use super::{Decoded, Op, microscale};
 use crate::decode::Decoder;
 use crate::float::Format;
 use crate::program::{Reg, low_bits, signed};
@@ -20,6 +20,13 @@ impl Element {
     fn of(element: MatrixElement, fnuz: bool, is_signed: bool) -> Self {
         let format = Format::named(&format!("{element:?}").to_lowercase(), fnuz);
         format.map_or(Self::Int { width: element.bits(), is_signed }, Self::Float)
+    }
+
+    fn bits(self) -> u32 {
+        match self {
+            Self::Float(format) => format.bits(),
+            Self::Int { width, .. } => width,
+        }
     }
 
     #[inline]
@@ -73,41 +80,54 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     else {
         return Ok(None);
     };
-    let ([a, b, c], elements) = operands(d, op, layout)?;
+    let is_mixed = op.callee.contains("f8f6f4");
+    let ([a, b, c], elements) =
+        if is_mixed { mixed_operands(d, op, layout) } else { operands(d, op, layout) }?;
+    let scales = if is_mixed { microscale::scales(d, op, layout)? } else { Default::default() };
+    let position = |lane, index, element: Element| match is_mixed {
+        true => layout.mixed_operand_position(lane, index, element.bits()),
+        false => layout.operand_position(lane, index),
+    };
     let [m, n, k] = [layout.m, layout.n, layout.k].map(|size| size as usize);
-    let mut matrix =
-        |operand: &Operand, element: Element, width: u32, length: u32, place: &dyn Fn(u32, u32) -> usize| {
-            let registers = d.split(operand, width)?;
-            let places = (0..length)
-                .map(|index| (0..layout.wave().lanes()).map(|lane| place(lane, index)).collect())
-                .collect();
-            if registers.len() == length as usize {
-                Ok(Matrix { registers, places, element })
-            } else {
-                Err(op.unknown_form())
-            }
-        };
+    let mut matrix = |operand: &Operand, element: Element, length: u32, place: &dyn Fn(u32, u32) -> usize| {
+        let mut registers = d.split(operand, element.bits())?;
+        if is_mixed {
+            // Narrow elements may come in a vector that has room for wider ones.
+            registers.truncate(length as usize);
+        }
+        let places = (0..length)
+            .map(|index| (0..layout.wave().lanes()).map(|lane| place(lane, index)).collect())
+            .collect();
+        if registers.len() == length as usize {
+            Ok(Matrix { registers, places, element })
+        } else {
+            Err(op.unknown_form())
+        }
+    };
     let at = |lane, (row, column): (u32, u32), rows: usize, columns: usize| {
         (layout.block(lane) as usize * rows + row as usize) * columns + column as usize
     };
-    let a = matrix(a, elements[0], layout.a.bits(), layout.operand_len(), &|lane, index| {
-        at(lane, layout.operand_position(lane, index), m, k)
+    let a = matrix(a, elements[0], layout.operand_len(), &|lane, index| {
+        at(lane, position(lane, index, elements[0]), m, k)
     })?;
-    let b = matrix(b, elements[1], layout.b.bits(), layout.operand_len(), &|lane, index| {
-        let (column, depth) = layout.operand_position(lane, index);
+    let b = matrix(b, elements[1], layout.operand_len(), &|lane, index| {
+        let (column, depth) = position(lane, index, elements[1]);
         at(lane, (depth, column), k, n)
     })?;
-    let c = matrix(c, elements[2], layout.accumulator.bits(), layout.result_len(), &|lane, index| {
+    let c = matrix(c, elements[2], layout.result_len(), &|lane, index| {
         at(lane, layout.result_position(lane, index), m, n)
     })?;
-    let (reads, results) = ([&a.registers[..], &b.registers, &c.registers].concat(), d.fresh(op.ty)?);
+    let (mut reads, results) = ([&a.registers[..], &b.registers, &c.registers].concat(), d.fresh(op.ty)?);
+    reads.extend(scales.iter().flat_map(microscale::Scales::registers));
     let (blocks, written, inputs) = (layout.blocks() as usize, results.clone(), reads.clone());
     d.effect(&reads, move |wave, group| {
         if wave.exec != low_bits(wave.size as u32) {
             return not_simulated("a matrix instruction in a wave with inactive lanes");
         }
-        let (left, right, mut sums) =
+        let (mut left, mut right, mut sums) =
             (a.gather(wave, blocks * m * k), b.gather(wave, blocks * k * n), c.gather(wave, blocks * m * n));
+        scales[0].apply(wave, k, |row, depth, factor| left[row * k + depth] *= factor);
+        scales[1].apply(wave, k, |column, depth, factor| right[depth * n + column] *= factor);
         for (row, (sums, left)) in sums.chunks_mut(n).zip(left.chunks(k)).enumerate() {
             for (factor, right) in left.iter().zip(right[row / m * k * n..].chunks(n)) {
                 sums.iter_mut().zip(right).for_each(|(sum, other)| *sum += factor * other);
@@ -141,18 +161,10 @@ fn operands<'a>(d: &Decoder, op: &Op<'a>, layout: &MatrixOp) -> Ran<([&'a Operan
     let (data, others): (Vec<usize>, Vec<usize>) = (0..op.args.len()).partition(is_data);
     let [a, b, c] = data[..] else { return Err(op.unknown_form()) };
     let mut modifiers = others.iter().map(|&at| op.literal(d, at)).collect::<Ran<Vec<_>>>()?;
-    let (mut kinds, mut signs) = ([layout.a, layout.b], [true; 2]);
+    let mut signs = [true; 2];
     let mut take = |at: usize| modifiers.get_mut(at).map_or(0, std::mem::take);
     if op.callee.contains(".iu8") {
         signs = [take(0) != 0, take(1) != 0];
-    } else if op.callee.contains("f8f6f4") {
-        let format = |number| {
-            [MatrixElement::Fp8, MatrixElement::Bf8]
-                .get(number as usize)
-                .copied()
-                .ok_or_else(|| op.unknown_form())
-        };
-        kinds = [format(take(0))?, format(take(1))?];
     }
     if modifiers.iter().any(|&modifier| modifier != 0) {
         return Err(op.unknown_form());
@@ -160,6 +172,17 @@ fn operands<'a>(d: &Decoder, op: &Op<'a>, layout: &MatrixOp) -> Ran<([&'a Operan
     let element = |kind, is_signed| Element::of(kind, d.launch.processor.has_fnuz_fp8(), is_signed);
     Ok((
         [&op.args[a], &op.args[b], &op.args[c]],
-        [element(kinds[0], signs[0]), element(kinds[1], signs[1]), element(layout.accumulator, true)],
+        [element(layout.a, signs[0]), element(layout.b, signs[1]), element(layout.accumulator, true)],
     ))
+}
+
+/// As [`operands`], for the instructions that take their formats as immediates.
+fn mixed_operands<'a>(d: &Decoder, op: &Op<'a>, layout: &MatrixOp) -> Ran<([&'a Operand; 3], [Element; 3])> {
+    let (data, formats) = match layout.kind() {
+        MatrixKind::Mfma => ([0, 1, 2], [3, 4]),
+        MatrixKind::Wmma if op.args.len() > 5 && op.literal(d, 4)? == 0 => ([1, 3, 5], [0, 2]),
+        MatrixKind::Wmma => return Err(op.unknown_form()),
+    };
+    let [a, b] = microscale::formats(d, op, formats)?;
+    Ok((data.map(|at| &op.args[at]), [a, b, Format::Single].map(Element::Float)))
 }

@@ -8,6 +8,7 @@ mod cross_lane;
 mod integer;
 mod math;
 mod matrix;
+mod microscale;
 mod narrow;
 mod transfer;
 

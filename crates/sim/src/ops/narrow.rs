@@ -1,4 +1,4 @@
-//! Conversions to and from 8-bit floats and packed halves.
+//! Conversions to and from 4- and 8-bit floats and packed halves.
 
 use super::{Decoded, Op};
 use crate::decode::Decoder;
@@ -31,8 +31,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     };
     let first = count * op.literal(d, op.args.len() - 1)? as usize;
     match (from.bits(), to.bits(), operands) {
-        (8, 16.., [packed]) if d.widths(op.ty)?.len() == count => {
-            let bytes = d.split(packed, 8)?;
+        (width @ ..=8, 16.., [packed]) if d.widths(op.ty)?.len() == count => {
+            let bytes = d.split(packed, width)?;
             let chosen = bytes.get(first..first + count).ok_or_else(|| op.unknown_form())?;
             Ok(Some(
                 chosen
@@ -44,20 +44,20 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             ))
         }
         // The old value comes first with a scale, and last without.
-        (16.., 8, [old, values @ ..]) if count == 2 && operands.len() > 1 => {
+        (16.., width @ ..=8, [old, values @ ..]) if count == 2 && operands.len() > 1 => {
             let (old, values) = if is_scaled {
                 (old, values)
             } else {
                 (&operands[operands.len() - 1], &operands[..operands.len() - 1])
             };
             let (mut bytes, values) = (
-                d.split(old, 8)?,
+                d.split(old, width)?,
                 values.iter().map(|value| d.registers(value)).collect::<Result<Vec<_>, _>>()?.concat(),
             );
             for (byte, value) in bytes.iter_mut().skip(first).zip(values) {
                 *byte = narrowed(d, value, scale, to, from);
             }
-            d.join(&bytes, 8, op.ty).map(Some)
+            d.join(&bytes, width, op.ty).map(Some)
         }
         _ => Ok(None),
     }
@@ -82,17 +82,17 @@ fn narrowed(d: &mut Decoder, value: Reg, scale: Reg, to: Format, from: Format) -
 
 /// Eight values at once. Widening picks a scale among lanes and bytes, and is simulated where that is 1.
 fn eight(d: &mut Decoder, op: &Op, to: Format, from: Format) -> Decoded {
-    if to.bits() == 8 {
+    if to.bits() <= 8 {
         let scale = d.scalar(op.arg(1)?)?;
         let bytes: Vec<Reg> =
             d.registers(op.arg(0)?)?.into_iter().map(|value| narrowed(d, value, scale, to, from)).collect();
-        return d.join(&bytes, 8, op.ty).map(Some);
+        return d.join(&bytes, to.bits(), op.ty).map(Some);
     }
     if !matches!((op.literal(d, 1)?, op.literal(d, 2)?), (0x7F7F_7F7F, _) | (0x7F, 0)) {
         return Err(op.unknown_form());
     }
     Ok(Some(
-        d.split(op.arg(0)?, 8)?
+        d.split(op.arg(0)?, from.bits())?
             .into_iter()
             .map(|byte| d.map([byte], move |[byte]| to.encode(from.decode(byte))))
             .collect(),
