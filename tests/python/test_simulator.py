@@ -119,6 +119,17 @@ def test_microscaled_matmul(arch, rng, left, right, size):
     np.testing.assert_array_equal(result, exact_a @ exact_b.T)
 
 
+@pytest.mark.parametrize("arch", ["gfx950", "gfx1250"])
+def test_transposing_reads_of_four_bits(arch, rng):
+    (*a, exact_a), (b, b_scales, exact_b) = microscaled(rng, "e2m1"), microscaled(rng, "e2m1")
+    codes = np.stack([b & 15, b >> 4], axis=-1).reshape(64, 256).T
+    b = np.ascontiguousarray(codes[:, ::2] | codes[:, 1::2] << 4)
+    kernel = kernels.build(kernels.fp4_by_columns, arch, "*u8 *u8 *u8 *u8 *fp32", N=64, K=256)
+    assert ".tr4." in kernel.asm["llir"]
+    wavegate.run(kernel, [*a, b, b_scales, result := np.zeros((64, 64), "f4")], grid=1)
+    np.testing.assert_array_equal(result, exact_a @ exact_b.T)
+
+
 @pytest.mark.parametrize("arch", ["gfx942", "gfx950", "gfx1201", "gfx1250"])
 def test_fp8(arch, rng):
     kind = "fp8e4b8" if arch == "gfx942" else "fp8e4nv"

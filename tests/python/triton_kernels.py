@@ -94,3 +94,15 @@ def scaled_matmul(
     a_scales = None if LEFT == "fp16" else tl.load(left_scales + blocks)
     total = tl.dot_scaled(a, a_scales, LEFT, b, tl.load(right_scales + blocks), RIGHT)
     tl.store(out + rows * N + tl.arange(0, N), total)
+
+
+@triton.jit
+def fp4_by_columns(left, left_scales, right, right_scales, out, N: tl.constexpr, K: tl.constexpr):
+    """`right` is packed along N, so that its reads from LDS transpose four-bit elements."""
+    rows = tl.arange(0, N)[:, None]
+    a = tl.load(left + rows * (K // 2) + tl.arange(0, K // 2))
+    b = tl.load(right + tl.arange(0, K)[:, None] * (N // 2) + tl.arange(0, N // 2))
+    blocks = rows * (K // 32) + tl.arange(0, K // 32)
+    a_scales, b_scales = tl.load(left_scales + blocks), tl.load(right_scales + blocks)
+    total = tl.dot_scaled(a, a_scales, "e2m1", b, b_scales, "e2m1", rhs_k_pack=False)
+    tl.store(out + rows * N + tl.arange(0, N), total)

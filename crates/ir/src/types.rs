@@ -40,6 +40,9 @@ macro_rules! keywords {
         }
 
         impl $name {
+            /// Every variant, in order.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
             /// The keyword in LLVM IR.
             pub fn keyword(self) -> &'static str {
                 match self { $(Self::$variant => $word),* }

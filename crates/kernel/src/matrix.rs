@@ -28,11 +28,11 @@ fn scalar(element: MatrixElement) -> Scalar {
 }
 
 impl Matrix {
-    /// Those whose further operands are all zero: no scales, and no flags for signs.
+    /// Those whose further operands are all zero: no scales, and no flags for signs or halves.
     fn of(op: &'static MatrixOp) -> Option<Self> {
         let is_plain =
             if op.kind() == MatrixKind::Mfma { !op.intrinsic.contains(".scale.") } else { op.a.bits() == 16 };
-        (is_plain && op.a == op.b).then_some(Self(op))
+        (is_plain && op.a == op.b && op.accumulator.bits() > 16).then_some(Self(op))
     }
 
     pub(crate) fn all() -> impl Iterator<Item = Self> {

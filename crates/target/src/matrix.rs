@@ -116,6 +116,11 @@ impl MatrixOp {
         self.layout == LaneLayout::WmmaRepeated
     }
 
+    /// Whether each element of C and D has a register to itself, and an operand says which half of it, as on gfx11.
+    pub fn spreads_results(&self) -> bool {
+        self.repeats_operands() && self.accumulator.bits() == 16
+    }
+
     /// How many elements of A, and of B, each lane holds. They are consecutive in k.
     pub fn operand_len(&self) -> u32 {
         match self.layout {

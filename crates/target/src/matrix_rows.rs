@@ -77,4 +77,12 @@ pub(crate) const MATRIX_OPS: &[MatrixOp] = &[
     op("llvm.amdgcn.wmma.f32.16x16x128.f8f6f4", [16, 16, 128], [Fp8, Fp8, F32], Wmma, &[Cdna5]),
     op("llvm.amdgcn.wmma.scale.f32.16x16x128.f8f6f4", [16, 16, 128], [Fp8, Fp8, F32], Wmma, &[Cdna5]),
     op("llvm.amdgcn.wmma.f32.16x16x4.f32", [16, 16, 4], [F32, F32, F32], Wmma, &[Cdna5]),
+    op("llvm.amdgcn.wmma.f16.16x16x16.f16", [16, 16, 16], [F16, F16, F16], WmmaRepeated, &[Rdna3, Rdna3_5]),
+    op("llvm.amdgcn.wmma.bf16.16x16x16.bf16", [16, 16, 16], [Bf16, Bf16, Bf16], WmmaRepeated, &[Rdna3, Rdna3_5]),
+    op("llvm.amdgcn.wmma.f16.16x16x16.f16.tied", [16, 16, 16], [F16, F16, F16], WmmaRepeated, &[Rdna3, Rdna3_5]),
+    op("llvm.amdgcn.wmma.bf16.16x16x16.bf16.tied", [16, 16, 16], [Bf16, Bf16, Bf16], WmmaRepeated, &[Rdna3, Rdna3_5]),
+    op("llvm.amdgcn.wmma.f16.16x16x16.f16", [16, 16, 16], [F16, F16, F16], Wmma, &[Rdna4]),
+    op("llvm.amdgcn.wmma.bf16.16x16x16.bf16", [16, 16, 16], [Bf16, Bf16, Bf16], Wmma, &[Rdna4]),
+    op("llvm.amdgcn.wmma.f16.16x16x32.f16", [16, 16, 32], [F16, F16, F16], Wmma, &[Cdna5]),
+    op("llvm.amdgcn.wmma.bf16.16x16x32.bf16", [16, 16, 32], [Bf16, Bf16, Bf16], Wmma, &[Cdna5]),
 ];

@@ -83,12 +83,7 @@ impl Decoder<'_> {
         self.each([value], move |[a]| a ^ sign)
     }
 
-    pub(super) fn compare_ints(
-        &mut self,
-        predicate: IntPredicate,
-        lhs: &Operand,
-        rhs: &Operand,
-    ) -> Ran<Vec<Reg>> {
+    pub fn compare_ints(&mut self, predicate: IntPredicate, lhs: &Operand, rhs: &Operand) -> Ran<Vec<Reg>> {
         if let [64, high] = self.widths(self.module.types.scalar(lhs.ty))?[..] {
             let wide = move |[a, b, c, d]: [u64; 4]| {
                 compare_ints(predicate, joined(a, b), joined(c, d), 64 + high).into()
@@ -108,7 +103,7 @@ impl Decoder<'_> {
         }
     }
 
-    pub(super) fn compare_floats(
+    pub fn compare_floats(
         &mut self,
         predicate: FloatPredicate,
         lhs: &Operand,

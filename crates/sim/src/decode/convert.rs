@@ -48,7 +48,7 @@ impl Decoder<'_> {
         Ok(self.repack(registers, &vec![width; registers.len()], &self.widths(ty)?))
     }
 
-    pub(super) fn cast(&mut self, op: CastOp, value: &Operand, ty: TypeId) -> Ran<Vec<Reg>> {
+    pub fn cast(&mut self, op: CastOp, value: &Operand, ty: TypeId) -> Ran<Vec<Reg>> {
         let types = &self.module.types;
         match op {
             CastOp::BitCast => Ok((self.registers(value)?, self.widths(value.ty)?, self.widths(ty)?))

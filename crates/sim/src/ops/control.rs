@@ -1,6 +1,6 @@
 //! Ids, barriers, waits, traps, and the hints that change no value.
 
-use wavegate_ir::space;
+use wavegate_ir::{CastOp, space};
 
 use super::{Decoded, Op};
 use crate::copies::Counter;
@@ -60,6 +60,7 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         "is.private" => {
             d.each([op.arg(0)?], |[at]| matches!(Address::of(space::FLAT, at), Address::Stack(_)).into())?[0]
         }
+        "addrspacecast.nonnull" => return d.cast(CastOp::AddrSpaceCast, op.arg(0)?, op.ty).map(Some),
         "expect"
         | "expect.with.probability"
         | "launder.invariant.group"

@@ -1,5 +1,7 @@
 //! Operations in which a lane reads other lanes.
 
+use wavegate_ir::{FloatPredicate, IntPredicate};
+
 use super::{Decoded, Op};
 use crate::decode::Decoder;
 use crate::program::{Reg, bits, low_bits};
@@ -77,6 +79,20 @@ fn reduction(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
     })])
 }
 
+/// What each lane gives to a ballot: a flag, or a comparison whose predicate has LLVM's number.
+fn vote(d: &mut Decoder, op: &Op) -> Ran<Reg> {
+    const FIRST_INT_PREDICATE: usize = 32;
+    let [lhs, rhs, _] = op.args else { return d.scalar(op.arg(0)?) };
+    let number = op.literal(d, 2)? as usize;
+    let for_ints = number.checked_sub(FIRST_INT_PREDICATE).and_then(|index| IntPredicate::ALL.get(index));
+    let flags = match (op.name, for_ints, FloatPredicate::ALL.get(number)) {
+        ("icmp", Some(&predicate), _) => d.compare_ints(predicate, lhs, rhs)?,
+        ("fcmp", _, Some(&predicate)) => d.compare_floats(predicate, lhs, rhs)?,
+        _ => Vec::new(),
+    };
+    if let [flag] = flags[..] { Ok(flag) } else { Err(op.unknown_form()) }
+}
+
 pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     Ok(Some(match op.name {
         "readfirstlane" => each(d, op, &[0], &[], |wave, _| Some((0, wave.exec.trailing_zeros() as usize)))?,
@@ -90,8 +106,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
                 Some((usize::from(lane != wave.first(to) as usize % wave.size), lane))
             })?
         }
-        "ballot" => {
-            let (flag, mask) = (d.scalar(op.arg(0)?)?, low_bits(d.width(op.ty)?));
+        "ballot" | "icmp" | "fcmp" => {
+            let (flag, mask) = (vote(d, op)?, low_bits(d.width(op.ty)?));
             vec![d.by_lane(&[flag], move |wave, _, _| {
                 bits(wave.exec).map(|lane| wave.get(flag)[lane] << lane).sum::<u64>() & mask
             })]
@@ -151,6 +167,12 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
                 active(wave, 1, from)
                     .or(reads_inactive.then_some((1, from)))
                     .or((!zero_if_invalid).then_some((0, lane)))
+            })?
+        }
+        "wave.shuffle" => {
+            let from = d.scalar(op.arg(1)?)?;
+            each(d, op, &[0], &[from], move |wave, lane| {
+                active(wave, 0, wave.get(from)[lane] as usize % wave.size)
             })?
         }
         "permlane64" => each(d, op, &[0], &[], |wave, lane| Some((0, (lane ^ 32) % wave.size)))?,

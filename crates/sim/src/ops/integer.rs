@@ -2,7 +2,8 @@
 
 use super::{Decoded, Op};
 use crate::decode::Decoder;
-use crate::program::{low_bits, signed};
+use crate::program::{Reg, low_bits, signed};
+use crate::report::Ran;
 
 fn binary(name: &str) -> Option<fn(u64, u64, u32) -> u64> {
     Some(match name {
@@ -17,6 +18,8 @@ fn binary(name: &str) -> Option<fn(u64, u64, u32) -> u64> {
         "xor" => |a, b, _| a ^ b,
         "mul.u24" => |a, b, _| (a & 0xFF_FFFF) * (b & 0xFF_FFFF),
         "mul.i24" => |a, b, _| (signed(a, 24) * signed(b, 24)) as u64,
+        "mulhi.u24" => |a, b, _| ((a & 0xFF_FFFF) * (b & 0xFF_FFFF)) >> 32,
+        "mulhi.i24" => |a, b, _| ((signed(a, 24) * signed(b, 24)) >> 32) as u64,
         "scmp" => |a, b, w| signed(a, w).cmp(&signed(b, w)) as u64,
         "ucmp" => |a, b, _| a.cmp(&b) as u64,
         _ => return None,
@@ -63,27 +66,13 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         "perm" => d.each(three()?, |[a, b, picks]| {
             (0..4).map(|byte| permuted(a << 32 | b, picks >> (8 * byte) & 0xFF) << (8 * byte)).sum()
         })?,
-        "sdot4" | "udot4" | "sudot4" => {
-            let (at, signs) = match op.name {
-                "sudot4" => ([1, 3, 4, 5], [op.literal(d, 0)? != 0, op.literal(d, 2)? != 0]),
-                name => ([0, 1, 2, 3], [name == "sdot4"; 2]),
-            };
-            if op.literal(d, at[3])? != 0 {
-                return Err(op.unknown_form());
-            }
-            let byte = move |value: u64, index: u32, side: usize| {
-                if signs[side] {
-                    signed(value >> (8 * index), 8)
-                } else {
-                    (value >> (8 * index) & 0xFF) as i64
-                }
-            };
-            let dot = move |[a, b, sum]: [u64; 3]| {
-                ((0..4).map(|index| byte(a, index, 0) * byte(b, index, 1)).sum::<i64>() as u64)
-                    .wrapping_add(sum)
-                    & mask
-            };
-            d.each([op.arg(at[0])?, op.arg(at[1])?, op.arg(at[2])?], dot)?
+        "sdot2" | "udot2" | "sdot4" | "udot4" | "sudot4" | "sdot8" | "udot8" | "sudot8" => dot(d, op)?,
+        "bitop3" => {
+            let table = op.literal(d, 3)?;
+            d.each(three()?, move |[a, b, c]| {
+                let row = |bit: u32| (a >> bit & 1) << 2 | (b >> bit & 1) << 1 | c >> bit & 1;
+                (0..width).map(|bit| (table >> row(bit) & 1) << bit).sum()
+            })?
         }
         name => {
             let Some((operation, kind @ ("sat" | "with.overflow"))) = name.split_once('.') else {
@@ -116,6 +105,27 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             }
         }
     }))
+}
+
+/// A sum of products of the 2, 4 or 8 integers in each of two words, which may saturate.
+fn dot(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
+    let (at, signs) = match op.name.starts_with("su") {
+        true => ([1, 3, 4, 5], [op.literal(d, 0)? != 0, op.literal(d, 2)? != 0]),
+        false => ([0, 1, 2, 3], [op.name.starts_with('s'); 2]),
+    };
+    let width = 32 / op.name.chars().last().and_then(|count| count.to_digit(10)).unwrap_or(1);
+    let (is_clamped, is_signed) = (op.literal(d, at[3])? != 0, op.name.starts_with('s'));
+    let number = |value: u64, width: u32, is_signed: bool| {
+        if is_signed { signed(value, width) } else { (value & low_bits(width)) as i64 }
+    };
+    let (least, most) = if is_signed { (i32::MIN.into(), i32::MAX.into()) } else { (0, u32::MAX.into()) };
+    let words = [d.split(op.arg(at[0])?, 32)?, d.split(op.arg(at[1])?, 32)?, d.registers(op.arg(at[2])?)?];
+    let words: [Reg; 3] = words.concat().try_into().map_err(|_| op.unknown_form())?;
+    Ok(vec![d.map(words, move |[a, b, sum]| {
+        let product = |shift| number(a >> shift, width, signs[0]) * number(b >> shift, width, signs[1]);
+        let exact = (0..32).step_by(width as usize).map(product).sum::<i64>() + number(sum, 32, is_signed);
+        (if is_clamped { exact.clamp(least, most) } else { exact }) as u64 & low_bits(32)
+    })])
 }
 
 /// One byte of `v_perm_b32`: a byte of the pair, the sign of one of its halves, or a constant.

@@ -135,6 +135,16 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             };
             [fraction, d.each([first], move |[a]| libm::frexp(f.decode(a)).1 as u64 & mask)?].concat()
         }
+        "lround" | "llround" | "lrint" | "llrint" => {
+            let round = if op.name.ends_with("round") { f64::round } else { f64::round_ties_even };
+            let mask = low_bits(d.width(op.ty)?);
+            d.each([first], move |[a]| round(f.decode(a)) as i64 as u64 & mask)?
+        }
+        "sincos" if op.args.len() == 1 => {
+            let mut of =
+                |function: fn(f64) -> f64| d.each([first], move |[a]| f.encode(function(f.decode(a))));
+            [of(libm::sin)?, of(libm::cos)?].concat()
+        }
         "is.fpclass" | "class" => {
             d.each([first, op.arg(1)?], move |[a, wanted]| (class(f, a) & wanted != 0).into())?
         }

@@ -88,10 +88,13 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         true => layout.mixed_operand_position(lane, index, element.bits()),
         false => layout.operand_position(lane, index),
     };
+    let half = layout.spreads_results().then(|| op.literal(d, 3)).transpose()?.map(|half| half as usize);
     let [m, n, k] = [layout.m, layout.n, layout.k].map(|size| size as usize);
     let mut matrix = |operand: &Operand, element: Element, length: u32, place: &dyn Fn(u32, u32) -> usize| {
         let mut registers = d.split(operand, element.bits())?;
-        if is_mixed {
+        if let Some(half) = half.filter(|_| registers.len() == 2 * length as usize) {
+            registers = registers.into_iter().skip(half).step_by(2).collect();
+        } else if is_mixed {
             // Narrow elements may come in a vector that has room for wider ones.
             registers.truncate(length as usize);
         }
@@ -117,9 +120,16 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     let c = matrix(c, elements[2], layout.result_len(), &|lane, index| {
         at(lane, layout.result_position(lane, index), m, n)
     })?;
-    let (mut reads, results) = ([&a.registers[..], &b.registers, &c.registers].concat(), d.fresh(op.ty)?);
+    let mut reads = [&a.registers[..], &b.registers, &c.registers].concat();
     reads.extend(scales.iter().flat_map(microscale::Scales::registers));
-    let (blocks, written, inputs) = (layout.blocks() as usize, results.clone(), reads.clone());
+    let written: Vec<Reg> = c.registers.iter().map(|_| d.register()).collect();
+    let mut results = written.clone();
+    if let Some(half) = half {
+        // The other halves are kept, which only the tied form promises.
+        results = d.registers(op.arg(2)?)?;
+        results.iter_mut().skip(half).step_by(2).zip(&written).for_each(|(result, &new)| *result = new);
+    }
+    let (blocks, inputs) = (layout.blocks() as usize, reads.clone());
     d.effect(&reads, move |wave, group| {
         if wave.exec != low_bits(wave.size as u32) {
             return not_simulated("a matrix instruction in a wave with inactive lanes");
@@ -165,6 +175,8 @@ fn operands<'a>(d: &Decoder, op: &Op<'a>, layout: &MatrixOp) -> Ran<([&'a Operan
     let mut take = |at: usize| modifiers.get_mut(at).map_or(0, std::mem::take);
     if op.callee.contains(".iu8") {
         signs = [take(0) != 0, take(1) != 0];
+    } else if layout.spreads_results() {
+        take(0);
     }
     if modifiers.iter().any(|&modifier| modifier != 0) {
         return Err(op.unknown_form());

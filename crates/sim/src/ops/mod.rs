@@ -87,7 +87,10 @@ fn without_types(mut name: &str) -> &str {
         let size = ["v", "p", "i", "f", "bf1"].iter().find_map(|start| word.strip_prefix(start));
         size.is_some_and(|size| size.starts_with(|c: char| c.is_ascii_digit()))
     };
-    while let Some((shorter, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last)) {
+    // In these, the last word is part of the name.
+    let is_whole = |name: &str| matches!(name, "mul.i24" | "mulhi.i24");
+    while let Some((shorter, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last) && !is_whole(name))
+    {
         name = shorter;
     }
     name

@@ -16,6 +16,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     let (width, source): (u32, Transposition) = match op.name {
         "ds.read.tr16.b64" => (16, |i, j| (i & !15 | (4 * j + i % 16 / 4), i % 4)),
         "ds.read.tr8.b64" => (8, |i, j| (i & !15 | (2 * j + i % 16 / 8), i % 8)),
+        "ds.read.tr4.b64" => (4, |i, j| (i & !15 | j, i % 16)),
+        "ds.load.tr4.b64" => (4, |i, j| (j / 8 * 16 + i / 16 * 8 + j % 8, i % 16)),
         "ds.load.tr16.b128" => (16, |i, j| (i & !7 | j, i % 8)),
         "ds.load.tr8.b64" => (8, |i, j| (i & !15 | (j / 4 * 8 + i % 16 / 8 * 4 + j % 4), i % 8)),
         "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {
@@ -27,7 +29,7 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     let (pointer, widths) = (d.pointer(op.arg(0)?)?, d.widths(op.ty)?);
     let (loaded, count) =
         (d.load(pointer, op.ty, false, true)?, (widths.iter().sum::<u32>() / width) as usize);
-    if count != if op.name == "ds.read.tr16.b64" { 4 } else { 8 } {
+    if count != if op.name.ends_with("b128") { 128 } else { 64 } / width as usize {
         return Err(op.unknown_form());
     }
     let elements = d.repack(&loaded, &widths, &vec![width; count]);
