@@ -65,8 +65,14 @@ def run(
     arrays: list[Any] = []
 
     def argument(value: Any) -> tuple[int] | int | float | None:
-        if not getattr(value, "shape", None):
-            return value.item() if hasattr(value, "item") else value  # type: ignore[no-any-return]
+        if getattr(value, "shape", None) == ():
+            value = value.item()
+        if value is None or isinstance(value, int | float):
+            return value
+        if not hasattr(value, "__array_interface__"):
+            raise TypeError(
+                f"an argument is a NumPy array, a number or `None`, not a `{type(value).__name__}`"
+            )
         if not (value.flags.c_contiguous or value.flags.f_contiguous) or value.dtype.hasobject:
             raise ValueError("an array must be contiguous and hold numbers")
         if not any(value is seen for seen in arrays):

@@ -165,6 +165,8 @@ def test_wrong_arguments_get_the_signature():
     for arguments in [[], [np.zeros(4), np.zeros(4), 0.5]]:
         with pytest.raises(ValueError, match=r"running_sum\(ptr addrspace\(1\)"):
             wavegate.run(kernel, arguments, grid=1)
+    with pytest.raises(TypeError, match="not a `list`"):
+        wavegate.run(kernel, [[1, 2], np.zeros(4), 2], grid=1)
     overruns = "define amdgpu_kernel void @k(ptr %p) { store [5 x i32] zeroinitializer, ptr %p ret void }"
     with pytest.raises(wavegate.IllegalKernel, match="offset 16 of argument 0"):
         wavegate.run(overruns, [np.zeros(4, "i4")], grid=1, block=1, target="gfx942")
