@@ -3,7 +3,8 @@
 //! A call is illegal only if a case like it failed and no measured way out might apply to it. Where
 //! one might, the answer is unknown.
 
-use crate::image::{self, Fields};
+use crate::doubts::Doubts;
+use crate::image::Fields;
 use crate::{Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Place, Usage, Variation, types};
 
 /// The answer for `usage`, a call of `op`, at `place`.
@@ -37,19 +38,12 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
     });
     let usage = reduced.as_ref().unwrap_or(usage);
     let plain = select(form, types, usage, index);
-    let answer = Question { op, form, usage, place, index, plain }.answer();
+    let doubts = Doubts { op, usage, fields, place };
+    let answer = Question { op, form, usage, place, index, plain, doubts }.answer();
     match answer {
         Answer::Illegal(_, Outcome::Rejected) => answer,
-        // An image write with a fault control is malformed or not by the registers that its data is in.
-        Answer::Illegal(Cause::Immediate(at), _)
-            if !op.pure
-                && fields.is_some_and(|fields| fields.fault_control == at)
-                && !form.signature.parameters[0].immediate
-                && (usage.arguments[0].operand.is_constant() || usage.arguments[0].ty.starts_with('<')) =>
-        {
-            Answer::Unknown(Gap::Operands)
-        }
         _ if op.pure && !usage.result_used && usage.result != "void" => Answer::Legal,
+        Answer::Illegal(cause, _) if doubts.failure(cause) => Answer::Unknown(Gap::Operands),
         _ => answer,
     }
 }
@@ -72,6 +66,7 @@ struct Question<'a> {
     place: Place,
     index: usize,
     plain: Case,
+    doubts: Doubts<'a>,
 }
 
 impl Question<'_> {
@@ -161,17 +156,13 @@ impl Question<'_> {
 
     /// Judges each operand that may differ by lane by the case in which only it does.
     fn per_lane_operands(&self) -> Answer {
-        // A write to the low byte of the mode register is dropped if no instruction reads the mode.
-        let is_float_mode = |field: i64| field & 63 == 1 && (field >> 6 & 31) + (field >> 11 & 31) < 8;
-        let may_be_dropped =
-            self.op.name.ends_with(".s.setreg") && self.usage.literal(0).is_some_and(is_float_mode);
         let mut answer = Answer::Legal;
         for (at, operand) in self.operands() {
             match (operand, self.varied(Variation::Lane(at)).filter(|outcome| !outcome.is_ok())) {
-                (Operand::PerLane, Some(failure)) if !may_be_dropped => {
+                (Operand::PerLane, Some(failure)) => {
                     return Answer::Illegal(Cause::PerLaneOperand(at), failure);
                 }
-                (Operand::PerLane | Operand::Unknown, Some(_)) => answer = Answer::Unknown(Gap::Operands),
+                (Operand::Unknown, Some(_)) => answer = Answer::Unknown(Gap::Operands),
                 _ => {}
             }
         }
@@ -270,7 +261,7 @@ impl Question<'_> {
     /// beyond the last one that works if all tried there fail, and otherwise unknown.
     fn immediate(&self, at: usize) -> Answer {
         let Some(value) = self.usage.literal(at) else { return Answer::Legal };
-        if self.is_doubtful(at, value) {
+        if self.doubts.success(at, value) {
             return Answer::Unknown(Gap::Immediate(at));
         }
         let own = self.sweep(&self.plain, at);
@@ -291,25 +282,6 @@ impl Question<'_> {
             }
             _ if all_fail(&tried) => Answer::Unknown(Gap::Overload),
             _ => Answer::Unknown(Gap::Immediate(at)),
-        }
-    }
-
-    /// Whether this value compiles in a probe, but is known to crash LLVM in some other company.
-    fn is_doubtful(&self, at: usize, value: i64) -> bool {
-        let name = self.op.name.trim_start_matches("llvm.amdgcn.");
-        match name {
-            // No such scheduling strategy exists.
-            "iglp.opt" => !(0..=3).contains(&value),
-            // The high half is taken, of an operand that may be in a scalar register.
-            "interp.inreg.p10.f16" | "interp.inreg.p2.f16" | "interp.p10.rtz.f16" | "interp.p2.rtz.f16" => {
-                value != 0 && self.operands().any(|(_, operand)| operand != Operand::PerLane)
-            }
-            // A fault control needs a result to go to.
-            _ if name.starts_with("image.atomic") => {
-                let fields = Fields::of(&self.op.name, &self.form.signature);
-                value == 1 && self.result_unused() && fields.is_some_and(|fields| fields.fault_control == at)
-            }
-            _ => image::needs_a_channel(&self.op.name) && (at, value) == (0, 0),
         }
     }
 

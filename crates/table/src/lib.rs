@@ -9,6 +9,7 @@ mod case;
 mod column;
 mod construct;
 mod decide;
+mod doubts;
 pub mod image;
 mod legality;
 mod op;

@@ -149,6 +149,16 @@ fn what_turns_on_its_neighbours_is_unknown() {
     };
     finds("-t gfx1100 --llvm 22", "", &interpolates(false), &[]);
     finds("-t gfx1100 --llvm 22", "", &interpolates(true), &["unmeasured"]);
+    let loads = |offset| {
+        format!(
+            "%r = call <2 x ptr> @llvm.amdgcn.s.buffer.load.v2p0(<4 x i32> zeroinitializer, i32 {offset}, i32 0)
+             store <2 x ptr> %r, ptr addrspace(1) %p"
+        )
+    };
+    finds(flags, "", &loads("%n"), &["unsupported-overload"]);
+    finds(flags, "", &loads("%id"), &["unmeasured"]);
+    let scales = "%r = call i32 @llvm.amdgcn.global.load.monitor.b32.i32(ptr addrspace(1) %p, i32 2048)";
+    finds(flags, "", &format!("{scales}\nstore i32 %r, ptr addrspace(1) %p"), &["unmeasured"]);
     let sets_mode = |field| format!("call void @llvm.amdgcn.s.setreg(i32 {field}, i32 %id)");
     finds(flags, "", &sets_mode(0x1801), &["unmeasured"]);
     finds(flags, "", &sets_mode(0x05c1), &["operand-kind"]);

@@ -1,0 +1,72 @@
+//! Calls whose fate turns on more than a probe varies, as the fuzzer found them. Their answer is unknown.
+
+use wavegate_target::Family;
+
+use crate::image::{self, Fields};
+use crate::{Cause, Op, Operand, Place, Usage};
+
+/// The bit of a cache policy that scales a global access's offset on gfx1250.
+const SCALES_OFFSET: i64 = 1 << 11;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Doubts<'a> {
+    pub op: &'a Op,
+    pub usage: &'a Usage,
+    pub fields: Option<Fields>,
+    pub place: Place,
+}
+
+impl Doubts<'_> {
+    /// Whether immediate `at` may fail with `value` though it compiled in a probe.
+    pub fn success(self, at: usize, value: i64) -> bool {
+        match self.name() {
+            // No such scheduling strategy exists.
+            "iglp.opt" => !(0..=3).contains(&value),
+            // The high half is taken, of an operand that may be in a scalar register.
+            "interp.inreg.p10.f16" | "interp.inreg.p2.f16" | "interp.p10.rtz.f16" | "interp.p2.rtz.f16" => {
+                value != 0 && self.usage.arguments[..at].iter().any(|each| each.operand != Operand::PerLane)
+            }
+            // A fault's status needs a member of the result to go to.
+            _ if self.is_fault_control(at) => {
+                value == 1 && self.usage.result != "void" && !self.usage.result.starts_with('{')
+            }
+            _ => image::needs_a_channel(&self.op.name) && (at, value) == (0, 0),
+        }
+    }
+
+    /// Whether the call may compile though a probe failed for `cause`.
+    pub fn failure(self, cause: Cause) -> bool {
+        let arguments = &self.usage.arguments;
+        match (cause, self.name()) {
+            // An image write with a fault control is malformed or not by the registers that its data is in.
+            (Cause::Immediate(at), _) if self.is_fault_control(at) => {
+                !self.op.pure && (arguments[0].operand.is_constant() || arguments[0].ty.starts_with('<'))
+            }
+            // Only one of the ways to address global memory has an offset to scale.
+            (Cause::Immediate(at), _) => {
+                self.place.processor.family() == Family::Cdna5
+                    && at + 1 == arguments.len()
+                    && arguments.iter().any(|each| each.ty == "ptr addrspace(1)")
+                    && self.usage.literal(at).is_some_and(|policy| policy & SCALES_OFFSET != 0)
+            }
+            // A write to the low byte of the mode register is dropped if no instruction reads the mode.
+            (Cause::PerLaneOperand(_), "s.setreg") => self
+                .usage
+                .literal(0)
+                .is_some_and(|field| field & 63 == 1 && (field >> 6 & 31) + (field >> 11 & 31) < 8),
+            // An offset that differs by lane makes it a vector load, which takes more types.
+            (Cause::Overload, "s.buffer.load") => {
+                matches!(arguments[1].operand, Operand::PerLane | Operand::Unknown)
+            }
+            _ => false,
+        }
+    }
+
+    fn name(&self) -> &str {
+        self.op.name.trim_start_matches("llvm.amdgcn.")
+    }
+
+    fn is_fault_control(self, at: usize) -> bool {
+        self.fields.is_some_and(|fields| fields.fault_control == at)
+    }
+}
