@@ -257,13 +257,17 @@ impl Question<'_> {
         Answer::Illegal(cause, failure)
     }
 
-    /// Judges one immediate. A value that was not tried is legal between two that work, illegal
-    /// beyond the last one that works if all tried there fail, and otherwise unknown.
     fn immediate(&self, at: usize) -> Answer {
         let Some(value) = self.usage.literal(at) else { return Answer::Legal };
-        if self.doubts.success(at, value) {
-            return Answer::Unknown(Gap::Immediate(at));
+        match self.measured_immediate(at, value) {
+            Answer::Legal if self.doubts.success(at, value) => Answer::Unknown(Gap::Immediate(at)),
+            answer => answer,
         }
+    }
+
+    /// A value that was not tried is legal between two that work, illegal beyond the last one that works
+    /// if all tried there fail, and otherwise unknown.
+    fn measured_immediate(&self, at: usize, value: i64) -> Answer {
         let own = self.sweep(&self.plain, at);
         let exact = own.iter().any(|&(tried, _)| tried == value);
         let any = Case::of_any_overload(Variation::Unused);

@@ -28,7 +28,7 @@ impl Doubts<'_> {
             }
             // A fault's status needs a member of the result to go to.
             _ if self.is_fault_control(at) => {
-                value == 1 && self.usage.result != "void" && !self.usage.result.starts_with('{')
+                self.reports_faults() && self.usage.result != "void" && !self.usage.result.starts_with('{')
             }
             _ => image::needs_a_channel(&self.op.name) && (at, value) == (0, 0),
         }
@@ -40,8 +40,13 @@ impl Doubts<'_> {
         match (cause, self.name()) {
             // An image write with a fault control is malformed or not by the registers that its data is in.
             (Cause::Immediate(at), _) if self.is_fault_control(at) => {
-                !self.op.pure && (arguments[0].operand.is_constant() || arguments[0].ty.starts_with('<'))
+                let has_data = self.fields.is_some_and(|fields| fields.channels != Some(0));
+                has_data
+                    && self.reports_faults()
+                    && (arguments[0].operand.is_constant() || arguments[0].ty.starts_with('<'))
             }
+            // A result with a member for the fault's status was only tried without the fault control.
+            (Cause::Overload, _) if self.reports_faults() => self.usage.result.starts_with('{'),
             // Only one of the ways to address global memory has an offset to scale.
             (Cause::Immediate(at), _) => {
                 self.place.processor.family() == Family::Cdna5
@@ -64,6 +69,10 @@ impl Doubts<'_> {
 
     fn name(&self) -> &str {
         self.op.name.trim_start_matches("llvm.amdgcn.")
+    }
+
+    fn reports_faults(self) -> bool {
+        self.fields.is_some_and(|fields| self.usage.literal(fields.fault_control) == Some(1))
     }
 
     fn is_fault_control(self, at: usize) -> bool {

@@ -159,6 +159,9 @@ fn what_turns_on_its_neighbours_is_unknown() {
     finds(flags, "", &loads("%id"), &["unmeasured"]);
     let scales = "%r = call i32 @llvm.amdgcn.global.load.monitor.b32.i32(ptr addrspace(1) %p, i32 2048)";
     finds(flags, "", &format!("{scales}\nstore i32 %r, ptr addrspace(1) %p"), &["unmeasured"]);
+    let samples = "%r = call { <4 x float>, i32 } @llvm.amdgcn.image.load.1d(i32 15, i32 %id, <8 x i32> zeroinitializer, i32 1, i32 0)
+                   store { <4 x float>, i32 } %r, ptr addrspace(1) %p";
+    finds("-t gfx1100 --llvm 22", "", samples, &["unmeasured"]);
     let sets_mode = |field| format!("call void @llvm.amdgcn.s.setreg(i32 {field}, i32 %id)");
     finds(flags, "", &sets_mode(0x1801), &["unmeasured"]);
     finds(flags, "", &sets_mode(0x05c1), &["operand-kind"]);
