@@ -63,6 +63,8 @@ impl Doubts<'_> {
             (Cause::Overload, "s.buffer.load") => {
                 matches!(arguments[1].operand, Operand::PerLane | Operand::Unknown)
             }
+            // A ballot of `false` is zero in any type.
+            (Cause::Overload, "ballot") => arguments[0].operand == Operand::Literal(0),
             _ => false,
         }
     }
