@@ -265,26 +265,38 @@ impl Question<'_> {
         }
     }
 
-    /// A value that was not tried is legal between two that work, illegal beyond the last one that works
-    /// if all tried there fail, and otherwise unknown.
+    /// Judges by this overload's own values, else by those for any overload, else by what the others agree on.
     fn measured_immediate(&self, at: usize, value: i64) -> Answer {
         let own = self.sweep(&self.plain, at);
         let exact = own.iter().any(|&(tried, _)| tried == value);
         let any = Case::of_any_overload(Variation::Unused);
         let tried = if exact || own.len() > 1 { own } else { self.sweep(&any, at) };
+        if !tried.is_empty() {
+            return self.among(&tried, at, value);
+        }
+        let others = self.form.overloads().filter(|(_, row)| row.at(self.index) == Some(Outcome::Ok));
+        let sweeps = others.map(|(case, _)| self.sweep(case, at)).filter(|tried| tried.len() > 1);
+        let answers = sweeps.map(|tried| self.among(&tried, at, value));
+        let agreed = |one, other| if one == other { one } else { Answer::Unknown(Gap::Immediate(at)) };
+        answers.reduce(agreed).unwrap_or(Answer::Legal)
+    }
+
+    /// A value that was not tried is legal between two that work, illegal beyond the last one that works
+    /// if all tried there fail, and otherwise unknown.
+    fn among(&self, tried: &[(i64, Outcome)], at: usize, value: i64) -> Answer {
         let (below, above) = tried.split_at(tried.partition_point(|&(tried, _)| tried < value));
         let all_fail = |side: &[(i64, Outcome)]| side.iter().all(|(_, outcome)| !outcome.is_ok());
         match (below.last(), above.first()) {
             (_, Some(&(next, Outcome::Ok))) if next == value => Answer::Legal,
             (_, Some(&(next, failure))) if next == value => Answer::Illegal(Cause::Immediate(at), failure),
             (None | Some((_, Outcome::Ok)), None | Some((_, Outcome::Ok))) => Answer::Legal,
-            (Some(&(_, failure)), _) if !failure.is_ok() && value > 0 && self.is_closed(&tried, above) => {
+            (Some(&(_, failure)), _) if !failure.is_ok() && value > 0 && self.is_closed(tried, above) => {
                 Answer::Illegal(Cause::Immediate(at), failure)
             }
-            (_, Some(&(_, failure))) if !failure.is_ok() && value < 0 && self.is_closed(&tried, below) => {
+            (_, Some(&(_, failure))) if !failure.is_ok() && value < 0 && self.is_closed(tried, below) => {
                 Answer::Illegal(Cause::Immediate(at), failure)
             }
-            _ if all_fail(&tried) => Answer::Unknown(Gap::Overload),
+            _ if all_fail(tried) => Answer::Unknown(Gap::Overload),
             _ => Answer::Unknown(Gap::Immediate(at)),
         }
     }

@@ -26,6 +26,10 @@ impl Doubts<'_> {
             "interp.inreg.p10.f16" | "interp.inreg.p2.f16" | "interp.p10.rtz.f16" | "interp.p2.rtz.f16" => {
                 value != 0 && self.usage.arguments[..at].iter().any(|each| each.operand != Operand::PerLane)
             }
+            // No instruction copies from a 32-bit pointer, but the selector makes one up for some operands.
+            "load.to.lds" | "load.async.to.lds" => {
+                ["(2)", "(3)", "(5)", "(6)"].iter().any(|space| self.usage.arguments[0].ty.ends_with(space))
+            }
             // A fault's status needs a member of the result to go to.
             _ if self.is_fault_control(at) => {
                 self.reports_faults() && self.usage.result != "void" && !self.usage.result.starts_with('{')
@@ -41,9 +45,8 @@ impl Doubts<'_> {
             // An image write with a fault control is malformed or not by the registers that its data is in.
             (Cause::Immediate(at), _) if self.is_fault_control(at) => {
                 let has_data = self.fields.is_some_and(|fields| fields.channels != Some(0));
-                has_data
-                    && self.reports_faults()
-                    && (arguments[0].operand.is_constant() || arguments[0].ty.starts_with('<'))
+                let is_one_register = matches!(arguments[0].ty.as_str(), "float" | "half" | "i32");
+                has_data && self.reports_faults() && (arguments[0].operand.is_constant() || !is_one_register)
             }
             // A result with a member for the fault's status was only tried without the fault control.
             (Cause::Overload, _) if self.reports_faults() => self.usage.result.starts_with('{'),
@@ -59,6 +62,8 @@ impl Doubts<'_> {
                 .usage
                 .literal(0)
                 .is_some_and(|field| field & 63 == 1 && (field >> 6 & 31) + (field >> 11 & 31) < 8),
+            // LLVM 22 selects an index of two words or not by what the other operands are.
+            (Cause::PerLaneOperand(_), name) => name.starts_with("swmmac."),
             // An offset that differs by lane makes it a vector load, which takes more types.
             (Cause::Overload, "s.buffer.load") => {
                 matches!(arguments[1].operand, Operand::PerLane | Operand::Unknown)

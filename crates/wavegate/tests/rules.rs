@@ -130,6 +130,19 @@ fn a_copy_in_assembly_needs_its_own_wait_and_another_buffer_needs_none() {
 }
 
 #[test]
+fn an_immediate_is_judged_by_the_overloads_that_were_tried_with_it() {
+    let moves = |control| {
+        format!(
+            "%h = uitofp i32 %id to half
+             %r = call half @llvm.amdgcn.update.dpp.f16(half %h, half %h, i32 {control}, i32 15, i32 15, i1 false)
+             store half %r, ptr addrspace(1) %p"
+        )
+    };
+    finds("-t gfx942 --llvm 22", "", &moves(0x142), &[]);
+    finds("-t gfx1100 --llvm 22", "", &moves(0x142), &["unsupported-immediate"]);
+}
+
+#[test]
 fn what_turns_on_its_neighbours_is_unknown() {
     let (flags, global) =
         ("-t gfx1250 --llvm 22", "%g = atomicrmw nand ptr addrspace(1) %p, i32 1 monotonic");
