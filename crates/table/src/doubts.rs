@@ -45,8 +45,12 @@ impl Doubts<'_> {
             // An image write with a fault control is malformed or not by the registers that its data is in.
             (Cause::Immediate(at), _) if self.is_fault_control(at) => {
                 let has_data = self.fields.is_some_and(|fields| fields.channels != Some(0));
-                let is_one_register = matches!(arguments[0].ty.as_str(), "float" | "half" | "i32");
-                has_data && self.reports_faults() && (arguments[0].operand.is_constant() || !is_one_register)
+                let may_fit = match arguments[0].ty.as_str() {
+                    "i64" => false,
+                    "float" | "half" | "i32" => arguments[0].operand.is_constant(),
+                    _ => true,
+                };
+                has_data && self.reports_faults() && may_fit
             }
             // A result with a member for the fault's status was only tried without the fault control.
             (Cause::Overload, _) if self.reports_faults() => self.usage.result.starts_with('{'),
