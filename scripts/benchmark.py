@@ -115,7 +115,7 @@ def guard(folder: Path) -> None:
     (folder / "llvm/bin").mkdir(parents=True)
     (folder / "llvm/bin/ld.lld").symlink_to("/usr/bin/ld.lld-22")
     os.environ.update(TRITON_ALWAYS_COMPILE="1", FLYDSL_RUNTIME_ENABLE_CACHE="0", ROCM_PATH=str(folder))
-    for host, count in (("Triton", 6), ("FlyDSL", 3)):
+    for host, jobs in BUILDS.items():
         # Two processes take turns, so that both see the same drift in the machine's speed.
         spawn = multiprocessing.get_context("spawn")
         with spawn.Pool(1) as plain, spawn.Pool(1) as guarded:
@@ -123,7 +123,7 @@ def guard(folder: Path) -> None:
             start = guarded.apply(attach, (host,))
             times = [
                 medians(*(partial(pool.apply, build, (host, number)) for pool in (plain, guarded)), rounds=25)
-                for number in range(count)
+                for number in range(len(jobs))
             ]
         without, with_guard = np.sum(times, axis=0)
         print(
@@ -131,11 +131,18 @@ def guard(folder: Path) -> None:
         )
 
 
+def flydsl_build(arch: str) -> None:
+    importlib.import_module("with_flydsl").build(arch)
+
+
+BUILDS = {
+    "Triton": triton_builds() + triton_builds("gfx1201"),
+    "FlyDSL": [partial(flydsl_build, arch) for arch in ("gfx942", "gfx950", "gfx1030")],
+}
+
+
 def build(host: str, number: int) -> None:
-    if host == "Triton":
-        (triton_builds() + triton_builds("gfx1201"))[number]()
-    else:
-        importlib.import_module("with_flydsl").build(("gfx942", "gfx950", "gfx1030")[number])
+    BUILDS[host][number]()
 
 
 def attach(host: str) -> float:

@@ -13,7 +13,7 @@ pub const FAULT_CONTROLS: [i64; 3] = [0, 1, 4];
 pub const POLICY_BITS: [i64; 7] = [1, 2, 4, 8, 16, 32, 64];
 
 /// Whether the intrinsic `name` reads exactly one channel, and unlike other reads is not always dropped with none.
-pub(crate) fn needs_a_channel(name: &str) -> bool {
+pub fn needs_a_channel(name: &str) -> bool {
     name.contains(".image.gather4") || name.contains(".image.msaa")
 }
 

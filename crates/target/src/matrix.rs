@@ -144,14 +144,18 @@ impl MatrixOp {
     ///
     /// Scales and mixed formats make the true order of k matter: the lanes take turns with 16 bytes each.
     pub fn mixed_operand_position(&self, lane: u32, index: u32, bits: u32) -> (u32, u32) {
-        let (run, groups) = (128 / bits, self.wave().lanes() / self.m);
-        (lane % self.m, (index / run * groups + lane / self.m) * run + index % run)
+        (lane % self.m, self.dealt(lane, index, self.m, 128 / bits))
+    }
+
+    /// The place of a lane's element `index`, where groups of `width` lanes take turns with `run` elements each.
+    fn dealt(&self, lane: u32, index: u32, width: u32, run: u32) -> u32 {
+        let (group, groups) = (lane / width, self.wave().lanes() / width);
+        (index / run * groups + group) * run + index % run
     }
 
     /// Element `index` of a lane's C or D, as (row, column).
     pub fn result_position(&self, lane: u32, index: u32) -> (u32, u32) {
-        let (group, groups) = (lane / self.n, self.wave().lanes() / self.n);
-        let in_runs_of = |run: u32| (index / run * groups + group) * run + index % run;
+        let in_runs_of = |run| self.dealt(lane, index, self.n, run);
         let row = match self.layout {
             LaneLayout::MfmaBlocks => index,
             LaneLayout::MfmaDouble | LaneLayout::WmmaRepeated => in_runs_of(1),

@@ -1,6 +1,6 @@
 //! The values that probes give to immediates.
 
-use wavegate_table::image::{FAULT_CONTROLS, Fields, POLICY_BITS, TOO_MANY_CHANNELS};
+use wavegate_table::image::{FAULT_CONTROLS, Fields, POLICY_BITS, TOO_MANY_CHANNELS, needs_a_channel};
 use wavegate_table::{Signature, types};
 
 /// The value of immediate `at` in the plain case. Zero suits nearly all.
@@ -35,7 +35,7 @@ pub(crate) fn has_channel_mask(name: &str) -> bool {
 fn channel_mask(name: &str, slots: &[String]) -> i64 {
     let data = slots.first().map_or("", |ty| types::members(ty).map_or(ty.as_str(), |members| members[0]));
     match types::short_vector(data) {
-        _ if name.contains("gather4") || name.contains("msaa.load") => 1,
+        _ if needs_a_channel(name) => 1,
         Some((length, _)) => (1 << length.min(4)) - 1,
         None => 1,
     }

@@ -121,7 +121,11 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         at(lane, layout.result_position(lane, index), m, n)
     })?;
     let mut reads = [&a.registers[..], &b.registers, &c.registers].concat();
-    reads.extend(scales.iter().flat_map(microscale::Scales::registers));
+    for register in scales.iter().flat_map(microscale::Scales::registers) {
+        if !reads.contains(&register) {
+            reads.push(register);
+        }
+    }
     let written: Vec<Reg> = c.registers.iter().map(|_| d.register()).collect();
     let mut results = written.clone();
     if let Some(half) = half {
