@@ -8,10 +8,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     for entry in fs::read_dir(Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("data"))? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         if name.ends_with(".table") {
-            includes +=
-                &format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/data/\", {name:?})),");
+            includes += &format!(
+                "include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/data/\", {name:?})),"
+            );
         }
     }
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("tables.rs"), format!("&[{includes}]"))?;
+    fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("tables.rs"),
+        format!("&[{includes}]"),
+    )?;
     Ok(())
 }

@@ -24,22 +24,33 @@ pub(crate) struct Verdict<'a> {
 impl<'a> Compilers<'a> {
     /// Compilers that will all be used, so that the failure of any is an error.
     pub fn exactly(list: Vec<&'a dyn Legality>) -> Self {
-        Self { list, certain: true }
+        Self {
+            list,
+            certain: true,
+        }
     }
 
     /// The built-in tables that may describe the compiler of a module by `producer`.
     pub fn guessed(producer: Option<Producer>) -> Self {
         let tables = built_in();
-        let position = |column| tables.iter().position(|table| table.compiler().column >= column);
-        let is_measured =
-            |major| tables.iter().any(|table| table.compiler().column == Column::Release(major));
+        let position = |column| {
+            tables
+                .iter()
+                .position(|table| table.compiler().column >= column)
+        };
+        let is_measured = |major| {
+            tables
+                .iter()
+                .any(|table| table.compiler().column == Column::Release(major))
+        };
         let (range, certain) = match producer {
             Some(Producer::Triton) => (position(Column::Trunk).map(|at| at..at + 1), true),
             Some(Producer::Release(major)) if is_measured(major) => {
                 (position(Column::Release(major)).map(|at| at..at + 1), true)
             }
             Some(Producer::Release(major) | Producer::Snapshot(major)) => (
-                position(Column::Release(major)).map(|at| at.max(1) - 1..(at.max(1) + 1).min(tables.len())),
+                position(Column::Release(major))
+                    .map(|at| at.max(1) - 1..(at.max(1) + 1).min(tables.len())),
                 false,
             ),
             None => (None, false),
@@ -66,7 +77,10 @@ impl<'a> Compilers<'a> {
 
     /// Those that may compile for `processor`.
     pub fn knowing(&self, processor: Processor) -> impl Iterator<Item = &'a dyn Legality> {
-        self.list.iter().copied().filter(move |compiler| compiler.knows(processor) != Some(false))
+        self.list
+            .iter()
+            .copied()
+            .filter(move |compiler| compiler.knows(processor) != Some(false))
     }
 
     /// Asks each compiler that knows `processor`. One that gives no answer does not count.
@@ -85,8 +99,9 @@ impl<'a> Compilers<'a> {
             }
         }
         // Newer compilers lack old names, but the reason that helps is that of one which has the name.
-        let has_name =
-            |(_, (cause, _)): &&(_, (Cause, _))| !matches!(cause, Cause::NoSuchOp | Cause::Signature);
+        let has_name = |(_, (cause, _)): &&(_, (Cause, _))| {
+            !matches!(cause, Cause::NoSuchOp | Cause::Signature)
+        };
         if let Some(&(_, reason)) = failing.iter().rfind(has_name).or(failing.last()) {
             let severity = match () {
                 () if self.certain || (!passes && unsure.is_empty()) => Severity::Error,
@@ -108,15 +123,27 @@ impl<'a> Compilers<'a> {
     }
 
     /// The columns of those that know `processor` and that `keep` accepts.
-    pub(crate) fn columns(&self, processor: Processor, keep: impl Fn(Column) -> bool) -> Vec<String> {
-        let columns = self.knowing(processor).map(|compiler| compiler.compiler().column);
-        columns.filter(|&column| keep(column)).map(|column| column.to_string()).collect()
+    pub(crate) fn columns(
+        &self,
+        processor: Processor,
+        keep: impl Fn(Column) -> bool,
+    ) -> Vec<String> {
+        let columns = self
+            .knowing(processor)
+            .map(|compiler| compiler.compiler().column);
+        columns
+            .filter(|&column| keep(column))
+            .map(|column| column.to_string())
+            .collect()
     }
 }
 
 impl Verdict<'_> {
     pub fn columns(&self) -> Vec<String> {
-        self.concerned.iter().map(|compiler| compiler.compiler().column.to_string()).collect()
+        self.concerned
+            .iter()
+            .map(|compiler| compiler.compiler().column.to_string())
+            .collect()
     }
 
     /// Whether LLVM refuses it before it deletes any dead code.

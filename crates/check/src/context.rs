@@ -40,14 +40,20 @@ pub(crate) struct Questions<'a, K> {
 
 impl<'a, K: Clone + Eq + Hash> Questions<'a, K> {
     pub fn new() -> Self {
-        Self { indices: FxHashMap::default(), groups: Vec::new() }
+        Self {
+            indices: FxHashMap::default(),
+            groups: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, key: K, site: Site<'a>) {
-        let index = *self.indices.entry((key, site.body.place_set)).or_insert_with_key(|(key, _)| {
-            self.groups.push((key.clone(), Vec::new()));
-            self.groups.len() - 1
-        });
+        let index = *self
+            .indices
+            .entry((key, site.body.place_set))
+            .or_insert_with_key(|(key, _)| {
+                self.groups.push((key.clone(), Vec::new()));
+                self.groups.len() - 1
+            });
         self.groups[index].1.push(site);
     }
 
@@ -78,11 +84,17 @@ impl<'a> Context<'a> {
         if diagnostic.llvm.is_empty() {
             diagnostic.llvm = self.compilers.columns(place.processor, |_| true);
         }
-        self.found.borrow_mut().push(diagnostic.with_target(place.processor.name()));
+        self.found
+            .borrow_mut()
+            .push(diagnostic.with_target(place.processor.name()));
     }
 
     pub fn report(&self, site: Site, place: Place, diagnostic: Diagnostic) {
-        self.push(place, self.locator.at_inst(diagnostic, site.body.facts.function, site.id));
+        self.push(
+            place,
+            self.locator
+                .at_inst(diagnostic, site.body.facts.function, site.id),
+        );
     }
 
     pub fn report_global(&self, id: GlobalId, place: Place, diagnostic: Diagnostic) {
@@ -90,7 +102,12 @@ impl<'a> Context<'a> {
     }
 
     /// Reports at each site that LLVM keeps, and at the others too if it refuses them on reading.
-    pub fn report_all(&self, sites: &[Site], place: Place, (diagnostic, on_reading): &(Diagnostic, bool)) {
+    pub fn report_all(
+        &self,
+        sites: &[Site],
+        place: Place,
+        (diagnostic, on_reading): &(Diagnostic, bool),
+    ) {
         for &site in sites.iter().filter(|site| *on_reading || site.is_kept()) {
             self.report(site, place, diagnostic.clone());
         }
@@ -102,7 +119,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn verdict(&self, construct: &Construct, place: Place) -> Option<Verdict<'a>> {
-        self.compilers.judge(place.processor, |compiler| Some(compiler.construct(construct, place)))
+        self.compilers.judge(place.processor, |compiler| {
+            Some(compiler.construct(construct, place))
+        })
     }
 
     /// The diagnostic for `construct`, which `what` names, if it is not legal at `place`; and whether it is
@@ -120,12 +139,17 @@ impl<'a> Context<'a> {
             Ok(_) => Diagnostic::new(
                 verdict.severity,
                 code,
-                words::refusal(&verdict, &format!("{} cannot compile {}", place.processor, what())),
+                words::refusal(
+                    &verdict,
+                    &format!("{} cannot compile {}", place.processor, what()),
+                ),
             ),
         };
-        diagnostic.notes.extend(words::behaviour(&verdict, place, |compiler, place| {
-            compiler.construct(construct, place)
-        }));
+        diagnostic
+            .notes
+            .extend(words::behaviour(&verdict, place, |compiler, place| {
+                compiler.construct(construct, place)
+            }));
         diagnostic.llvm = verdict.columns();
         Some((diagnostic, verdict.is_refused_on_reading()))
     }

@@ -44,11 +44,16 @@ pub struct CopyCall {
 impl CopyCall {
     /// The copy that `call` is, if it is one with literal immediates.
     pub fn of(module: &Module, call: &Call) -> Option<Self> {
-        let op = module.callee_name(call)?.strip_prefix("llvm.amdgcn.").filter(|op| op.contains(".lds"))?;
+        let op = module
+            .callee_name(call)?
+            .strip_prefix("llvm.amdgcn.")
+            .filter(|op| op.contains(".lds"))?;
         let literal = |operand: Operand| module.int(operand.value).map(|value| value as u32);
         let is_async = op.contains(".async.");
         if let Some(bits) = op.strip_prefix("global.load.async.to.lds.b") {
-            let &[pointer, lds, offset, policy] = &*call.args else { return None };
+            let &[pointer, lds, offset, policy] = &*call.args else {
+                return None;
+            };
             let (size, offset) = (bits.parse::<u32>().ok()? / 8, literal(offset)? as i32);
             return Some(Self {
                 kind: DirectCopy::LaneAddress,
@@ -60,22 +65,39 @@ impl CopyCall {
                 policy,
             });
         }
-        let by_pointer = ["global.load.lds", "global.load.async.lds", "load.to.lds", "load.async.to.lds"];
+        let by_pointer = [
+            "global.load.lds",
+            "global.load.async.lds",
+            "load.to.lds",
+            "load.async.to.lds",
+        ];
         let (source, lds, size, offset, policy) = match *call.args {
-            [pointer, lds, size, offset, policy] if by_pointer.iter().any(|name| op.starts_with(name)) => {
+            [pointer, lds, size, offset, policy]
+                if by_pointer.iter().any(|name| op.starts_with(name)) =>
+            {
                 (Source::Pointer(pointer), lds, size, offset, policy)
             }
-            [descriptor, lds, size, ref index @ .., lane_offset, wave_offset, offset, policy]
-                if op.contains("buffer.load.") =>
-            {
-                (
-                    Source::Buffer { descriptor, index: index.first().copied(), lane_offset, wave_offset },
-                    lds,
-                    size,
-                    offset,
-                    policy,
-                )
-            }
+            [
+                descriptor,
+                lds,
+                size,
+                ref index @ ..,
+                lane_offset,
+                wave_offset,
+                offset,
+                policy,
+            ] if op.contains("buffer.load.") => (
+                Source::Buffer {
+                    descriptor,
+                    index: index.first().copied(),
+                    lane_offset,
+                    wave_offset,
+                },
+                lds,
+                size,
+                offset,
+                policy,
+            ),
             _ => return None,
         };
         Some(Self {
@@ -112,11 +134,21 @@ pub fn size_in_assembly(statement: &Statement) -> Option<u32> {
 /// The argument that `asm` puts in M0, by a constraint or by a move.
 pub(crate) fn m0_argument(asm: &InlineAsm) -> Option<usize> {
     let constraints = asm.constraint_list();
-    let moved = asm.statements().find_map(|statement| match statement.words[..] {
-        ["m0", source] if statement.mnemonic == "s_mov_b32" => Statement::operand(source),
-        _ => None,
-    });
-    let operand = moved
-        .or_else(|| constraints.iter().position(|each| each.role == Role::Input && each.code == "{m0}"))?;
-    operand.checked_sub(constraints.iter().filter(|each| each.role == Role::Output && !each.indirect).count())
+    let moved = asm
+        .statements()
+        .find_map(|statement| match statement.words[..] {
+            ["m0", source] if statement.mnemonic == "s_mov_b32" => Statement::operand(source),
+            _ => None,
+        });
+    let operand = moved.or_else(|| {
+        constraints
+            .iter()
+            .position(|each| each.role == Role::Input && each.code == "{m0}")
+    })?;
+    operand.checked_sub(
+        constraints
+            .iter()
+            .filter(|each| each.role == Role::Output && !each.indirect)
+            .count(),
+    )
 }

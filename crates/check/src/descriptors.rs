@@ -22,7 +22,9 @@ pub fn words(facts: &Facts) -> Vec<Word3> {
     let (module, mut found) = (facts.module, Vec::new());
     let mut open: Vec<(InstId, Value)> = Vec::new();
     for (id, inst) in facts.kept() {
-        let Some((call, name)) = inst.as_call().and_then(|call| Some((call, module.callee_name(call)?)))
+        let Some((call, name)) = inst
+            .as_call()
+            .and_then(|call| Some((call, module.callee_name(call)?)))
         else {
             continue;
         };
@@ -32,12 +34,25 @@ pub fn words(facts: &Facts) -> Vec<Word3> {
                 && facts.int(facts.origin(stride.value)) == Some(0)
                 && let Some(value) = facts.int(facts.origin(flags.value))
             {
-                found.push(Word3 { inst: id, operand: flags, value: value as u32, is_flags: true });
+                found.push(Word3 {
+                    inst: id,
+                    operand: flags,
+                    value: value as u32,
+                    is_flags: true,
+                });
             }
         } else if name.starts_with("llvm.amdgcn.raw.") {
-            let is_descriptor =
-                |argument: &&Operand| module.layout(argument.ty).is_some_and(|layout| layout.bits == 128);
-            open.extend(call.args.iter().rfind(is_descriptor).map(|descriptor| (id, descriptor.value)));
+            let is_descriptor = |argument: &&Operand| {
+                module
+                    .layout(argument.ty)
+                    .is_some_and(|layout| layout.bits == 128)
+            };
+            open.extend(
+                call.args
+                    .iter()
+                    .rfind(is_descriptor)
+                    .map(|descriptor| (id, descriptor.value)),
+            );
         }
     }
     let mut seen = FxHashSet::default();
@@ -45,26 +60,38 @@ pub fn words(facts: &Facts) -> Vec<Word3> {
         let value = facts.origin(value);
         let mut take = |inst, operand: Operand| {
             let value = facts.int(facts.origin(operand.value));
-            found.extend(value.map(|value| Word3 { inst, operand, value: value as u32, is_flags: false }));
+            found.extend(value.map(|value| Word3 {
+                inst,
+                operand,
+                value: value as u32,
+                is_flags: false,
+            }));
         };
         match (value, module.constant(value)) {
             _ if !seen.insert(value) => {}
             (_, Some(Constant::Aggregate(members))) if members.len() == 4 => take(user, members[3]),
             (Value::Inst(id), _) => match &facts.function.insts[id].op {
-                Op::InsertElement { vector, element, index }
-                    if module.types.vector_len(vector.ty) == Some(4) =>
-                {
+                Op::InsertElement {
+                    vector,
+                    element,
+                    index,
+                } if module.types.vector_len(vector.ty) == Some(4) => {
                     match facts.int(index.value) {
                         Some(3) => take(id, *element),
                         Some(_) => open.push((id, vector.value)),
                         None => {}
                     }
                 }
-                Op::Cast { op: CastOp::BitCast | CastOp::IntToPtr, value } => open.push((id, value.value)),
-                Op::Phi(incoming) => open.extend(incoming.iter().map(|(operand, _)| (id, operand.value))),
-                Op::Select { if_true, if_false, .. } => {
-                    open.extend([(id, if_true.value), (id, if_false.value)])
+                Op::Cast {
+                    op: CastOp::BitCast | CastOp::IntToPtr,
+                    value,
+                } => open.push((id, value.value)),
+                Op::Phi(incoming) => {
+                    open.extend(incoming.iter().map(|(operand, _)| (id, operand.value)))
                 }
+                Op::Select {
+                    if_true, if_false, ..
+                } => open.extend([(id, if_true.value), (id, if_false.value)]),
                 _ => {}
             },
             _ => {}

@@ -28,14 +28,22 @@ pub struct Lanes {
 impl Lanes {
     /// The one distance between neighbouring lanes, if the first 32 have one.
     pub fn stride(&self) -> Option<i64> {
-        let mut steps = self.values.windows(2).take(31).map(|pair| pair[1].wrapping_sub(pair[0]));
-        steps.next().filter(|&first| steps.all(|step| step == first))
+        let mut steps = self
+            .values
+            .windows(2)
+            .take(31)
+            .map(|pair| pair[1].wrapping_sub(pair[0]));
+        steps
+            .next()
+            .filter(|&first| steps.all(|step| step == first))
     }
 }
 
 /// The most threads that a workgroup of the function is declared to have.
 pub fn most_threads(facts: &Facts) -> u32 {
-    let sizes = facts.module.attribute(facts.function.attributes, "amdgpu-flat-work-group-size");
+    let sizes = facts
+        .module
+        .attribute(facts.function.attributes, "amdgpu-flat-work-group-size");
     sizes
         .and_then(|sizes| sizes.value.rsplit(',').next()?.trim().parse().ok())
         .unwrap_or(wavegate_target::MAX_WORKGROUP_LANES)
@@ -54,7 +62,13 @@ impl<'a> Evaluator<'a> {
     /// For a function that runs in waves of size `wave`.
     pub fn new(facts: &'a Facts<'a>, wave: Wave) -> Self {
         let threads = most_threads(facts).clamp(1, MAX_THREADS) as usize;
-        Self { facts, module: facts.module, wave: wave.lanes() as usize, threads, done: FxHashMap::default() }
+        Self {
+            facts,
+            module: facts.module,
+            wave: wave.lanes() as usize,
+            threads,
+            done: FxHashMap::default(),
+        }
     }
 
     /// `operand` in each thread, if that can be known.
@@ -69,7 +83,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn each(&self, value: impl Fn(usize) -> i64) -> Lanes {
-        Lanes { variable: None, values: (0..self.threads).map(value).collect(), is_shifted: false }
+        Lanes {
+            variable: None,
+            values: (0..self.threads).map(value).collect(),
+            is_shifted: false,
+        }
     }
 
     fn value(&mut self, operand: &Operand, depth: usize) -> Option<Lanes> {
@@ -82,7 +100,10 @@ impl<'a> Evaluator<'a> {
         }
         let computed = match (value, self.module.constant(value)) {
             _ if depth > MAX_DEPTH || self.module.types.vector_len(operand.ty).is_some() => None,
-            (Value::Global(id), _) => Some(Lanes { variable: Some(id), ..self.each(|_| 0) }),
+            (Value::Global(id), _) => Some(Lanes {
+                variable: Some(id),
+                ..self.each(|_| 0)
+            }),
             (Value::Inst(id), _) => self.operation(
                 &self.facts.function.insts[id].op,
                 self.facts.function.insts[id].flags,
@@ -92,7 +113,12 @@ impl<'a> Evaluator<'a> {
             _ => None,
         };
         let is_uniform = || self.facts.uniformity(value) == Uniformity::Uniform;
-        let lanes = computed.or_else(|| is_uniform().then(|| Lanes { is_shifted: true, ..self.each(|_| 0) }));
+        let lanes = computed.or_else(|| {
+            is_uniform().then(|| Lanes {
+                is_shifted: true,
+                ..self.each(|_| 0)
+            })
+        });
         self.done.insert(value, lanes.clone());
         lanes
     }
@@ -100,34 +126,52 @@ impl<'a> Evaluator<'a> {
     fn operation(&mut self, op: &Op, flags: Flags, depth: usize) -> Option<Lanes> {
         match op {
             Op::Cast { op, value }
-                if !matches!(op, CastOp::BitCast) && self.module.types.float_kind(value.ty).is_none() =>
+                if !matches!(op, CastOp::BitCast)
+                    && self.module.types.float_kind(value.ty).is_none() =>
             {
                 self.value(value, depth)
             }
             Op::Binary { op, lhs, rhs } => {
                 let (a, b) = (self.value(lhs, depth)?, self.value(rhs, depth)?);
-                let op =
-                    if *op == BinaryOp::Or && flags.contains(Flags::DISJOINT) { BinaryOp::Add } else { *op };
+                let op = if *op == BinaryOp::Or && flags.contains(Flags::DISJOINT) {
+                    BinaryOp::Add
+                } else {
+                    *op
+                };
                 self.combine(op, &a, &b, self.module.types.int_bits(lhs.ty)?.min(64))
             }
-            Op::GetElementPtr { source, base, indices } => {
+            Op::GetElementPtr {
+                source,
+                base,
+                indices,
+            } => {
                 let (mut sum, mut ty) = (self.value(base, depth)?, *source);
                 for (position, index) in indices.iter().enumerate() {
-                    let step = if position > 0 && matches!(self.module.types[ty], Type::Struct { .. }) {
-                        let field = self.facts.int(index.value)? as u64;
-                        let offset = self.module.offset_of(ty, field)? as i64;
-                        ty = self.module.types.member(ty, field)?;
-                        self.each(|_| offset)
-                    } else {
-                        ty = if position == 0 { ty } else { self.module.types.member(ty, 0)? };
-                        let (index, size) = (self.value(index, depth)?, self.module.size_of(ty) as i64);
-                        self.combine(BinaryOp::Mul, &index, &self.each(|_| size), 64)?
-                    };
+                    let step =
+                        if position > 0 && matches!(self.module.types[ty], Type::Struct { .. }) {
+                            let field = self.facts.int(index.value)? as u64;
+                            let offset = self.module.offset_of(ty, field)? as i64;
+                            ty = self.module.types.member(ty, field)?;
+                            self.each(|_| offset)
+                        } else {
+                            ty = if position == 0 {
+                                ty
+                            } else {
+                                self.module.types.member(ty, 0)?
+                            };
+                            let (index, size) =
+                                (self.value(index, depth)?, self.module.size_of(ty) as i64);
+                            self.combine(BinaryOp::Mul, &index, &self.each(|_| size), 64)?
+                        };
                     sum = self.combine(BinaryOp::Add, &sum, &step, 64)?;
                 }
                 Some(sum)
             }
-            Op::Call(call) => match self.module.callee_name(call)?.strip_prefix("llvm.amdgcn.")? {
+            Op::Call(call) => match self
+                .module
+                .callee_name(call)?
+                .strip_prefix("llvm.amdgcn.")?
+            {
                 "workitem.id.x" => Some(self.each(|thread| thread as i64)),
                 "mbcnt.lo" | "mbcnt.hi"
                     if self.facts.int(call.args.first()?.value) == Some(u32::MAX.into()) =>
@@ -140,7 +184,9 @@ impl<'a> Evaluator<'a> {
                 name if name.starts_with("readfirstlane") => {
                     let all = self.value(call.args.first()?, depth)?;
                     Some(Lanes {
-                        values: self.each(|thread| all.values[thread / self.wave * self.wave]).values,
+                        values: self
+                            .each(|thread| all.values[thread / self.wave * self.wave])
+                            .values,
                         ..all
                     })
                 }
@@ -153,23 +199,25 @@ impl<'a> Evaluator<'a> {
     /// Only sums, and products with a constant, keep an unknown part apart from the known one.
     fn combine(&self, op: BinaryOp, a: &Lanes, b: &Lanes, bits: u32) -> Option<Lanes> {
         let is_plain = |lanes: &Lanes| lanes.variable.is_none() && !lanes.is_shifted;
-        let is_constant =
-            |lanes: &Lanes| is_plain(lanes) && lanes.values.iter().all(|value| *value == lanes.values[0]);
+        let is_constant = |lanes: &Lanes| {
+            is_plain(lanes) && lanes.values.iter().all(|value| *value == lanes.values[0])
+        };
         let is_linear = match op {
             BinaryOp::Add => a.variable.is_none() || b.variable.is_none(),
             BinaryOp::Sub => b.variable.is_none(),
             BinaryOp::Shl => a.variable.is_none() && is_constant(b),
-            BinaryOp::Mul => a.variable.or(b.variable).is_none() && (is_constant(a) || is_constant(b)),
+            BinaryOp::Mul => {
+                a.variable.or(b.variable).is_none() && (is_constant(a) || is_constant(b))
+            }
             _ => false,
         };
         if !(is_linear || is_plain(a) && is_plain(b)) {
             return None;
         }
         let unsigned = |value: i64| wavegate_ir::truncate(value as u128, bits);
-        let values =
-            a.values.iter().zip(&*b.values).map(|(&a, &b)| {
-                Some(sign_extend(fold_binary(op, unsigned(a), unsigned(b), bits)?, bits) as i64)
-            });
+        let values = a.values.iter().zip(&*b.values).map(|(&a, &b)| {
+            Some(sign_extend(fold_binary(op, unsigned(a), unsigned(b), bits)?, bits) as i64)
+        });
         Some(Lanes {
             variable: a.variable.or(b.variable),
             values: values.collect::<Option<_>>()?,

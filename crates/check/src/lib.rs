@@ -48,10 +48,20 @@ pub fn check(module: &Module, request: &Request) -> Vec<Diagnostic> {
     let mut found = rules::verifier::check(module, request);
     if found.is_empty() {
         // Which code is kept turns on the wave size only in a module that asks for it.
-        let group = if module.find_global(subject::WAVE_SIZE).is_some() { 1 } else { usize::MAX };
-        let groups = request.processors.chunks(group).chain(request.processors.is_empty().then_some(&[][..]));
+        let group = if module.find_global(subject::WAVE_SIZE).is_some() {
+            1
+        } else {
+            usize::MAX
+        };
+        let groups = request
+            .processors
+            .chunks(group)
+            .chain(request.processors.is_empty().then_some(&[][..]));
         for processors in groups {
-            let request = Request { processors, ..*request };
+            let request = Request {
+                processors,
+                ..*request
+            };
             let subject = Subject::new(module, &request);
             let context = Context::new(&subject, &request);
             rules::ALL.iter().for_each(|rule| rule(&context));

@@ -22,7 +22,11 @@ pub struct Locator<'m> {
 impl<'m> Locator<'m> {
     /// For `module`, which diagnostics cite as `name`.
     pub fn new(module: &'m Module, name: &'m str) -> Self {
-        Self { module, name, callers: OnceCell::new() }
+        Self {
+            module,
+            name,
+            callers: OnceCell::new(),
+        }
     }
 
     /// The place at which `span` starts.
@@ -46,20 +50,28 @@ impl<'m> Locator<'m> {
         let inst = &function.insts[id];
         let (mut frames, mut inside) = (self.module.frames(inst), function);
         for _ in 0..MAX_CALLERS {
-            let Some(&(caller, call)) = self.callers().get(&inside.id).filter(|_| !inside.is_kernel()) else {
+            let Some(&(caller, call)) = self
+                .callers()
+                .get(&inside.id)
+                .filter(|_| !inside.is_kernel())
+            else {
                 break;
             };
             frames.extend(self.module.frames(call));
             inside = caller;
         }
-        let own = frames
-            .iter()
-            .position(|frame| frames.last().is_some_and(|outermost| frame.file == outermost.file));
+        let own = frames.iter().position(|frame| {
+            frames
+                .last()
+                .is_some_and(|outermost| frame.file == outermost.file)
+        });
         let mut frames = frames.into_iter().map(location);
         Diagnostic {
             inlined_from: frames.by_ref().take(own.unwrap_or(0)).collect(),
             source: frames.next(),
-            ..diagnostic.at(self.place(inst.span)).in_function(self.module.name(function.id))
+            ..diagnostic
+                .at(self.place(inst.span))
+                .in_function(self.module.name(function.id))
         }
     }
 
@@ -72,7 +84,11 @@ impl<'m> Locator<'m> {
                 .function
                 .clone()
                 .or_else(|| self.module.function(id).map(|_| global.name.to_string())),
-            ..diagnostic.at(self.place(if global.span.is_empty() { global.name_span } else { global.span }))
+            ..diagnostic.at(self.place(if global.span.is_empty() {
+                global.name_span
+            } else {
+                global.span
+            }))
         }
     }
 
@@ -81,7 +97,9 @@ impl<'m> Locator<'m> {
             let mut callers = FxHashMap::default();
             for function in self.module.definitions() {
                 for (_, inst, call) in function.calls() {
-                    if let Some(callee) = call.direct_callee().filter(|callee| *callee != function.id) {
+                    if let Some(callee) =
+                        call.direct_callee().filter(|callee| *callee != function.id)
+                    {
                         callers.entry(callee).or_insert((function, inst));
                     }
                 }
@@ -92,5 +110,8 @@ impl<'m> Locator<'m> {
 }
 
 fn location(frame: SourceLocation) -> Location {
-    Location { directory: Some(frame.directory), ..Location::new(frame.file, frame.line, frame.column) }
+    Location {
+        directory: Some(frame.directory),
+        ..Location::new(frame.file, frame.line, frame.column)
+    }
 }

@@ -23,20 +23,31 @@ impl<'m> Setting<'m> {
                 _ => {}
             }
         }
-        Self { processor: cpu.or_else(|| Processor::from_triple(&module.triple.as_ref()?.value)), features }
+        Self {
+            processor: cpu.or_else(|| Processor::from_triple(&module.triple.as_ref()?.value)),
+            features,
+        }
     }
 
     /// The features that hold on `processor`: none if the function was written for another.
     pub fn features(self, processor: Processor) -> impl Iterator<Item = &'m str> {
-        let own = if self.processor.is_none_or(|own| own == processor) { self.features } else { "" };
+        let own = if self.processor.is_none_or(|own| own == processor) {
+            self.features
+        } else {
+            ""
+        };
         own.split(',').filter(|feature| !feature.is_empty())
     }
 
     /// Where the function runs on `processor`. The wave size may be one that the processor lacks.
     pub fn place(self, processor: Processor, wave: Option<Wave>) -> Place {
-        let asked = |feature: &str| Wave::from_lanes(feature.strip_prefix("+wavefrontsize")?.parse().ok()?);
+        let asked =
+            |feature: &str| Wave::from_lanes(feature.strip_prefix("+wavefrontsize")?.parse().ok()?);
         let wave = wave.or_else(|| self.features(processor).filter_map(asked).last());
-        Place { processor, wave: wave.unwrap_or(processor.default_wave()) }
+        Place {
+            processor,
+            wave: wave.unwrap_or(processor.default_wave()),
+        }
     }
 }
 
@@ -47,9 +58,12 @@ pub fn own_processors(module: &Module) -> Vec<Processor> {
         .chain(module.definitions())
         .filter_map(|function| Setting::of(module, function).processor);
     let mut found = Vec::new();
-    for processor in
-        of_functions.chain(module.triple.iter().filter_map(|triple| Processor::from_triple(&triple.value)))
-    {
+    for processor in of_functions.chain(
+        module
+            .triple
+            .iter()
+            .filter_map(|triple| Processor::from_triple(&triple.value)),
+    ) {
         if !found.contains(&processor) {
             found.push(processor);
         }
@@ -59,7 +73,10 @@ pub fn own_processors(module: &Module) -> Vec<Processor> {
 
 /// The architecture that `module` is for, if that is not an AMD GPU.
 pub fn foreign_architecture(module: &Module) -> Option<&str> {
-    let named = module.triple.as_ref().and_then(|triple| triple.value.split('-').next());
+    let named = module
+        .triple
+        .as_ref()
+        .and_then(|triple| triple.value.split('-').next());
     match named.filter(|name| !name.is_empty() && *name != "unknown") {
         Some(name) => (!name.starts_with("amdgcn") && !name.starts_with("amdgpu")).then_some(name),
         None => module

@@ -46,20 +46,27 @@ impl<'m> Subject<'m> {
             indices: SecondaryMap::new(),
             kept: FxHashSet::default(),
         };
-        let fallback =
-            if request.processors.is_empty() { own_processors(module).first().copied() } else { None };
+        let fallback = if request.processors.is_empty() {
+            own_processors(module).first().copied()
+        } else {
+            None
+        };
         let purity = RefCell::new(FxHashMap::default());
         let is_pure = |call: &Call| match (call.asm(), call.direct_callee()) {
             (Some(asm), _) => !asm.side_effects && has_no_effect(module, call.attributes),
-            (_, Some(id)) => {
-                *purity.borrow_mut().entry(id).or_insert_with(|| is_pure_function(module, request, id))
-            }
+            (_, Some(id)) => *purity
+                .borrow_mut()
+                .entry(id)
+                .or_insert_with(|| is_pure_function(module, request, id)),
             _ => false,
         };
         let mut generated = FxHashMap::default();
         for function in module.definitions() {
             let setting = Setting::of(module, function);
-            let own = setting.processor.or(fallback).filter(|_| request.processors.is_empty());
+            let own = setting
+                .processor
+                .or(fallback)
+                .filter(|_| request.processors.is_empty());
             let asked: Vec<Place> = request
                 .processors
                 .iter()
@@ -77,7 +84,9 @@ impl<'m> Subject<'m> {
             let facts = Facts::new(module, function, &is_pure, &folded);
             let attributes = (
                 asked.clone(),
-                module.attribute(function.attributes, "target-features").map(|found| found.value),
+                module
+                    .attribute(function.attributes, "target-features")
+                    .map(|found| found.value),
                 is_compute(function),
             );
             let place_set = *generated.entry(attributes).or_insert_with(|| {
@@ -90,12 +99,19 @@ impl<'m> Subject<'m> {
             });
             let mut uses = Vec::new();
             facts.kept().for_each(|(_, inst)| {
-                inst.op.for_each_operand(|operand| module.globals_in(operand, &mut uses))
+                inst.op
+                    .for_each_operand(|operand| module.globals_in(operand, &mut uses))
             });
             uses.sort_unstable();
             uses.dedup();
             subject.indices[function.id] = Some(subject.bodies.len());
-            subject.bodies.push(Body { facts, is_kept: false, uses, asked, place_set });
+            subject.bodies.push(Body {
+                facts,
+                is_kept: false,
+                uses,
+                asked,
+                place_set,
+            });
         }
         let is_root = |id: &GlobalId| {
             !module.globals[*id].linkage.is_discardable()
@@ -135,9 +151,10 @@ impl<'m> Subject<'m> {
         while let Some(id) = open.pop() {
             match &self.module.globals[id].kind {
                 _ if !reached.insert(id) => {}
-                GlobalKind::Variable(variable) => {
-                    variable.initializer.iter().for_each(|first| self.module.globals_in(first, &mut open))
-                }
+                GlobalKind::Variable(variable) => variable
+                    .initializer
+                    .iter()
+                    .for_each(|first| self.module.globals_in(first, &mut open)),
                 GlobalKind::Alias(target) => self.module.globals_in(target, &mut open),
                 _ => open.extend(self.body(id).iter().flat_map(|body| &body.uses)),
             }
@@ -149,7 +166,10 @@ impl<'m> Subject<'m> {
 /// Whether `function` is no graphics shader. Those select instructions differently, and are not measured.
 pub(crate) fn is_compute(function: &Function) -> bool {
     function.is_kernel()
-        || function.calling_convention.as_deref().is_none_or(|convention| !convention.starts_with("amdgpu_"))
+        || function
+            .calling_convention
+            .as_deref()
+            .is_none_or(|convention| !convention.starts_with("amdgpu_"))
 }
 
 /// The features of `setting` that may make LLVM leave a function out at `place`.
@@ -159,16 +179,20 @@ pub(crate) fn demands(setting: Setting, place: Place) -> impl Iterator<Item = Co
         .filter(|feature| feature.starts_with('+') && !feature.starts_with("+wavefrontsize"));
     let wave = (!place.processor.waves().contains(&place.wave))
         .then(|| format!("+wavefrontsize{}", place.wave.lanes()));
-    wave.into_iter().chain(others.map(str::to_owned)).map(Construct::Feature)
+    wave.into_iter()
+        .chain(others.map(str::to_owned))
+        .map(Construct::Feature)
 }
 
 fn is_left_out(request: &Request, setting: Setting, place: Place) -> bool {
     let usual = Place::default_of(place.processor);
     let fails = |demand: Construct| {
-        request
-            .compilers
-            .knowing(place.processor)
-            .all(|compiler| matches!(compiler.recorded().construct(&demand, usual), Answer::Illegal(..)))
+        request.compilers.knowing(place.processor).all(|compiler| {
+            matches!(
+                compiler.recorded().construct(&demand, usual),
+                Answer::Illegal(..)
+            )
+        })
     };
     !place.processor.waves().contains(&place.wave) || demands(setting, place).any(fails)
 }
@@ -185,7 +209,9 @@ fn is_pure_function(module: &Module, request: &Request, id: GlobalId) -> bool {
     match measured.filter(|op| !op.forms.is_empty()) {
         Some(op) => op.pure,
         None => module.function(id).is_some_and(|function| {
-            module.attribute(function.attributes, "willreturn").is_some()
+            module
+                .attribute(function.attributes, "willreturn")
+                .is_some()
                 && has_no_effect(module, function.attributes)
         }),
     }

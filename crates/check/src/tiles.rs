@@ -23,8 +23,15 @@ pub fn copier(compilers: &Compilers, place: Place) -> Copier {
         Some(compiler.call(&usage, place) == Answer::Legal)
     };
     Copier::new(place.processor, place.wave, |size| {
-        let mut answers = compilers.all().iter().map(|&compiler| accepts(compiler, size) == Some(true));
-        if compilers.is_certain() { answers.all(|legal| legal) } else { answers.any(|legal| legal) }
+        let mut answers = compilers
+            .all()
+            .iter()
+            .map(|&compiler| accepts(compiler, size) == Some(true));
+        if compilers.is_certain() {
+            answers.all(|legal| legal)
+        } else {
+            answers.any(|legal| legal)
+        }
     })
 }
 

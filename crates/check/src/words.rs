@@ -24,7 +24,10 @@ pub(crate) fn refusal(verdict: &Verdict, message: &str) -> String {
 pub(crate) fn unmeasured(what: &str, place: Place) -> Diagnostic {
     Diagnostic::warning(
         codes::UNMEASURED,
-        format!("it is not known whether {} can compile {what}", place.processor),
+        format!(
+            "it is not known whether {} can compile {what}",
+            place.processor
+        ),
     )
     .with_help("`--toolchain` asks a real compiler, and `wavegate compile` tries the whole kernel")
 }
@@ -37,7 +40,9 @@ pub(crate) fn behaviour(
 ) -> Vec<String> {
     let mut failures: Vec<(_, Vec<String>)> = Vec::new();
     for compiler in &verdict.concerned {
-        let Answer::Illegal(_, outcome) = ask(*compiler, place) else { continue };
+        let Answer::Illegal(_, outcome) = ask(*compiler, place) else {
+            continue;
+        };
         let column = compiler.compiler().column.to_string();
         match failures.iter_mut().find(|(known, _)| *known == outcome) {
             Some((_, columns)) => columns.push(column),
@@ -45,7 +50,12 @@ pub(crate) fn behaviour(
         }
     }
     let said = |(outcome, columns): &(wavegate_table::Outcome, Vec<String>)| {
-        format!("{}{} {}", if columns.len() > 1 { "each of " } else { "" }, llvm(columns), outcome.describe())
+        format!(
+            "{}{} {}",
+            if columns.len() > 1 { "each of " } else { "" },
+            llvm(columns),
+            outcome.describe()
+        )
     };
     let mut notes: Vec<String> = failures.iter().map(said).collect();
     if notes.is_empty() {
@@ -53,7 +63,10 @@ pub(crate) fn behaviour(
     }
     let works = |compiler: &dyn Legality, place| ask(compiler, place) == Answer::Legal;
     let elsewhere = |other: &Processor| {
-        verdict.concerned.iter().any(|compiler| works(compiler.recorded(), Place::default_of(*other)))
+        verdict
+            .concerned
+            .iter()
+            .any(|compiler| works(compiler.recorded(), Place::default_of(*other)))
     };
     let processors: Vec<Processor> = Processor::all().filter(elsewhere).collect();
     if !processors.is_empty() && !processors.contains(&place.processor) {
@@ -64,9 +77,12 @@ pub(crate) fn behaviour(
         .iter()
         .filter(|table| works(*table, place))
         .map(|table| table.compiler().column.to_string());
-    let versions: Vec<String> = versions.filter(|column| !failing.contains(column)).collect();
+    let versions: Vec<String> = versions
+        .filter(|column| !failing.contains(column))
+        .collect();
     notes.extend(
-        (!versions.is_empty()).then(|| format!("it works on {} with {}", place.processor, llvm(&versions))),
+        (!versions.is_empty())
+            .then(|| format!("it works on {} with {}", place.processor, llvm(&versions))),
     );
     notes
 }

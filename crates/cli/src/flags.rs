@@ -92,7 +92,10 @@ impl FixFlags {
             CopyRoute::Asm => fix::Copies::Assembly,
             CopyRoute::Registers => fix::Copies::Registers,
         };
-        fix::Request { from: self.from.clone(), copies }
+        fix::Request {
+            from: self.from.clone(),
+            copies,
+        }
     }
 }
 

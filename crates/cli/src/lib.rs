@@ -49,24 +49,34 @@ fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, host: &Host)
         .try_get_matches_from(args)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, wants_json(&matches))));
     match parsed {
-        Ok((cli, json)) => cli.command.run(host).unwrap_or_else(|error| fail(&error, json)),
+        Ok((cli, json)) => cli
+            .command
+            .run(host)
+            .unwrap_or_else(|error| fail(&error, json)),
         Err(usage) => {
             // Nothing can be done about a failure to print the help or the usage error.
             let _ = usage.print();
-            if usage.use_stderr() { Exit::Failed } else { Exit::Done }
+            if usage.use_stderr() {
+                Exit::Failed
+            } else {
+                Exit::Done
+            }
         }
     }
 }
 
 fn wants_json(matches: &ArgMatches) -> bool {
-    let format = matches.subcommand().and_then(|(_, flags)| flags.try_get_raw("format").ok()?);
+    let format = matches
+        .subcommand()
+        .and_then(|(_, flags)| flags.try_get_raw("format").ok()?);
     format.is_some_and(|mut values| values.any(|value| value == "json"))
 }
 
 /// Reports a failed command on standard error, and as JSON too where that was asked for.
 fn fail(error: &Error, json: bool) -> Exit {
     terminal::eprint_error(error);
-    if json && let Err(unprinted) = terminal::print(wavegate_diagnostic::json(&error.diagnostics())) {
+    if json && let Err(unprinted) = terminal::print(wavegate_diagnostic::json(&error.diagnostics()))
+    {
         terminal::eprint_error(&unprinted);
     }
     match error {

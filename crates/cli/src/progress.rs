@@ -9,7 +9,9 @@ use wavegate_driver::Host;
 pub fn bar() -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {msg}")
         .expect("the template is valid");
-    ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear)
+    ProgressBar::new(0)
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// From now on Ctrl-C ends the host's job in order, and not the process.

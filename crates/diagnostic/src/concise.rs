@@ -8,10 +8,23 @@ pub fn concise(diagnostics: &[Diagnostic]) -> String {
     fold(diagnostics)
         .iter()
         .map(|folded| {
-            let Diagnostic { severity, code, message, .. } = folded.first;
-            let place = folded.first.place().map(|place| format!("{place}: ")).unwrap_or_default();
-            let also = folded.also_on().map(|also| format!(" ({also})")).unwrap_or_default();
-            format!("{place}{severity}[{code}]: {message}{also}").replace(char::is_control, " ") + "\n"
+            let Diagnostic {
+                severity,
+                code,
+                message,
+                ..
+            } = folded.first;
+            let place = folded
+                .first
+                .place()
+                .map(|place| format!("{place}: "))
+                .unwrap_or_default();
+            let also = folded
+                .also_on()
+                .map(|also| format!(" ({also})"))
+                .unwrap_or_default();
+            format!("{place}{severity}[{code}]: {message}{also}").replace(char::is_control, " ")
+                + "\n"
         })
         .collect()
 }

@@ -16,7 +16,8 @@ pub(crate) struct Folded<'a> {
 impl Folded<'_> {
     /// Names the targets beyond that of the first finding.
     pub fn also_on(&self) -> Option<String> {
-        (!self.other_targets.is_empty()).then(|| format!("the same on {}", and_list(&self.other_targets)))
+        (!self.other_targets.is_empty())
+            .then(|| format!("the same on {}", and_list(&self.other_targets)))
     }
 }
 
@@ -25,17 +26,33 @@ pub(crate) fn fold(diagnostics: &[Diagnostic]) -> Vec<Folded<'_>> {
     let mut groups = Vec::new();
     let mut group_of = HashMap::new();
     for diagnostic in diagnostics {
-        let Diagnostic { code, severity, message, help, llvm, target, function, ir, .. } = diagnostic;
+        let Diagnostic {
+            code,
+            severity,
+            message,
+            help,
+            llvm,
+            target,
+            function,
+            ir,
+            ..
+        } = diagnostic;
         let for_any_target = |text: &String| match target {
             Some(target) => text.replace(target, ""),
             None => text.clone(),
         };
         let words = (for_any_target(message), help.as_ref().map(for_any_target));
         let place = (ir.as_ref().map(|ir| &ir.file), function, diagnostic.place());
-        let index = *group_of.entry((code, severity, llvm, words, place)).or_insert_with(|| {
-            groups.push(Folded { first: diagnostic, other_targets: Vec::new(), ir_places: HashSet::new() });
-            groups.len() - 1
-        });
+        let index = *group_of
+            .entry((code, severity, llvm, words, place))
+            .or_insert_with(|| {
+                groups.push(Folded {
+                    first: diagnostic,
+                    other_targets: Vec::new(),
+                    ir_places: HashSet::new(),
+                });
+                groups.len() - 1
+            });
         let group = &mut groups[index];
         group.ir_places.insert(ir.as_ref());
         if let Some(name) = target.as_deref()

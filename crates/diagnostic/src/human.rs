@@ -22,7 +22,10 @@ pub fn human(diagnostics: &[Diagnostic], style: Style) -> String {
         Style::Plain => Renderer::plain(),
         Style::Colored => Renderer::styled(),
     };
-    fold(diagnostics).iter().map(|folded| renderer.render(&[group(folded)]) + "\n\n").collect()
+    fold(diagnostics)
+        .iter()
+        .map(|folded| renderer.render(&[group(folded)]) + "\n\n")
+        .collect()
 }
 
 fn group<'a>(folded: &Folded<'a>) -> Group<'a> {
@@ -41,21 +44,43 @@ fn group<'a>(folded: &Folded<'a>) -> Group<'a> {
         group = group.element(origin(place));
     }
     let quotable = |place: &'a Location| Some((place, place.text.as_deref()?));
-    let quoted = diagnostic.source.iter().chain(&diagnostic.ir).find_map(quotable);
+    let quoted = diagnostic
+        .source
+        .iter()
+        .chain(&diagnostic.ir)
+        .find_map(quotable);
     if let Some((place, text)) = quoted {
-        let carets = AnnotationKind::Primary.span(carets(text, place.column)).label(label.take());
-        let snippet = Snippet::source(text).path(&place.file).line_start(place.line as usize);
+        let carets = AnnotationKind::Primary
+            .span(carets(text, place.column))
+            .label(label.take());
+        let snippet = Snippet::source(text)
+            .path(&place.file)
+            .line_start(place.line as usize);
         group = group.element(snippet.annotation(carets));
     }
 
     notes.extend(label);
     notes.extend(folded.also_on());
     notes.extend(diagnostic.notes.iter().cloned());
-    notes.extend(diagnostic.inlined_from.first().map(|place| format!("inlined from {place}")));
+    notes.extend(
+        diagnostic
+            .inlined_from
+            .first()
+            .map(|place| format!("inlined from {place}")),
+    );
     notes.extend(ir_note(folded, quoted.map(|(place, _)| place)));
     group
-        .elements(notes.into_iter().map(|note| Level::NOTE.message(printable(&note))))
-        .elements(diagnostic.help.iter().map(|help| Level::HELP.message(printable(help))))
+        .elements(
+            notes
+                .into_iter()
+                .map(|note| Level::NOTE.message(printable(&note))),
+        )
+        .elements(
+            diagnostic
+                .help
+                .iter()
+                .map(|help| Level::HELP.message(printable(help))),
+        )
 }
 
 /// Names the place in the IR, unless it is already shown and is the only one.
@@ -68,7 +93,10 @@ fn ir_note(folded: &Folded<'_>, quoted: Option<&Location>) -> Option<String> {
 }
 
 fn label(diagnostic: &Diagnostic) -> Option<String> {
-    let function = diagnostic.function.as_ref().map(|name| format!("in `{name}`"));
+    let function = diagnostic
+        .function
+        .as_ref()
+        .map(|name| format!("in `{name}`"));
     let parts: Vec<String> = diagnostic.label.iter().cloned().chain(function).collect();
     (!parts.is_empty()).then(|| printable(&parts.join(", ")))
 }
@@ -84,7 +112,9 @@ fn origin(place: &Location) -> Origin<'_> {
 
 /// The bytes to underline: the word at `column`, or the whole line where the column is not known.
 fn carets(text: &str, column: u32) -> Range<usize> {
-    let start = (column as usize).checked_sub(1).filter(|&at| at < text.len() && text.is_char_boundary(at));
+    let start = (column as usize)
+        .checked_sub(1)
+        .filter(|&at| at < text.len() && text.is_char_boundary(at));
     let Some(start) = start else {
         let end = text.trim_end().len();
         return end - text.trim().len()..end;
@@ -116,7 +146,11 @@ mod tests {
 
     #[test]
     fn repeats_and_targets_fold_into_one() {
-        let all = [finding("gfx1100", 7), finding("gfx1151", 7), finding("gfx1100", 9)];
+        let all = [
+            finding("gfx1100", 7),
+            finding("gfx1151", 7),
+            finding("gfx1100", 9),
+        ];
         let expected = "\
 error[unsupported-op]: gfx1100 lacks it
   --> gemm.py:41:5
@@ -141,7 +175,10 @@ error[unsupported-op]: gfx1100 lacks it
         let mut diagnostic = finding("gfx1100", 7);
         diagnostic.source = Some(Location::new("gemm.py", 41, 5));
         let text = diagnostic.to_string();
-        assert!(text.contains("gemm.py:41:5") && text.contains("call void @op()"), "{text}");
+        assert!(
+            text.contains("gemm.py:41:5") && text.contains("call void @op()"),
+            "{text}"
+        );
     }
 
     #[test]

@@ -24,6 +24,9 @@ pub fn versioned_json(report: &impl Serialize) -> String {
         #[serde(flatten)]
         report: T,
     }
-    let versioned = Versioned { version: JSON_VERSION, report };
+    let versioned = Versioned {
+        version: JSON_VERSION,
+        report,
+    };
     serde_json::to_string_pretty(&versioned).expect("a report is an object with string keys") + "\n"
 }

@@ -71,7 +71,12 @@ pub struct Location {
 impl Location {
     /// A place with no text to quote.
     pub fn new(file: impl Into<String>, line: u32, column: u32) -> Self {
-        Self { file: file.into(), line, column, ..Self::default() }
+        Self {
+            file: file.into(),
+            line,
+            column,
+            ..Self::default()
+        }
     }
 
     #[cfg(test)]

@@ -9,12 +9,20 @@ use serde_json::{Value, json};
 use crate::{Diagnostic, Location};
 
 /// What must be escaped in the path of a URI.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 /// Prints one run with a result for each diagnostic. `summary` describes a code in one line.
 pub fn sarif(diagnostics: &[Diagnostic], summary: impl Fn(&str) -> Option<&'static str>) -> String {
-    let codes: BTreeSet<&str> = diagnostics.iter().map(|diagnostic| diagnostic.code).collect();
-    let rule = |code| json!({ "id": code, "shortDescription": { "text": summary(code).unwrap_or(code) } });
+    let codes: BTreeSet<&str> = diagnostics
+        .iter()
+        .map(|diagnostic| diagnostic.code)
+        .collect();
+    let rule =
+        |code| json!({ "id": code, "shortDescription": { "text": summary(code).unwrap_or(code) } });
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -32,7 +40,10 @@ pub fn sarif(diagnostics: &[Diagnostic], summary: impl Fn(&str) -> Option<&'stat
 }
 
 fn result(diagnostic: &Diagnostic) -> Value {
-    let notes = diagnostic.notes.iter().map(|note| format!("\nnote: {note}"));
+    let notes = diagnostic
+        .notes
+        .iter()
+        .map(|note| format!("\nnote: {note}"));
     let help = diagnostic.help.iter().map(|help| format!("\nhelp: {help}"));
     let text = diagnostic.message.clone() + &notes.chain(help).collect::<String>();
     let ir = diagnostic.source.as_ref().and(diagnostic.ir.as_ref());
@@ -41,7 +52,9 @@ fn result(diagnostic: &Diagnostic) -> Value {
         .chain(&diagnostic.inlined_from)
         .enumerate()
         .map(|(id, place)| json!({ "id": id, "physicalLocation": physical(place) }));
-    let locations = diagnostic.place().map(|place| json!({ "physicalLocation": physical(place) }));
+    let locations = diagnostic
+        .place()
+        .map(|place| json!({ "physicalLocation": physical(place) }));
     json!({
         "ruleId": diagnostic.code,
         "level": diagnostic.severity,
@@ -54,7 +67,11 @@ fn result(diagnostic: &Diagnostic) -> Value {
 
 fn physical(place: &Location) -> Value {
     let file = place.found_at.as_deref().unwrap_or(&place.file);
-    let scheme = if Path::new(file).is_absolute() { "file://" } else { "" };
+    let scheme = if Path::new(file).is_absolute() {
+        "file://"
+    } else {
+        ""
+    };
     let uri = format!("{scheme}{}", utf8_percent_encode(file, RESERVED));
     let mut physical = json!({ "artifactLocation": { "uri": uri } });
     if place.line > 0 {

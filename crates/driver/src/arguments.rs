@@ -42,10 +42,14 @@ impl Arguments {
     /// Writes array argument N to `folder/argN.npy`, with its dtype and shape, and returns the paths.
     pub fn write(&self, arrays: &[Vec<u8>], folder: &Path) -> Result<Vec<PathBuf>> {
         fs::create_dir_all(folder).map_err(|error| Error::write(folder, error))?;
-        let paths: Vec<PathBuf> =
-            self.files.iter().map(|(position, ..)| folder.join(format!("arg{position}.npy"))).collect();
-        for (path, (_, input, _)) in
-            paths.iter().flat_map(|path| self.files.iter().map(move |file| (path, file)))
+        let paths: Vec<PathBuf> = self
+            .files
+            .iter()
+            .map(|(position, ..)| folder.join(format!("arg{position}.npy")))
+            .collect();
+        for (path, (_, input, _)) in paths
+            .iter()
+            .flat_map(|path| self.files.iter().map(move |file| (path, file)))
         {
             crate::keep_apart(input, path)?;
         }
@@ -63,32 +67,38 @@ fn scalar(text: &str) -> Option<Result<Argument>> {
     let (ty, value) = text.split_once(':').filter(|_| !text.ends_with(".npy"))?;
     let ty = ty.to_ascii_lowercase().replace('u', "i");
     let integer = || {
-        value
-            .strip_prefix("0x")
-            .map_or_else(|| value.parse().ok(), |digits| i128::from_str_radix(digits, 16).ok())
+        value.strip_prefix("0x").map_or_else(
+            || value.parse().ok(),
+            |digits| i128::from_str_radix(digits, 16).ok(),
+        )
     };
     let read = match ty.as_str() {
-        "f16" | "bf16" | "f32" | "f64" => {
-            value.parse().ok().map(|value| Argument::Float(value, Some(types::spell(&ty))))
-        }
+        "f16" | "bf16" | "f32" | "f64" => value
+            .parse()
+            .ok()
+            .map(|value| Argument::Float(value, Some(types::spell(&ty)))),
         _ => types::int_bits(&ty).and_then(|_| Some(Argument::Int(integer()?, Some(ty.clone())))),
     };
     Some(read.ok_or_else(|| {
-        Error::Usage(format!("`{text}` is not an argument like `x.npy`, `i32:7`, `f32:0.5` or `null`"))
+        Error::Usage(format!(
+            "`{text}` is not an argument like `x.npy`, `i32:7`, `f32:0.5` or `null`"
+        ))
     }))
 }
 
 /// The header and the data of a `.npy` file.
 fn read_array(path: &Path) -> Result<(Vec<u8>, Vec<u8>)> {
     let mut bytes = fs::read(path).map_err(|error| Error::read(path, error))?;
-    let (fault, mut rest) =
-        (|why: String| Error::input(Location::new(path.display().to_string(), 0, 0), why), bytes.as_slice());
+    let (fault, mut rest) = (
+        |why: String| Error::input(Location::new(path.display().to_string(), 0, 0), why),
+        bytes.as_slice(),
+    );
     let header = npyz::NpyHeader::from_reader(&mut rest)
         .map_err(|error| fault(format!("this is not a NumPy array: {error}")))?;
-    let size = header
-        .shape()
-        .iter()
-        .try_fold(header.dtype().num_bytes().unwrap_or(0) as u64, |size, &length| size.checked_mul(length));
+    let size = header.shape().iter().try_fold(
+        header.dtype().num_bytes().unwrap_or(0) as u64,
+        |size, &length| size.checked_mul(length),
+    );
     if size != Some(rest.len() as u64) {
         return Err(fault(format!(
             "this array's {} bytes of data do not fit its shape and dtype; it may be cut short",

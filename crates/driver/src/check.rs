@@ -42,24 +42,53 @@ impl<'a> Checker<'a> {
     /// module's producer decides.
     pub fn new(host: &'a Host, options: &'a Options, tables: &[PathBuf]) -> Result<Self> {
         options.validate()?;
-        let toolchain = options.toolchain.as_deref().map(|given| host.finder().select(given)).transpose()?;
+        let toolchain = options
+            .toolchain
+            .as_deref()
+            .map(|given| host.finder().select(given))
+            .transpose()?;
         Ok(Self {
             host,
             options,
             named: options.parsed_llvm()?,
-            tables: tables.iter().map(|path| read_table(path)).collect::<Result<_>>()?,
-            live: toolchain.map(|toolchain| live(host, &toolchain)).transpose()?,
+            tables: tables
+                .iter()
+                .map(|path| read_table(path))
+                .collect::<Result<_>>()?,
+            live: toolchain
+                .map(|toolchain| live(host, &toolchain))
+                .transpose()?,
         })
     }
 
     /// A checker for `toolchain` alone.
-    pub(crate) fn of_toolchain(host: &'a Host, options: &'a Options, toolchain: &Toolchain) -> Result<Self> {
-        Ok(Self { host, options, named: Vec::new(), tables: Vec::new(), live: Some(live(host, toolchain)?) })
+    pub(crate) fn of_toolchain(
+        host: &'a Host,
+        options: &'a Options,
+        toolchain: &Toolchain,
+    ) -> Result<Self> {
+        Ok(Self {
+            host,
+            options,
+            named: Vec::new(),
+            tables: Vec::new(),
+            live: Some(live(host, toolchain)?),
+        })
     }
 
     /// A checker for the built-in tables `named`.
-    pub(crate) fn of_tables(host: &'a Host, options: &'a Options, named: Vec<&'static Table>) -> Self {
-        Self { host, options, named, tables: Vec::new(), live: None }
+    pub(crate) fn of_tables(
+        host: &'a Host,
+        options: &'a Options,
+        named: Vec<&'static Table>,
+    ) -> Self {
+        Self {
+            host,
+            options,
+            named,
+            tables: Vec::new(),
+            live: None,
+        }
     }
 
     /// Checks the file `path`. HIP is compiled for each target, and each of those gives a result.
@@ -78,7 +107,11 @@ impl<'a> Checker<'a> {
         let kernel = input.parse()?;
         let diagnostics = self.diagnostics(&kernel)?;
         let processors = self.processors(&kernel)?;
-        let processors = if processors.is_empty() { own_processors(&kernel.module) } else { processors };
+        let processors = if processors.is_empty() {
+            own_processors(&kernel.module)
+        } else {
+            processors
+        };
         let kernels = if processors.len() > 1 || kernel.translated {
             where_kernels_run(&kernel.module, &processors, &diagnostics)
         } else {
@@ -88,14 +121,28 @@ impl<'a> Checker<'a> {
         if kernel.module.source().len() > 1 << 20 {
             std::thread::spawn(move || drop(kernel));
         }
-        Ok(Report { diagnostics, kernels })
+        Ok(Report {
+            diagnostics,
+            kernels,
+        })
     }
 
     /// The compilers to judge a module by `producer` with.
     pub(crate) fn compilers(&self, producer: Option<wavegate_ir::Producer>) -> Compilers<'_> {
-        let tables = self.named.iter().copied().chain(&self.tables).map(|table| table as &dyn Legality);
-        let list: Vec<_> = tables.chain(self.live.iter().map(|live| live as &dyn Legality)).collect();
-        if list.is_empty() { Compilers::guessed(producer) } else { Compilers::exactly(list) }
+        let tables = self
+            .named
+            .iter()
+            .copied()
+            .chain(&self.tables)
+            .map(|table| table as &dyn Legality);
+        let list: Vec<_> = tables
+            .chain(self.live.iter().map(|live| live as &dyn Legality))
+            .collect();
+        if list.is_empty() {
+            Compilers::guessed(producer)
+        } else {
+            Compilers::exactly(list)
+        }
     }
 
     /// The same for `kernel`. One that was lowered is judged by the compiler that it was lowered for.
@@ -106,10 +153,17 @@ impl<'a> Checker<'a> {
     ) -> Compilers<'_> {
         let all = self.compilers(producer);
         let is_own = |compiler: &&dyn Legality| {
-            kernel.origin.as_ref().is_some_and(|origin| origin.column == compiler.compiler().column)
+            kernel
+                .origin
+                .as_ref()
+                .is_some_and(|origin| origin.column == compiler.compiler().column)
         };
         let own: Vec<_> = all.all().iter().copied().filter(is_own).collect();
-        if own.is_empty() { all } else { Compilers::exactly(own) }
+        if own.is_empty() {
+            all
+        } else {
+            Compilers::exactly(own)
+        }
     }
 
     /// The first failure to ask the live compiler.
@@ -121,7 +175,11 @@ impl<'a> Checker<'a> {
     fn processors(&self, kernel: &Kernel) -> Result<Vec<Processor>> {
         let asked = self.options.parsed_targets()?;
         let mut processors = Vec::new();
-        for target in if asked.is_empty() || kernel.is_for_one_target { &kernel.targets } else { &asked } {
+        for target in if asked.is_empty() || kernel.is_for_one_target {
+            &kernel.targets
+        } else {
+            &asked
+        } {
             if !processors.contains(&target.processor) {
                 processors.push(target.processor);
             }
@@ -143,16 +201,28 @@ impl<'a> Checker<'a> {
         if processors.is_empty() && own_processors(module).is_empty() {
             return Err(Error::no_target(&kernel.name));
         }
-        let (compilers, wave) =
-            (self.compilers_of(kernel, producer), self.options.parsed_wave()?.or(kernel.wave));
+        let (compilers, wave) = (
+            self.compilers_of(kernel, producer),
+            self.options.parsed_wave()?.or(kernel.wave),
+        );
         let mut found = wavegate_check::check(
             module,
-            &Request { name: &kernel.name, processors: &processors, wave, compilers: &compilers },
+            &Request {
+                name: &kernel.name,
+                processors: &processors,
+                wave,
+                compilers: &compilers,
+            },
         );
         self.take_error()?;
         kernel.finish(&mut found);
         crate::fix::advertise(&mut found);
-        found.extend(kernel.origin.iter().flat_map(|origin| origin.warnings.clone()));
+        found.extend(
+            kernel
+                .origin
+                .iter()
+                .flat_map(|origin| origin.warnings.clone()),
+        );
         found.retain(|diagnostic| !self.is_allowed(diagnostic));
         Ok(found)
     }
@@ -165,8 +235,9 @@ impl<'a> Checker<'a> {
             .chain(&diagnostic.inlined_from)
             .filter_map(|place| place.text.as_deref());
         let lists = lines.filter_map(|line| line.split_once(ALLOW_COMMENT)?.1.split(')').next());
-        let mut allowed =
-            lists.flat_map(|list| list.split(',')).chain(self.options.allow.iter().map(String::as_str));
+        let mut allowed = lists
+            .flat_map(|list| list.split(','))
+            .chain(self.options.allow.iter().map(String::as_str));
         allowed.any(|code| code.trim().eq_ignore_ascii_case(diagnostic.code))
     }
 }
@@ -175,17 +246,24 @@ impl Kernel {
     /// Quotes the source lines of `diagnostics`. Lines of IR that a tool made are not the file's, and are dropped.
     pub(crate) fn finish(&self, diagnostics: &mut [Diagnostic]) {
         if let Some(origin) = &self.origin {
-            diagnostics.iter_mut().for_each(|diagnostic| origin.relocate(&self.name, diagnostic));
+            diagnostics
+                .iter_mut()
+                .for_each(|diagnostic| origin.relocate(&self.name, diagnostic));
         }
         source::quote_sources(diagnostics, &self.name);
         for diagnostic in diagnostics.iter_mut().filter(|_| self.translated) {
-            let Some(ir) = &mut diagnostic.ir else { continue };
-            if let Some(line) = ir
-                .text
-                .take()
-                .filter(|_| diagnostic.source.as_ref().is_none_or(|source| source.text.is_none()))
-            {
-                diagnostic.notes.push(format!("in LLVM IR this is `{}`", line.trim()));
+            let Some(ir) = &mut diagnostic.ir else {
+                continue;
+            };
+            if let Some(line) = ir.text.take().filter(|_| {
+                diagnostic
+                    .source
+                    .as_ref()
+                    .is_none_or(|source| source.text.is_none())
+            }) {
+                diagnostic
+                    .notes
+                    .push(format!("in LLVM IR this is `{}`", line.trim()));
             }
             (ir.line, ir.column) = (0, 0);
         }
@@ -195,7 +273,9 @@ impl Kernel {
 /// Answers from `toolchain` itself, cached under the identity of its file.
 fn live(host: &Host, toolchain: &Toolchain) -> Result<Live> {
     let (engine, path) = (&toolchain.engine, toolchain.engine.path());
-    let compiler = host.with_compiler(engine, None, |worker| worker.identity())?.compiler();
+    let compiler = host
+        .with_compiler(engine, None, |worker| worker.identity())?
+        .compiler();
     let file = path.metadata().map_err(|error| Error::read(path, error))?;
     let build = format!(
         "{} {} {} {:?} {}",
@@ -205,10 +285,12 @@ fn live(host: &Host, toolchain: &Toolchain) -> Result<Live> {
         file.modified().ok(),
         env!("CARGO_PKG_VERSION")
     );
-    let cached =
-        cache_folder().map(|folder| folder.join(format!("{:016x}.journal", xxh3_64(build.as_bytes()))));
+    let cached = cache_folder()
+        .map(|folder| folder.join(format!("{:016x}.journal", xxh3_64(build.as_bytes()))));
     // Without a folder that can be written, the probes simply run each time.
-    let journal = cached.and_then(|path| Journal::open(&path).ok()).unwrap_or_default();
+    let journal = cached
+        .and_then(|path| Journal::open(&path).ok())
+        .unwrap_or_default();
     Ok(Live::new(host.prober(engine), compiler, &build, journal))
 }
 
@@ -219,26 +301,41 @@ fn where_kernels_run(
     found: &[Diagnostic],
 ) -> Vec<(String, Vec<(Processor, bool)>)> {
     let mut callers = std::collections::HashMap::<&str, Vec<&str>>::new();
-    for function in module.definitions().filter(|_| found.iter().any(Diagnostic::is_error)) {
+    for function in module
+        .definitions()
+        .filter(|_| found.iter().any(Diagnostic::is_error))
+    {
         for callee in function
             .calls()
             .filter_map(|(_, _, call)| module.callee(call))
             .filter(|callee| callee.is_definition())
         {
-            callers.entry(module.name(callee.id)).or_default().push(module.name(function.id));
+            callers
+                .entry(module.name(callee.id))
+                .or_default()
+                .push(module.name(function.id));
         }
     }
     let failing = |processor: &Processor| {
-        let errors =
-            found.iter().filter(|each| each.is_error() && each.target.as_deref() == Some(processor.name()));
-        let is_local =
-            |error: &Diagnostic| ![codes::UNKNOWN_PROCESSOR, codes::INVALID_IR].contains(&error.code);
+        let errors = found
+            .iter()
+            .filter(|each| each.is_error() && each.target.as_deref() == Some(processor.name()));
+        let is_local = |error: &Diagnostic| {
+            ![codes::UNKNOWN_PROCESSOR, codes::INVALID_IR].contains(&error.code)
+        };
         let mut open = errors
             .map(|error| error.function.as_deref().filter(|_| is_local(error)))
             .collect::<Option<Vec<&str>>>()?;
         let mut reached = std::collections::HashSet::new();
         while let Some(name) = open.pop() {
-            open.extend(reached.insert(name).then(|| callers.get(name)).flatten().into_iter().flatten());
+            open.extend(
+                reached
+                    .insert(name)
+                    .then(|| callers.get(name))
+                    .flatten()
+                    .into_iter()
+                    .flatten(),
+            );
         }
         Some(reached)
     };
@@ -247,8 +344,17 @@ fn where_kernels_run(
         processors
             .iter()
             .zip(&failing)
-            .map(|(&each, failing)| (each, failing.as_ref().is_some_and(|set| !set.contains(name))))
+            .map(|(&each, failing)| {
+                (
+                    each,
+                    failing.as_ref().is_some_and(|set| !set.contains(name)),
+                )
+            })
             .collect()
     };
-    module.kernels().map(|kernel| module.name(kernel.id)).map(|name| (name.to_owned(), row(name))).collect()
+    module
+        .kernels()
+        .map(|kernel| module.name(kernel.id))
+        .map(|name| (name.to_owned(), row(name)))
+        .collect()
 }

@@ -11,7 +11,11 @@ use crate::compile::Unit;
 use crate::{Error, Result};
 
 /// The codes that say that a compiler is of the wrong age for a module.
-const WRONG_AGE: [&str; 3] = [codes::UNKNOWN_PROCESSOR, codes::UNKNOWN_INTRINSIC, codes::WRONG_SIGNATURE];
+const WRONG_AGE: [&str; 3] = [
+    codes::UNKNOWN_PROCESSOR,
+    codes::UNKNOWN_INTRINSIC,
+    codes::WRONG_SIGNATURE,
+];
 
 /// The toolchain that the user named, else the first that can read the module and knows its processor and
 /// intrinsics.
@@ -29,8 +33,8 @@ pub(crate) fn choose(unit: &Unit) -> Result<Toolchain> {
         }
     }
     // If no LLVM at all would do, the fault is the kernel's.
-    let found =
-        Checker::of_tables(unit.host, unit.options, unit.options.parsed_llvm()?).diagnostics(&unit.kernel)?;
+    let found = Checker::of_tables(unit.host, unit.options, unit.options.parsed_llvm()?)
+        .diagnostics(&unit.kernel)?;
     if found.iter().any(Diagnostic::is_error) {
         return Err(Error::Refused(found));
     }
@@ -44,9 +48,14 @@ pub(crate) fn choose(unit: &Unit) -> Result<Toolchain> {
 
 /// Says which LLVMs know the module's processor and intrinsics.
 pub(crate) fn what_would_do(unit: &Unit) -> String {
-    let suits =
-        |table: &&'static wavegate_table::Table| wrong_age(unit, table).is_ok_and(|found| found.is_none());
-    let columns: Vec<_> = built_in().iter().filter(suits).map(|table| table.compiler().column).collect();
+    let suits = |table: &&'static wavegate_table::Table| {
+        wrong_age(unit, table).is_ok_and(|found| found.is_none())
+    };
+    let columns: Vec<_> = built_in()
+        .iter()
+        .filter(suits)
+        .map(|table| table.compiler().column)
+        .collect();
     match columns.is_empty() {
         true => "no measured LLVM knows its processor and intrinsics".to_owned(),
         false => format!(
@@ -57,7 +66,8 @@ pub(crate) fn what_would_do(unit: &Unit) -> String {
 }
 
 fn wrong_age(unit: &Unit, table: &'static wavegate_table::Table) -> Result<Option<String>> {
-    let found = Checker::of_tables(unit.host, unit.options, vec![table]).diagnostics(&unit.kernel)?;
+    let found =
+        Checker::of_tables(unit.host, unit.options, vec![table]).diagnostics(&unit.kernel)?;
     Ok(found
         .into_iter()
         .find(|each| each.is_error() && WRONG_AGE.contains(&each.code))
@@ -65,12 +75,24 @@ fn wrong_age(unit: &Unit, table: &'static wavegate_table::Table) -> Result<Optio
 }
 
 fn unsuitable(unit: &Unit, toolchain: &Toolchain) -> Result<Option<String>> {
-    let (engine, processor, asked) = (&toolchain.engine, unit.target.processor, unit.options.parsed_llvm()?);
-    let column = unit.host.with_compiler(engine, None, |worker| worker.identity())?.compiler().column;
+    let (engine, processor, asked) = (
+        &toolchain.engine,
+        unit.target.processor,
+        unit.options.parsed_llvm()?,
+    );
+    let column = unit
+        .host
+        .with_compiler(engine, None, |worker| worker.identity())?
+        .compiler()
+        .column;
     if !asked.is_empty() && asked.iter().all(|table| table.compiler().column != column) {
         return Ok(Some(format!("it is LLVM {column}")));
     }
-    if let Some(reason) = built_in_column(column).map(|table| wrong_age(unit, table)).transpose()?.flatten() {
+    if let Some(reason) = built_in_column(column)
+        .map(|table| wrong_age(unit, table))
+        .transpose()?
+        .flatten()
+    {
         return Ok(Some(reason));
     }
     let job = unit.job(0);
@@ -87,7 +109,10 @@ fn unsuitable(unit: &Unit, toolchain: &Toolchain) -> Result<Option<String>> {
                 .map(|failure| failure.message),
         };
         Ok(refusal.map(|refusal| {
-            format!("it cannot read the text: {}", refusal.lines().next().unwrap_or_default())
+            format!(
+                "it cannot read the text: {}",
+                refusal.lines().next().unwrap_or_default()
+            )
         }))
     })
 }

@@ -43,7 +43,12 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { level: 2, emit: Emit::Hsaco, check: true, time: None }
+        Self {
+            level: 2,
+            emit: Emit::Hsaco,
+            check: true,
+            time: None,
+        }
     }
 }
 
@@ -96,13 +101,24 @@ impl<'a> Unit<'a> {
         let mut editor = Editor::new(module);
         retarget(&mut editor, module, processor, self.wave);
         // Each compiler supplies its own layout, and older ones cannot read a newer one.
-        module.data_layout_text.iter().for_each(|layout| editor.replace(layout.statement, ""));
+        module
+            .data_layout_text
+            .iter()
+            .for_each(|layout| editor.replace(layout.statement, ""));
         if processor.is_generic() && module.module_flag("amdhsa_code_object_version").is_none() {
             editor.append("!llvm.module.flags = !{!999999999}\n!999999999 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}");
         }
         let mut features = self.target.features();
-        features.extend(self.wave.map(|wave| format!("+wavefrontsize{}", wave.lanes())));
-        Job { ir: editor.finish(), features: features.join(","), level, ..self.expectations() }
+        features.extend(
+            self.wave
+                .map(|wave| format!("+wavefrontsize{}", wave.lanes())),
+        );
+        Job {
+            ir: editor.finish(),
+            features: features.join(","),
+            level,
+            ..self.expectations()
+        }
     }
 
     /// A job with no text, which says what a sound object of this module holds.
@@ -119,7 +135,12 @@ impl<'a> Unit<'a> {
                 .filter(|kernel| !module.globals[kernel.id].linkage.is_discardable())
                 .map(|kernel| symbol(kernel.id))
                 .collect(),
-            externals: module.globals.keys().filter(is_left_to_loader).map(symbol).collect(),
+            externals: module
+                .globals
+                .keys()
+                .filter(is_left_to_loader)
+                .map(symbol)
+                .collect(),
             ..Job::default()
         }
     }
@@ -129,39 +150,54 @@ impl<'a> Unit<'a> {
         let (module, processor) = (&self.kernel.module, self.target.processor);
         let is_library = |function: &&wavegate_ir::Function| {
             !function.is_definition()
-                && DEVICE_LIBRARIES.iter().any(|prefix| module.name(function.id).starts_with(prefix))
+                && DEVICE_LIBRARIES
+                    .iter()
+                    .any(|prefix| module.name(function.id).starts_with(prefix))
         };
         let calls = module
             .definitions()
             .flat_map(|function| function.calls())
             .filter_map(|(_, _, call)| module.callee(call));
-        let Some(needed) = calls.into_iter().find(is_library) else { return Ok(()) };
-        let found =
-            self.host.finder().device_libraries(toolchain).filter(|_| toolchain.engine.links_bitcode());
+        let Some(needed) = calls.into_iter().find(is_library) else {
+            return Ok(());
+        };
+        let found = self
+            .host
+            .finder()
+            .device_libraries(toolchain)
+            .filter(|_| toolchain.engine.links_bitcode());
         job.libraries = found.ok_or_else(|| {
             let error = Diagnostic::error(codes::UNDEFINED_FUNCTION, format!("`{}` is in the device libraries, which {} cannot link here", module.name(needed.id), toolchain.name))
                 .with_help("use a libLLVM or clang, and install ROCm or Triton or set HIP_DEVICE_LIB_PATH to the folder of ocml.bc");
             Error::Refused(vec![Locator::new(module, &self.kernel.name).at_global(error.with_target(processor.name()), needed.id)])
         })?;
-        let own_wave = module
-            .kernels()
-            .next()
-            .map(|kernel| wavegate_check::Setting::of(module, kernel).place(processor, self.wave).wave);
+        let own_wave = module.kernels().next().map(|kernel| {
+            wavegate_check::Setting::of(module, kernel)
+                .place(processor, self.wave)
+                .wave
+        });
         let constants = [
             ("ISA_version", "i32", processor.isa_version()),
             (
                 "ABI_version",
                 "i32",
-                module.module_flag("amdhsa_code_object_version").map_or(500, |version| version as u32),
+                module
+                    .module_flag("amdhsa_code_object_version")
+                    .map_or(500, |version| version as u32),
             ),
-            ("wavefrontsize64", "i8", u32::from(own_wave.unwrap_or(processor.default_wave()) == Wave::W64)),
+            (
+                "wavefrontsize64",
+                "i8",
+                u32::from(own_wave.unwrap_or(processor.default_wave()) == Wave::W64),
+            ),
             ("correctly_rounded_sqrt32", "i8", 1),
             ("daz_opt", "i8", 0),
             ("finite_only_opt", "i8", 0),
             ("unsafe_math_opt", "i8", 0),
         ];
-        for (name, ty, value) in
-            constants.into_iter().filter(|(name, ..)| module.find_global(&format!("__oclc_{name}")).is_none())
+        for (name, ty, value) in constants
+            .into_iter()
+            .filter(|(name, ..)| module.find_global(&format!("__oclc_{name}")).is_none())
         {
             job.ir += &format!(
                 "\n@__oclc_{name} = linkonce_odr hidden local_unnamed_addr addrspace(4) constant {ty} {value}\n"
@@ -172,17 +208,29 @@ impl<'a> Unit<'a> {
 
     /// Runs `job`. A processor that the compiler does not know is a failure, whatever else it then does.
     pub fn run(&self, toolchain: &Toolchain, job: &Job, time: Option<Duration>) -> Result<Verdict> {
-        let verdict = self.host.with_compiler(&toolchain.engine, time, |worker| worker.compile(job))?;
-        let printed = verdict.as_ref().map_or_else(|failure| &failure.printed, |compiled| &compiled.remarks);
-        let is_stranger =
-            printed.contains("not a recognized processor") || printed.contains("unknown target CPU");
+        let verdict = self
+            .host
+            .with_compiler(&toolchain.engine, time, |worker| worker.compile(job))?;
+        let printed = verdict
+            .as_ref()
+            .map_or_else(|failure| &failure.printed, |compiled| &compiled.remarks);
+        let is_stranger = printed.contains("not a recognized processor")
+            || printed.contains("unknown target CPU");
         // The warning comes once in a worker's life, so any other failure is checked against a control kernel.
         let is_doubtful = verdict.as_ref().is_err_and(|failure| !failure.was_killed());
-        let lacks =
-            || self.host.with_compiler(&toolchain.engine, time, |worker| worker.lacks(self.target.processor));
+        let lacks = || {
+            self.host.with_compiler(&toolchain.engine, time, |worker| {
+                worker.lacks(self.target.processor)
+            })
+        };
         if is_stranger || is_doubtful && lacks()? {
             let message = format!("{} {}", failure::UNKNOWN_PROCESSOR, self.target.processor);
-            return Ok(Err(Failure { outcome: Outcome::Error, message, printed: String::new(), exit: 1 }));
+            return Ok(Err(Failure {
+                outcome: Outcome::Error,
+                message,
+                printed: String::new(),
+                exit: 1,
+            }));
         }
         Ok(verdict)
     }
@@ -191,9 +239,18 @@ impl<'a> Unit<'a> {
 impl Kernel {
     /// The target of a job that takes just one.
     pub(crate) fn one_target(&self, options: &Options) -> Result<Target> {
-        let own = || own_processors(&self.module).into_iter().map(Target::from).collect();
+        let own = || {
+            own_processors(&self.module)
+                .into_iter()
+                .map(Target::from)
+                .collect()
+        };
         let choices = [options.parsed_targets()?, self.targets.clone(), own()];
-        match choices.iter().find(|targets| !targets.is_empty()).map(Vec::as_slice) {
+        match choices
+            .iter()
+            .find(|targets| !targets.is_empty())
+            .map(Vec::as_slice)
+        {
             Some(&[target]) => Ok(target),
             Some(several) => Err(Error::several_targets(several.len())),
             None => Err(Error::no_target(&self.name)),
@@ -202,9 +259,17 @@ impl Kernel {
 }
 
 /// Checks, optimises, generates code, judges it and links.
-pub fn compile(host: &Host, input: Input, options: &Options, settings: Settings) -> Result<Compiled> {
+pub fn compile(
+    host: &Host,
+    input: Input,
+    options: &Options,
+    settings: Settings,
+) -> Result<Compiled> {
     if settings.level > 3 {
-        return Err(Error::Usage(format!("the optimisation level is 0 to 3, not {}", settings.level)));
+        return Err(Error::Usage(format!(
+            "the optimisation level is 0 to 3, not {}",
+            settings.level
+        )));
     }
     let unit = Unit::new(host, input, options)?;
     let toolchain = choose(&unit)?;
@@ -217,15 +282,27 @@ pub fn compile(host: &Host, input: Input, options: &Options, settings: Settings)
             return Err(Error::Refused(diagnostics));
         }
     }
-    let mut job =
-        Job { optimise: true, assembly: settings.emit == Emit::Assembly, ..unit.job(settings.level) };
+    let mut job = Job {
+        optimise: true,
+        assembly: settings.emit == Emit::Assembly,
+        ..unit.job(settings.level)
+    };
     unit.add_libraries(&mut job, &toolchain)?;
-    let identity = host.with_compiler(&toolchain.engine, settings.time, |worker| worker.identity())?;
+    let identity =
+        host.with_compiler(&toolchain.engine, settings.time, |worker| worker.identity())?;
     let (name, column) = (&toolchain.name, identity.compiler().column);
     let refuse = |failure: &Failure| {
-        failure::refusal(&unit, name, column, failure, failure::repro_command(&unit, name))
+        failure::refusal(
+            &unit,
+            name,
+            column,
+            failure,
+            failure::repro_command(&unit, name),
+        )
     };
-    let compiled = unit.run(&toolchain, &job, settings.time)?.map_err(|failure| refuse(&failure))?;
+    let compiled = unit
+        .run(&toolchain, &job, settings.time)?
+        .map_err(|failure| refuse(&failure))?;
     let kernels = wavegate_toolchain::resources(&compiled.object).unwrap_or_default();
     let bytes = match settings.emit {
         Emit::Object => compiled.object,
@@ -233,10 +310,18 @@ pub fn compile(host: &Host, input: Input, options: &Options, settings: Settings)
         Emit::Hsaco => {
             let linker = host.finder().linker(&toolchain);
             let linker = linker.ok_or_else(|| {
-                Error::Tool("linking needs `ld.lld` or Rust's `rust-lld`; `--emit obj` needs neither".into())
+                Error::Tool(
+                    "linking needs `ld.lld` or Rust's `rust-lld`; `--emit obj` needs neither"
+                        .into(),
+                )
             })?;
             let failed = |message| {
-                refuse(&Failure { outcome: Outcome::Error, message, printed: String::new(), exit: 1 })
+                refuse(&Failure {
+                    outcome: Outcome::Error,
+                    message,
+                    printed: String::new(),
+                    exit: 1,
+                })
             };
             wavegate_toolchain::link(&linker, &compiled.object)?.map_err(failed)?
         }
@@ -268,9 +353,15 @@ impl Attempt {
     pub(crate) const LEVELS: [u8; 2] = [0, 2];
 
     pub(crate) fn new(level: u8, failure: Option<&Failure>) -> Self {
-        let (exit, message) =
-            failure.map(|failure| (failure.exit, wavegate_fuzz::headline(failure))).unwrap_or_default();
-        Self { level: format!("O{level}"), ok: failure.is_none(), exit, message }
+        let (exit, message) = failure
+            .map(|failure| (failure.exit, wavegate_fuzz::headline(failure)))
+            .unwrap_or_default();
+        Self {
+            level: format!("O{level}"),
+            ok: failure.is_none(),
+            exit,
+            message,
+        }
     }
 }
 
@@ -293,7 +384,13 @@ impl Repro {
 /// The `key=value` lines.
 impl std::fmt::Display for Repro {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for Attempt { level, ok, exit, message } in &self.attempts {
+        for Attempt {
+            level,
+            ok,
+            exit,
+            message,
+        } in &self.attempts
+        {
             writeln!(
                 f,
                 "{level}={}\n{level}-exit={exit}\n{level}-message={message}",
@@ -305,11 +402,26 @@ impl std::fmt::Display for Repro {
 }
 
 /// Generates code at `O0` and `O2`, as `llc` would, with no check before.
-pub fn repro(host: &Host, input: Input, options: &Options, time: Option<Duration>) -> Result<Repro> {
+pub fn repro(
+    host: &Host,
+    input: Input,
+    options: &Options,
+    time: Option<Duration>,
+) -> Result<Repro> {
     let unit = Unit::new(host, input, options)?;
     let toolchain = choose(&unit)?;
-    let attempt =
-        |level| Ok(Attempt::new(level, unit.run(&toolchain, &unit.job(level), time)?.err().as_ref()));
-    let attempts = Attempt::LEVELS.into_iter().map(attempt).collect::<Result<_>>()?;
-    Ok(Repro { toolchain: toolchain.name, attempts })
+    let attempt = |level| {
+        Ok(Attempt::new(
+            level,
+            unit.run(&toolchain, &unit.job(level), time)?.err().as_ref(),
+        ))
+    };
+    let attempts = Attempt::LEVELS
+        .into_iter()
+        .map(attempt)
+        .collect::<Result<_>>()?;
+    Ok(Repro {
+        toolchain: toolchain.name,
+        attempts,
+    })
 }

@@ -41,34 +41,51 @@ pub enum Error {
 impl Error {
     /// A failure to read `path`.
     pub fn read(path: &Path, source: io::Error) -> Self {
-        Self::Io { action: "read", path: path.display().to_string(), source }
+        Self::Io {
+            action: "read",
+            path: path.display().to_string(),
+            source,
+        }
     }
 
     /// A failure to write `path`.
     pub fn write(path: &Path, source: io::Error) -> Self {
-        Self::Io { action: "write", path: path.display().to_string(), source }
+        Self::Io {
+            action: "write",
+            path: path.display().to_string(),
+            source,
+        }
     }
 
     /// Input that is not well-formed at `place`.
     pub fn input(place: Location, message: impl Into<String>) -> Self {
-        Self::Input(Box::new(Diagnostic::error(crate::codes::BAD_INPUT, message).at(place)))
+        Self::Input(Box::new(
+            Diagnostic::error(crate::codes::BAD_INPUT, message).at(place),
+        ))
     }
 
     /// The input `name` has no target of its own, and none was given.
     pub fn no_target(name: &str) -> Self {
-        let help = "name one with --target, such as `--target gfx942`; `wavegate targets` lists them";
+        let help =
+            "name one with --target, such as `--target gfx942`; `wavegate targets` lists them";
         let error = Diagnostic::error(crate::codes::BAD_INPUT, "the input names no target");
-        Self::Input(Box::new(error.at(Location::new(name, 0, 0)).with_help(help)))
+        Self::Input(Box::new(
+            error.at(Location::new(name, 0, 0)).with_help(help),
+        ))
     }
 
     /// A job for one target was given `count`.
     pub fn several_targets(count: usize) -> Self {
-        Self::Usage(format!("this takes one target, not {count}; name it with --target"))
+        Self::Usage(format!(
+            "this takes one target, not {count}; name it with --target"
+        ))
     }
 
     /// There is no diagnostic code `code`.
     pub fn unknown_code(code: &str) -> Self {
-        Self::Usage(format!("there is no code `{code}`; `wavegate explain` lists them"))
+        Self::Usage(format!(
+            "there is no code `{code}`; `wavegate explain` lists them"
+        ))
     }
 
     /// The same failure as diagnostics, for reports that programs read.

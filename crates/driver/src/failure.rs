@@ -21,7 +21,15 @@ const MORE_LINES: usize = 6;
 pub(crate) fn repro_command(unit: &Unit, toolchain: &str) -> Option<String> {
     let target = unit.target.to_string();
     let wave = unit.options.wave.map(|lanes| format!("--wave={lanes}"));
-    let words = ["wavegate", "repro", &unit.kernel.name, "--target", &target, "--toolchain", toolchain];
+    let words = [
+        "wavegate",
+        "repro",
+        &unit.kernel.name,
+        "--target",
+        &target,
+        "--toolchain",
+        toolchain,
+    ];
     let clang = (!unit.options.clang_args.is_empty())
         .then_some("--")
         .into_iter()
@@ -37,11 +45,24 @@ pub(crate) fn refusal(
     command: Option<String>,
 ) -> Error {
     let is_stranger = failure.message.starts_with(UNKNOWN_PROCESSOR);
-    let code = if is_stranger { codes::UNKNOWN_PROCESSOR } else { codes::COMPILE_FAILED };
-    let mut error =
-        Diagnostic::error(code, format!("{} failed for {}: {}", compiler, unit.target, headline(failure)));
+    let code = if is_stranger {
+        codes::UNKNOWN_PROCESSOR
+    } else {
+        codes::COMPILE_FAILED
+    };
+    let mut error = Diagnostic::error(
+        code,
+        format!(
+            "{} failed for {}: {}",
+            compiler,
+            unit.target,
+            headline(failure)
+        ),
+    );
     error.llvm = vec![column.to_string()];
-    error.notes.extend((!is_stranger).then(|| format!("LLVM {column} {}", failure.outcome.describe())));
+    error
+        .notes
+        .extend((!is_stranger).then(|| format!("LLVM {column} {}", failure.outcome.describe())));
     let more: Vec<String> = failure
         .message
         .lines()
@@ -49,9 +70,17 @@ pub(crate) fn refusal(
         .take(MORE_LINES)
         .map(|line| line.chars().take(200).collect())
         .collect();
-    error.notes.extend(failure.diagnostic_before_death().map(|line| format!("before that it said: {line}")));
-    error.notes.extend((!more.is_empty()).then(|| more.join("\n")));
-    error.notes.extend((is_stranger || failure.outcome == Outcome::Rejected).then(|| what_would_do(unit)));
+    error.notes.extend(
+        failure
+            .diagnostic_before_death()
+            .map(|line| format!("before that it said: {line}")),
+    );
+    error
+        .notes
+        .extend((!more.is_empty()).then(|| more.join("\n")));
+    error
+        .notes
+        .extend((is_stranger || failure.outcome == Outcome::Rejected).then(|| what_would_do(unit)));
     error.help = command.map(|command| format!("to reproduce: {command}"));
     let error = error.with_target(unit.target.processor.name());
 
@@ -63,7 +92,12 @@ pub(crate) fn refusal(
         .diagnostics(&unit.kernel)
         .unwrap_or_default();
     let mut errors: Vec<_> = foreseen.into_iter().filter(Diagnostic::is_error).collect();
-    errors.sort_by_key(|each| !each.label.as_ref().is_some_and(|op| names_op(&failure.message, op)));
+    errors.sort_by_key(|each| {
+        !each
+            .label
+            .as_ref()
+            .is_some_and(|op| names_op(&failure.message, op))
+    });
     Error::Refused(vec![match errors.into_iter().next() {
         Some(cause) => Diagnostic {
             ir: cause.ir,
@@ -93,7 +127,9 @@ fn names_op(message: &str, callee: &str) -> bool {
     words.any(|word| {
         word == callee
             || word.starts_with("llvm.")
-                && callee.strip_prefix(word).is_some_and(|types| types.starts_with('.'))
+                && callee
+                    .strip_prefix(word)
+                    .is_some_and(|types| types.starts_with('.'))
     })
 }
 
@@ -108,14 +144,20 @@ fn place(module: &Module, name: &str, message: &str, error: Diagnostic) -> Diagn
     }
     let is_named = |function: &&wavegate_ir::Function| {
         let own = module.name(function.id);
-        [format!("function: {own}\n"), format!("function {own} "), format!("'{own}'"), format!("`{own}`")]
-            .iter()
-            .any(|words| (message.to_owned() + "\n").contains(words))
+        [
+            format!("function: {own}\n"),
+            format!("function {own} "),
+            format!("'{own}'"),
+            format!("`{own}`"),
+        ]
+        .iter()
+        .any(|words| (message.to_owned() + "\n").contains(words))
     };
     let named = module.definitions().find(is_named);
     let is_cause = |call: &Call| match (call.asm(), module.callee(call)) {
         (Some(asm), _) => {
-            asm.statements().any(|statement| names_op(message, statement.mnemonic))
+            asm.statements()
+                .any(|statement| names_op(message, statement.mnemonic))
                 || message.contains("constraint")
         }
         (_, Some(callee)) => !callee.is_definition() && names_op(message, module.name(callee.id)),
@@ -124,21 +166,31 @@ fn place(module: &Module, name: &str, message: &str, error: Diagnostic) -> Diagn
     for function in named.into_iter().chain(module.definitions()) {
         if let Some((id, _, call)) = function.calls().find(|(_, _, call)| is_cause(call)) {
             return locator.at_inst(
-                Diagnostic { label: module.callee_name(call).map(str::to_owned), ..error },
+                Diagnostic {
+                    label: module.callee_name(call).map(str::to_owned),
+                    ..error
+                },
                 function,
                 id,
             );
         }
     }
     let mut assembly = module.definitions().flat_map(|function| {
-        function.calls().filter(|(.., call)| call.asm().is_some()).map(move |(id, ..)| (function, id))
+        function
+            .calls()
+            .filter(|(.., call)| call.asm().is_some())
+            .map(move |(id, ..)| (function, id))
     });
-    if let Some((function, id)) =
-        assembly.next().filter(|_| message.contains("assembler") || message.contains("inline asm"))
+    if let Some((function, id)) = assembly
+        .next()
+        .filter(|_| message.contains("assembler") || message.contains("inline asm"))
     {
         return locator.at_inst(error, function, id);
     }
-    let only = module.kernels().next().filter(|_| module.kernels().count() == 1);
+    let only = module
+        .kernels()
+        .next()
+        .filter(|_| module.kernels().count() == 1);
     match named.or(only) {
         Some(function) => locator.at_global(error, function.id),
         None => error.at(wavegate_diagnostic::Location::new(name, 0, 0)),

@@ -29,9 +29,17 @@ pub struct Fixed {
 }
 
 /// Reads a kernel that is to be fixed. HIP is compiled for the target that it was written for.
-pub fn load(host: &Host, path: &std::path::Path, options: &Options, request: &Request) -> Result<Input> {
-    let written_for =
-        request.from.clone().map(|from| Options { targets: vec![from], wave: None, ..options.clone() });
+pub fn load(
+    host: &Host,
+    path: &std::path::Path,
+    options: &Options,
+    request: &Request,
+) -> Result<Input> {
+    let written_for = request.from.clone().map(|from| Options {
+        targets: vec![from],
+        wave: None,
+        ..options.clone()
+    });
     Input::load(host, path, written_for.as_ref().unwrap_or(options))
 }
 
@@ -39,10 +47,21 @@ pub fn load(host: &Host, path: &std::path::Path, options: &Options, request: &Re
 pub fn fix(host: &Host, input: Input, options: &Options, request: &Request) -> Result<Fixed> {
     let checker = Checker::new(host, options, &[])?;
     let mut source = checker.lowered(input)?.parse()?;
-    let (target, named) = (source.one_target(options)?, source.targets.first().map(|own| own.processor));
-    let from =
-        request.from.as_deref().map(str::parse::<Target>).transpose()?.map(|from| from.processor).or(named);
-    let (compilers, wave) = (checker.compilers_of(&source, source.module.producer()), options.parsed_wave()?);
+    let (target, named) = (
+        source.one_target(options)?,
+        source.targets.first().map(|own| own.processor),
+    );
+    let from = request
+        .from
+        .as_deref()
+        .map(str::parse::<Target>)
+        .transpose()?
+        .map(|from| from.processor)
+        .or(named);
+    let (compilers, wave) = (
+        checker.compilers_of(&source, source.module.producer()),
+        options.parsed_wave()?,
+    );
     let asked = wavegate_fix::Request {
         name: &source.name,
         to: target.processor,
@@ -67,7 +86,11 @@ pub fn fix(host: &Host, input: Input, options: &Options, request: &Request) -> R
     let mut errors = checker.diagnostics_as(&source, producer)?;
     errors.retain(Diagnostic::is_error);
     if errors.is_empty() {
-        return Ok(Fixed { input, target, changes });
+        return Ok(Fixed {
+            input,
+            target,
+            changes,
+        });
     }
     left.retain(|error| !checker.is_allowed(error));
     Err(Error::Refused(if left.is_empty() { errors } else { left }))
@@ -76,13 +99,21 @@ pub fn fix(host: &Host, input: Input, options: &Options, request: &Request) -> R
 /// Tells of each error that `fix` would mend.
 pub(crate) fn advertise(diagnostics: &mut [Diagnostic]) {
     let is_copy = |op: &str| {
-        op.contains("load.") && op.contains(".lds") && !op.contains("tensor") && !op.contains("cluster")
+        op.contains("load.")
+            && op.contains(".lds")
+            && !op.contains("tensor")
+            && !op.contains("cluster")
     };
     for diagnostic in diagnostics {
         let has_meaning = diagnostic.code == codes::UNSUPPORTED_OP
-            || ["size 12", "size 16"].iter().any(|size| diagnostic.message.ends_with(size));
+            || ["size 12", "size 16"]
+                .iter()
+                .any(|size| diagnostic.message.ends_with(size));
         let is_mended = has_meaning
-            && diagnostic.label.as_deref().is_some_and(|op| is_copy(op) || op == "llvm.amdgcn.s.waitcnt");
+            && diagnostic
+                .label
+                .as_deref()
+                .is_some_and(|op| is_copy(op) || op == "llvm.amdgcn.s.waitcnt");
         if is_mended || diagnostic.code == codes::WAIT_ENCODING {
             diagnostic.help = Some(format!(
                 "{}; `wavegate fix` rewrites it for you",
@@ -94,7 +125,9 @@ pub(crate) fn advertise(diagnostics: &mut [Diagnostic]) {
 
 /// The header for HIP authors. With a toolchain, its clang is asked whether it takes the wide builtin.
 pub fn header(host: &Host, toolchain: Option<&str>) -> Result<String> {
-    let Some(given) = toolchain else { return Ok(wavegate_fix::header(None)) };
+    let Some(given) = toolchain else {
+        return Ok(wavegate_fix::header(None));
+    };
     if host.finder().select(given)?.program("clang").is_none() {
         return Err(Error::Tool(format!("{given} has no clang to ask")));
     }
@@ -103,12 +136,17 @@ pub fn header(host: &Host, toolchain: Option<&str>) -> Result<String> {
     let wide = Processor::all()
         .find(|each| each.direct_copy_sizes().contains(&12))
         .expect("some processor has wide copies");
-    let options = Options { toolchain: Some(given.into()), ..Options::default() };
+    let options = Options {
+        toolchain: Some(given.into()),
+        ..Options::default()
+    };
     let ir = hip::compile(host, "-".as_ref(), probe.as_bytes(), wide.into(), &options);
-    let compiled =
-        ir.and_then(|ir| crate::compile::repro(host, Input::from_text("probe", ir), &options, None));
+    let compiled = ir
+        .and_then(|ir| crate::compile::repro(host, Input::from_text("probe", ir), &options, None));
     match compiled {
         Err(error @ (Error::Tool(_) | Error::Interrupted)) => Err(error),
-        other => Ok(wavegate_fix::header(Some(other.is_ok_and(|repro| !repro.has_failure())))),
+        other => Ok(wavegate_fix::header(Some(
+            other.is_ok_and(|repro| !repro.has_failure()),
+        ))),
     }
 }

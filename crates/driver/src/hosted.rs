@@ -21,8 +21,12 @@ pub struct Ending<'a> {
 /// Refuses `input` at its line unless the result is sound.
 pub fn judge(host: &Host, input: Input, options: &Options, ending: &Ending) -> Result<()> {
     let unit = Unit::new(host, input, options)?;
-    let verdict =
-        wavegate_toolchain::judge_hosted(&unit.expectations(), ending.object, ending.died, ending.printed);
+    let verdict = wavegate_toolchain::judge_hosted(
+        &unit.expectations(),
+        ending.object,
+        ending.died,
+        ending.printed,
+    );
     verdict.map_err(|failed| failure::refusal(&unit, ending.host, Column::Trunk, &failed, None))
 }
 

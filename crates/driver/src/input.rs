@@ -67,11 +67,19 @@ impl Input {
     }
 
     pub(crate) fn translated(name: &str, text: String) -> Self {
-        Self { translated: true, ..Self::from_text(name, text) }
+        Self {
+            translated: true,
+            ..Self::from_text(name, text)
+        }
     }
 
     pub(crate) fn lowered_from(self, origin: Arc<Origin>, target: Target) -> Self {
-        Self { origin: Some(origin), targets: vec![target], is_for_one_target: true, ..self }
+        Self {
+            origin: Some(origin),
+            targets: vec![target],
+            is_for_one_target: true,
+            ..self
+        }
     }
 
     /// Reads `path`, or standard input for `-`, as it is.
@@ -88,14 +96,24 @@ impl Input {
     }
 
     /// As [`Input::load`], but HIP, whose IR depends on the target, gives one input for each target.
-    pub(crate) fn load_each<'a>(host: &'a Host, path: &'a Path, options: &'a Options) -> Result<Inputs<'a>> {
+    pub(crate) fn load_each<'a>(
+        host: &'a Host,
+        path: &'a Path,
+        options: &'a Options,
+    ) -> Result<Inputs<'a>> {
         let (name, bytes) = (path.display().to_string(), read_bytes(path)?);
         if hip::is_hip(path, options) {
             let compile = move |target| {
                 let text = hip::compile(host, path, &bytes, target, options)?;
-                Ok(Self { targets: vec![target], is_for_one_target: true, ..Self::translated(&name, text) })
+                Ok(Self {
+                    targets: vec![target],
+                    is_for_one_target: true,
+                    ..Self::translated(&name, text)
+                })
             };
-            return Ok(Box::new(hip::targets(path, options)?.into_iter().map(compile)));
+            return Ok(Box::new(
+                hip::targets(path, options)?.into_iter().map(compile),
+            ));
         }
         let input = if bitcode::is_bitcode(&bytes) {
             Self::translated(&name, bitcode::disassemble(host, &name, &bytes, options)?)
@@ -112,30 +130,58 @@ impl Input {
 
     /// Parses the text as LLVM IR for an AMD GPU.
     pub(crate) fn parse(self) -> Result<Kernel> {
-        let Self { name, text, translated, targets, wave, is_for_one_target, origin } = self;
+        let Self {
+            name,
+            text,
+            translated,
+            targets,
+            wave,
+            is_for_one_target,
+            origin,
+        } = self;
         let whole_file = |message: String| Error::input(Location::new(&name, 0, 0), message);
         if text.trim().is_empty() {
             return Err(whole_file("the input is empty".into()));
         } else if text.as_bytes().iter().take(1024).any(|&byte| byte == 0) {
-            return Err(whole_file("this is a binary file, or text that is not UTF-8".into()));
+            return Err(whole_file(
+                "this is a binary file, or text that is not UTF-8".into(),
+            ));
         }
         let module = wavegate_ir::parse(text).map_err(|error| {
             let place = Location::new(&name, error.position.line, error.position.column);
             Error::input(
-                Location { text: Some(error.line).filter(|line| line.len() < 2000), ..place },
+                Location {
+                    text: Some(error.line).filter(|line| line.len() < 2000),
+                    ..place
+                },
                 error.message,
             )
         })?;
         if let Some(architecture) = wavegate_check::foreign_architecture(&module) {
-            return Err(whole_file(format!("this is LLVM IR for {architecture}, not for an AMD GPU")));
+            return Err(whole_file(format!(
+                "this is LLVM IR for {architecture}, not for an AMD GPU"
+            )));
         }
-        Ok(Kernel { name, module, translated, targets, wave, is_for_one_target, origin })
+        Ok(Kernel {
+            name,
+            module,
+            translated,
+            targets,
+            wave,
+            is_for_one_target,
+            origin,
+        })
     }
 
     /// A place in the text, with its line to quote.
     pub fn location(&self, line: u32, column: u32) -> Location {
-        let text = (line as usize).checked_sub(1).and_then(|index| self.text.lines().nth(index));
-        Location { text: text.map(str::to_owned), ..Location::new(&self.name, line, column) }
+        let text = (line as usize)
+            .checked_sub(1)
+            .and_then(|index| self.text.lines().nth(index));
+        Location {
+            text: text.map(str::to_owned),
+            ..Location::new(&self.name, line, column)
+        }
     }
 
     fn from_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self> {
@@ -144,7 +190,8 @@ impl Input {
             Ok(text) => Ok(Self::from_text(name, text)),
             Err(error) => {
                 let offset = error.utf8_error().valid_up_to();
-                let message = format!("this is a binary file, or text that is not UTF-8 (at byte {offset})");
+                let message =
+                    format!("this is a binary file, or text that is not UTF-8 (at byte {offset})");
                 Err(Error::input(Location::new(name, 0, 0), message))
             }
         }
@@ -164,7 +211,12 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 }
 
 fn read_within_limit(reader: impl Read, expected_size: u64) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is over the limit of {} MiB", MAX_INPUT_BYTES >> 20));
+    let too_large = || {
+        io::Error::other(format!(
+            "it is over the limit of {} MiB",
+            MAX_INPUT_BYTES >> 20
+        ))
+    };
     if expected_size > MAX_INPUT_BYTES {
         return Err(too_large());
     }

@@ -33,7 +33,10 @@ impl Origin {
                 .and_then(|index| self.lines.get(index))
                 .copied()
                 .unwrap_or(0);
-            *ir = Location { text: line_of(&self.text, line), ..Location::new(name, line, 0) };
+            *ir = Location {
+                text: line_of(&self.text, line),
+                ..Location::new(name, line, 0)
+            };
         }
     }
 }
@@ -53,7 +56,11 @@ impl<'a> Document<'a> {
     fn read(input: &'a Input) -> Result<Self> {
         let kernels = wavegate_kernel::read(&input.text, &input.name)
             .map_err(|error| Error::input(input.location(error.line, 0), error.message))?;
-        Ok(Self { input, kernels, lines: input.text.lines().map(str::to_owned).collect() })
+        Ok(Self {
+            input,
+            kernels,
+            lines: input.text.lines().map(str::to_owned).collect(),
+        })
     }
 
     fn quoted(&self, mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
@@ -83,15 +90,22 @@ impl<'a> Document<'a> {
     ) -> Result<Input> {
         let place = Place {
             processor: target.processor,
-            wave: options.parsed_wave()?.unwrap_or(target.processor.default_wave()),
+            wave: options
+                .parsed_wave()?
+                .unwrap_or(target.processor.default_wave()),
         };
         let mut reasons = None;
         for &compiler in compilers {
             match wavegate_kernel::lower(&self.kernels, Goal { place, compiler }, route) {
                 Ok(lowered) => {
-                    let (column, warnings) = (compiler.compiler().column, self.quoted(lowered.warnings));
-                    let origin =
-                        Origin { column, warnings, text: self.lines.clone(), lines: lowered.origins };
+                    let (column, warnings) =
+                        (compiler.compiler().column, self.quoted(lowered.warnings));
+                    let origin = Origin {
+                        column,
+                        warnings,
+                        text: self.lines.clone(),
+                        lines: lowered.origins,
+                    };
                     return Ok(Input::from_text(&self.input.name, lowered.text)
                         .lowered_from(Arc::new(origin), target));
                 }
@@ -107,17 +121,30 @@ impl Checker<'_> {
     fn lowerings(&self, target: Target) -> Vec<Vec<&dyn Legality>> {
         let compilers = self.compilers(None);
         match compilers.is_certain() {
-            true => compilers.all().iter().map(|&compiler| vec![compiler]).collect(),
+            true => compilers
+                .all()
+                .iter()
+                .map(|&compiler| vec![compiler])
+                .collect(),
             false => {
-                vec![usual_tables(target.processor).into_iter().map(|table| table as &dyn Legality).collect()]
+                vec![
+                    usual_tables(target.processor)
+                        .into_iter()
+                        .map(|table| table as &dyn Legality)
+                        .collect(),
+                ]
             }
         }
     }
 
     fn lower_one(&self, document: &Document, route: Route) -> Result<Input> {
         let target = document.one_target(self.options)?;
-        let lowered =
-            document.lower(&self.lowerings(target).pop().unwrap_or_default(), target, self.options, route);
+        let lowered = document.lower(
+            &self.lowerings(target).pop().unwrap_or_default(),
+            target,
+            self.options,
+            route,
+        );
         self.take_error().and(lowered)
     }
 
@@ -134,22 +161,34 @@ impl Checker<'_> {
     pub(crate) fn check_kernel_text(&self, input: &Input) -> Result<Report> {
         let (document, targets) = (Document::read(input)?, self.options.parsed_targets()?);
         let mut report = Report::default();
-        let found: Vec<_> = document.kernels.iter().flat_map(wavegate_kernel::verify).collect();
-        if found.iter().any(|each| each.is_error() || wavegate_kernel::stops_lowering(each)) {
+        let found: Vec<_> = document
+            .kernels
+            .iter()
+            .flat_map(wavegate_kernel::verify)
+            .collect();
+        if found
+            .iter()
+            .any(|each| each.is_error() || wavegate_kernel::stops_lowering(each))
+        {
             report.diagnostics = document.quoted(found);
         } else if targets.is_empty() {
             return Err(Error::no_target(&input.name));
         } else {
-            report.kernels =
-                document.kernels.iter().map(|kernel| (kernel.name().to_owned(), Vec::new())).collect();
+            report.kernels = document
+                .kernels
+                .iter()
+                .map(|kernel| (kernel.name().to_owned(), Vec::new()))
+                .collect();
             for target in targets.iter().copied() {
                 let mut found = Vec::new();
                 for compilers in self.lowerings(target) {
-                    found.extend(match document.lower(&compilers, target, self.options, Route::Looped) {
-                        Ok(lowered) => self.diagnostics(&lowered.parse()?)?,
-                        Err(Error::Refused(faults)) => faults,
-                        Err(error) => return Err(error),
-                    });
+                    found.extend(
+                        match document.lower(&compilers, target, self.options, Route::Looped) {
+                            Ok(lowered) => self.diagnostics(&lowered.parse()?)?,
+                            Err(Error::Refused(faults)) => faults,
+                            Err(error) => return Err(error),
+                        },
+                    );
                 }
                 for (name, row) in &mut report.kernels {
                     row.push((
@@ -172,18 +211,31 @@ impl Checker<'_> {
 
 /// `input` as LLVM IR for a job that compiles it, and the compiler if lowering has chosen one: the first found
 /// that takes the kernels.
-pub(crate) fn for_compiling(host: &Host, input: Input, options: &Options) -> Result<(Input, Option<String>)> {
+pub(crate) fn for_compiling(
+    host: &Host,
+    input: Input,
+    options: &Options,
+) -> Result<(Input, Option<String>)> {
     if !is_kernel_text(&input.text) {
         return Ok((input, None));
     }
     let (document, asked) = (Document::read(&input)?, options.parsed_llvm()?);
     let target = document.one_target(options)?;
-    for toolchain in host.finder().all().iter().filter(|_| options.toolchain.is_none()) {
-        let Ok(checker) = Checker::of_toolchain(host, options, toolchain) else { continue };
+    for toolchain in host
+        .finder()
+        .all()
+        .iter()
+        .filter(|_| options.toolchain.is_none())
+    {
+        let Ok(checker) = Checker::of_toolchain(host, options, toolchain) else {
+            continue;
+        };
         let compilers = checker.compilers(None);
         let is_asked = |compiler: &&dyn Legality| {
             asked.is_empty()
-                || asked.iter().any(|table| table.compiler().column == compiler.compiler().column)
+                || asked
+                    .iter()
+                    .any(|table| table.compiler().column == compiler.compiler().column)
         };
         if compilers.all().iter().all(is_asked)
             && let Ok(lowered) = document.lower(compilers.all(), target, options, Route::Looped)
@@ -191,7 +243,10 @@ pub(crate) fn for_compiling(host: &Host, input: Input, options: &Options) -> Res
             return Ok((lowered, Some(toolchain.name.clone())));
         }
     }
-    Ok((Checker::new(host, options, &[])?.lower_one(&document, Route::Looped)?, None))
+    Ok((
+        Checker::new(host, options, &[])?.lower_one(&document, Route::Looped)?,
+        None,
+    ))
 }
 
 /// The result of [`lower`].
@@ -209,7 +264,9 @@ pub struct Lowered {
 pub fn lower(host: &Host, input: &Input, options: &Options, route: Route) -> Result<Lowered> {
     let (checker, document) = (Checker::new(host, options, &[])?, Document::read(input)?);
     if options.parsed_llvm()?.len() > 1 {
-        return Err(Error::Usage("a kernel is lowered for one LLVM at a time".into()));
+        return Err(Error::Usage(
+            "a kernel is lowered for one LLVM at a time".into(),
+        ));
     }
     let looped = checker.lower_one(&document, Route::Looped)?.parse()?;
     let diagnostics = checker.diagnostics(&looped)?;
@@ -217,21 +274,42 @@ pub fn lower(host: &Host, input: &Input, options: &Options, route: Route) -> Res
         return Err(Error::Refused(diagnostics));
     }
     let lowered = checker.lower_one(&document, route)?;
-    let llvm = looped.origin.map(|origin| origin.column.to_string()).unwrap_or_default();
-    Ok(Lowered { text: lowered.text, llvm, diagnostics })
+    let llvm = looped
+        .origin
+        .map(|origin| origin.column.to_string())
+        .unwrap_or_default();
+    Ok(Lowered {
+        text: lowered.text,
+        llvm,
+        diagnostics,
+    })
 }
 
 /// Reads kernel text, and writes it as rocKE would. Unknown ops and attributes are kept.
 pub fn rewrite(input: &Input) -> Result<String> {
-    Ok(Document::read(input)?.kernels.iter().map(Kernel::to_string).collect())
+    Ok(Document::read(input)?
+        .kernels
+        .iter()
+        .map(Kernel::to_string)
+        .collect())
 }
 
 /// Starts a kernel, for the one target of `options` if they name any.
 pub fn builder(name: &str, attrs: wavegate_kernel::Attrs, options: &Options) -> Result<Builder> {
-    let place = (!options.targets.is_empty()).then(|| options.one_place()).transpose()?;
+    let place = (!options.targets.is_empty())
+        .then(|| options.one_place())
+        .transpose()?;
     let named = options.parsed_llvm()?;
-    let target =
-        place.map(|place| (place, if named.is_empty() { usual_tables(place.processor) } else { named }));
+    let target = place.map(|place| {
+        (
+            place,
+            if named.is_empty() {
+                usual_tables(place.processor)
+            } else {
+                named
+            },
+        )
+    });
     Builder::new(name, attrs, target).map_err(refused)
 }
 

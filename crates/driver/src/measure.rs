@@ -35,8 +35,17 @@ pub struct Request {
 }
 
 /// Measures, and writes the table to `output`. A run that was cut short goes on where it stopped.
-pub fn measure(host: &Host, request: &Request, output: &Path, progress: Progress) -> Result<Measured> {
-    let targets = Options { targets: request.targets.clone(), ..Options::default() }.parsed_targets()?;
+pub fn measure(
+    host: &Host,
+    request: &Request,
+    output: &Path,
+    progress: Progress,
+) -> Result<Measured> {
+    let targets = Options {
+        targets: request.targets.clone(),
+        ..Options::default()
+    }
+    .parsed_targets()?;
     let asked = |processor: &Processor| {
         targets.is_empty() || targets.iter().any(|target| target.processor == *processor)
     };
@@ -46,12 +55,14 @@ pub fn measure(host: &Host, request: &Request, output: &Path, progress: Progress
         None if engine.is_library() => Some(engine.clone()),
         None => newest_library(host)?,
     };
-    let catalog = catalog.filter(|catalog| catalog.is_library()).ok_or_else(|| {
-        Error::Tool(format!(
-            "{} cannot list its intrinsics; name a libLLVM with --names-from",
-            request.toolchain
-        ))
-    })?;
+    let catalog = catalog
+        .filter(|catalog| catalog.is_library())
+        .ok_or_else(|| {
+            Error::Tool(format!(
+                "{} cannot list its intrinsics; name a libLLVM with --names-from",
+                request.toolchain
+            ))
+        })?;
     let plan = Plan {
         launcher: host.launcher.clone(),
         engine,
@@ -66,7 +77,8 @@ pub fn measure(host: &Host, request: &Request, output: &Path, progress: Progress
     let mut beside = output.as_os_str().to_owned();
     beside.push(".journal");
     let journal = request.journal.clone().unwrap_or_else(|| beside.into());
-    let measured = wavegate_probe::measure(&plan, Journal::open(&journal)?, progress).map_err(Error::from);
+    let measured =
+        wavegate_probe::measure(&plan, Journal::open(&journal)?, progress).map_err(Error::from);
     if let Ok(measured) = &measured {
         write_file(output, measured.table.as_bytes())?;
     }
@@ -79,13 +91,20 @@ pub fn measure(host: &Host, request: &Request, output: &Path, progress: Progress
 
 /// Joins the tables of all the shards of one measurement into `output`.
 pub fn merge(parts: &[PathBuf], complete: bool, output: &Path) -> Result<()> {
-    let tables = parts.iter().map(|path| read_table(path)).collect::<Result<Vec<_>>>()?;
+    let tables = parts
+        .iter()
+        .map(|path| read_table(path))
+        .collect::<Result<Vec<_>>>()?;
     write_file(output, wavegate_probe::merge(&tables, complete)?.as_bytes())
 }
 
 /// Reads a table that `measure` wrote.
 pub fn read_table(path: &Path) -> Result<Table> {
     let input = Input::read(path)?;
-    Table::parse(&input.text)
-        .map_err(|error| Error::input(Location::new(input.name, error.line as u32, 0), error.message))
+    Table::parse(&input.text).map_err(|error| {
+        Error::input(
+            Location::new(input.name, error.line as u32, 0),
+            error.message,
+        )
+    })
 }

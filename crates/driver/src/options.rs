@@ -37,13 +37,22 @@ impl Options {
         let [Target { processor, .. }] = self.parsed_targets()?[..] else {
             return Err(Error::Usage("name exactly one target".into()));
         };
-        Ok(Place { processor, wave: self.parsed_wave()?.unwrap_or(processor.default_wave()) })
+        Ok(Place {
+            processor,
+            wave: self.parsed_wave()?.unwrap_or(processor.default_wave()),
+        })
     }
 
     /// Refuses what makes no sense, before any work is done.
     pub fn validate(&self) -> Result<()> {
-        self.parsed_targets().and(self.parsed_wave()).and(self.parsed_llvm())?;
-        match self.allow.iter().find(|code| crate::codes::find(code).is_none()) {
+        self.parsed_targets()
+            .and(self.parsed_wave())
+            .and(self.parsed_llvm())?;
+        match self
+            .allow
+            .iter()
+            .find(|code| crate::codes::find(code).is_none())
+        {
             Some(code) => Err(Error::unknown_code(code)),
             None => Ok(()),
         }
@@ -52,7 +61,11 @@ impl Options {
     /// The built-in tables asked for, from the oldest LLVM.
     pub(crate) fn parsed_llvm(&self) -> Result<Vec<&'static Table>> {
         let table = |text: &String| {
-            let column = text.trim().split('.').next().and_then(|major| major.parse().ok());
+            let column = text
+                .trim()
+                .split('.')
+                .next()
+                .and_then(|major| major.parse().ok());
             column.and_then(built_in_column).ok_or_else(|| {
                 let known = or_list(built_in().iter().map(|table| table.compiler().column));
                 Error::Usage(format!(
@@ -69,6 +82,8 @@ impl Options {
     /// The wave size asked for.
     pub fn parsed_wave(&self) -> Result<Option<Wave>> {
         let wrong = |lanes| Error::Usage(format!("a wave has 32 or 64 lanes, not {lanes}"));
-        self.wave.map(|lanes| Wave::from_lanes(lanes).ok_or_else(|| wrong(lanes))).transpose()
+        self.wave
+            .map(|lanes| Wave::from_lanes(lanes).ok_or_else(|| wrong(lanes)))
+            .transpose()
     }
 }

@@ -21,18 +21,23 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Refuses an `output` that is the file `input`.
 pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
     match (input.canonicalize(), output.canonicalize()) {
-        (Ok(read), Ok(written)) if read == written && read.is_file() => {
-            Err(Error::Usage(format!("the output {} is the input; name another file", output.display())))
-        }
+        (Ok(read), Ok(written)) if read == written && read.is_file() => Err(Error::Usage(format!(
+            "the output {} is the input; name another file",
+            output.display()
+        ))),
         _ => Ok(()),
     }
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     // Opened like any other file, since a temporary file's default mode would hide it from other users.
-    let mut file =
-        tempfile::Builder::new().prefix(".wavegate").make_in(folder, |at| fs::File::create_new(at))?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".wavegate")
+        .make_in(folder, |at| fs::File::create_new(at))?;
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())

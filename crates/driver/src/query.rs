@@ -12,7 +12,12 @@ use crate::{Error, Host, Options, Result};
 
 /// The name of every intrinsic that some built-in table has.
 pub(crate) static NAMES: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
-    names::intrinsics(&built_in().iter().map(|table| table as &dyn Legality).collect::<Vec<_>>())
+    names::intrinsics(
+        &built_in()
+            .iter()
+            .map(|table| table as &dyn Legality)
+            .collect::<Vec<_>>(),
+    )
 });
 
 /// An op, and what a use of it fixes.
@@ -44,8 +49,10 @@ pub fn refusal(host: &Host, question: &Question, options: &Options) -> Result<Op
     let name = resolve(&question.op)?;
     let place = options.one_place()?;
     if !place.processor.waves().contains(&place.wave) {
-        let error =
-            Diagnostic::error(codes::WAVE_SIZE, format!("{} cannot run {}", place.processor, place.wave));
+        let error = Diagnostic::error(
+            codes::WAVE_SIZE,
+            format!("{} cannot run {}", place.processor, place.wave),
+        );
         return Ok(Some(error.with_target(place.processor.name())));
     }
     let checker = Checker::new(host, options, &[])?;
@@ -57,8 +64,10 @@ pub fn refusal(host: &Host, question: &Question, options: &Options) -> Result<Op
         .filter(|compiler| compilers.is_certain() || compiler.knows(place.processor) != Some(false))
     {
         let lacks = |code, what: String| {
-            let error =
-                Diagnostic::error(code, format!("LLVM {} does not know {what}", compiler.compiler().column));
+            let error = Diagnostic::error(
+                code,
+                format!("LLVM {} does not know {what}", compiler.compiler().column),
+            );
             Some(Diagnostic {
                 llvm: vec![compiler.compiler().column.to_string()],
                 ..error.with_target(place.processor.name())
@@ -68,8 +77,13 @@ pub fn refusal(host: &Host, question: &Question, options: &Options) -> Result<Op
             _ if compiler.knows(place.processor) == Some(false) => {
                 lacks(codes::UNKNOWN_PROCESSOR, place.processor.to_string())
             }
-            None if compiler.op(name).is_none() => lacks(codes::UNKNOWN_INTRINSIC, format!("`{name}`")),
-            None => Some(Diagnostic::warning(codes::UNMEASURED, format!("`{name}` was not measured"))),
+            None if compiler.op(name).is_none() => {
+                lacks(codes::UNKNOWN_INTRINSIC, format!("`{name}`"))
+            }
+            None => Some(Diagnostic::warning(
+                codes::UNMEASURED,
+                format!("`{name}` was not measured"),
+            )),
             Some(usage) => check_usage(&Compilers::exactly(vec![compiler]), &usage, place),
         });
     }
@@ -88,17 +102,34 @@ pub fn refusal(host: &Host, question: &Question, options: &Options) -> Result<Op
 }
 
 /// The call of `name` that best meets `question` with `compiler`.
-fn usage(compiler: &dyn Legality, name: &str, question: &Question, place: Place) -> Result<Option<Usage>> {
-    let Some(op) = compiler.op(name) else { return Ok(None) };
+fn usage(
+    compiler: &dyn Legality,
+    name: &str,
+    question: &Question,
+    place: Place,
+) -> Result<Option<Usage>> {
+    let Some(op) = compiler.op(name) else {
+        return Ok(None);
+    };
     let suffix = question
         .op
-        .split_once(name.trim_start_matches("llvm.").trim_start_matches("amdgcn."))
+        .split_once(
+            name.trim_start_matches("llvm.")
+                .trim_start_matches("amdgcn."),
+        )
         .map_or("", |(_, suffix)| suffix);
-    let in_name = suffix.split('.').filter(|ty| !ty.is_empty()).map(str::to_owned);
+    let in_name = suffix
+        .split('.')
+        .filter(|ty| !ty.is_empty())
+        .map(str::to_owned);
     let given: Vec<String> = if question.types.is_empty() {
         in_name.collect()
     } else {
-        question.types.iter().map(|ty| types::shorten(ty.trim())).collect()
+        question
+            .types
+            .iter()
+            .map(|ty| types::shorten(ty.trim()))
+            .collect()
     };
     if question.size.is_some() && op.size_operand().is_none() && !op.forms.is_empty() {
         return Err(Error::Usage(format!("`{name}` has no size operand")));
@@ -109,7 +140,8 @@ fn usage(compiler: &dyn Legality, name: &str, question: &Question, place: Place)
             .overloads()
             .filter_map(|(case, _)| case.types.clone())
             .filter(|types| types.starts_with(&given));
-        for slots in measured.chain((given.len() == form.signature.slots()).then(|| given.clone())) {
+        for slots in measured.chain((given.len() == form.signature.slots()).then(|| given.clone()))
+        {
             let mut usage = form.signature.instantiate(name, &slots);
             if let Some((at, size)) = op.size_operand().zip(question.size) {
                 usage.arguments[at].operand = Operand::Literal(size.into());
@@ -118,7 +150,10 @@ fn usage(compiler: &dyn Legality, name: &str, question: &Question, place: Place)
         }
     }
     if candidates.is_empty() && !given.is_empty() && !op.forms.is_empty() {
-        return Err(Error::Usage(format!("`{name}` was not measured with the types {}", given.join(", "))));
+        return Err(Error::Usage(format!(
+            "`{name}` was not measured with the types {}",
+            given.join(", ")
+        )));
     }
     let rank = |usage: &Usage| match compiler.recorded().call(usage, place) {
         Answer::Legal => 0,

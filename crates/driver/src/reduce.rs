@@ -37,7 +37,12 @@ pub struct Reduced {
 }
 
 /// Reduces `input`, which must make the compiler fail at `O2` or at `O0`, or else after optimisation.
-pub fn reduce(host: &Host, input: Input, options: &Options, time: Option<Duration>) -> Result<Reduced> {
+pub fn reduce(
+    host: &Host,
+    input: Input,
+    options: &Options,
+    time: Option<Duration>,
+) -> Result<Reduced> {
     let unit = Unit::new(host, input, options)?;
     let toolchain = choose(&unit)?;
     // The text is retargeted once, and every candidate is then for the same target and wave size.
@@ -48,7 +53,17 @@ pub fn reduce(host: &Host, input: Input, options: &Options, time: Option<Duratio
     };
     let fails = |text: &str, (level, optimise): (u8, bool)| {
         let unit = Unit::new(host, Input::from_text(&unit.kernel.name, text), &own)?;
-        Ok::<_, Error>(unit.run(&toolchain, &Job { optimise, ..unit.job(level) }, time)?.err())
+        Ok::<_, Error>(
+            unit.run(
+                &toolchain,
+                &Job {
+                    optimise,
+                    ..unit.job(level)
+                },
+                time,
+            )?
+            .err(),
+        )
     };
     let text = unit.job(0).ir;
     let mut attempts = [(2, false), (0, false), (2, true)]
@@ -60,9 +75,17 @@ pub fn reduce(host: &Host, input: Input, options: &Options, time: Option<Duratio
             toolchain.name, unit.kernel.name, unit.target
         ))
     };
-    let (how, failure) = attempts.find_map(Result::transpose).unwrap_or_else(|| Err(nothing()))?;
-    if failure.message.starts_with(crate::failure::UNKNOWN_PROCESSOR) {
-        return Err(Error::Tool(format!("{} does not know {}", toolchain.name, unit.target)));
+    let (how, failure) = attempts
+        .find_map(Result::transpose)
+        .unwrap_or_else(|| Err(nothing()))?;
+    if failure
+        .message
+        .starts_with(crate::failure::UNKNOWN_PROCESSOR)
+    {
+        return Err(Error::Tool(format!(
+            "{} does not know {}",
+            toolchain.name, unit.target
+        )));
     }
 
     let cause = Cause::of(&failure);
@@ -71,11 +94,23 @@ pub fn reduce(host: &Host, input: Input, options: &Options, time: Option<Duratio
         tried => tried.map(|failure| failure.is_some_and(|failure| Cause::of(&failure) == cause)),
     };
     let shrink = |text: String| {
-        wavegate_fuzz::reduce(Input::from_text(&unit.kernel.name, text).parse()?.module, still_fails)
+        wavegate_fuzz::reduce(
+            Input::from_text(&unit.kernel.name, text).parse()?.module,
+            still_fails,
+        )
     };
     let (lines_before, mut text) = (unit.kernel.module.source().lines().count(), shrink(text)?);
     let further = (!how.1)
-        .then(|| with_llvm_reduce(&toolchain, &Job { ir: text.clone(), ..unit.job(how.0) }, &failure))
+        .then(|| {
+            with_llvm_reduce(
+                &toolchain,
+                &Job {
+                    ir: text.clone(),
+                    ..unit.job(how.0)
+                },
+                &failure,
+            )
+        })
         .flatten();
     let used_llvm_reduce = further.is_some();
     if let Some(further) = further
@@ -83,7 +118,9 @@ pub fn reduce(host: &Host, input: Input, options: &Options, time: Option<Duratio
     {
         text = std::cmp::min_by_key(text, shrink(further)?, String::len);
     }
-    let message = fails(&text, how)?.as_ref().map_or_else(|| headline(&failure), headline);
+    let message = fails(&text, how)?
+        .as_ref()
+        .map_or_else(|| headline(&failure), headline);
     Ok(Reduced {
         text,
         lines_before,
@@ -98,19 +135,31 @@ pub fn reduce(host: &Host, input: Input, options: &Options, time: Option<Duratio
 /// What `llvm-reduce` makes of `job`, if the toolchain has it and `llc`, and `llc` shows the failure.
 fn with_llvm_reduce(toolchain: &Toolchain, job: &Job, failure: &Failure) -> Option<String> {
     let (reducer, llc) = (toolchain.program("llvm-reduce")?, toolchain.program("llc")?);
-    let folder =
-        tempfile::tempdir().ok().filter(|_| matches!(failure.outcome, Outcome::Crash | Outcome::Error))?;
+    let folder = tempfile::tempdir()
+        .ok()
+        .filter(|_| matches!(failure.outcome, Outcome::Crash | Outcome::Error))?;
     fs::write(folder.path().join("in.ll"), &job.ir).ok()?;
-    let words =
-        Some(Cause::of(failure).words).filter(|words| failure.printed.contains(words)).unwrap_or_default();
-    let test = ["-c", INTERESTING, "sh", &failure.exit.to_string(), &words, llc.to_str()?]
-        .map(str::to_owned)
-        .into_iter()
-        .chain(job.llc_arguments());
+    let words = Some(Cause::of(failure).words)
+        .filter(|words| failure.printed.contains(words))
+        .unwrap_or_default();
+    let test = [
+        "-c",
+        INTERESTING,
+        "sh",
+        &failure.exit.to_string(),
+        &words,
+        llc.to_str()?,
+    ]
+    .map(str::to_owned)
+    .into_iter()
+    .chain(job.llc_arguments());
     let mut command = Command::new(reducer);
     command
         .args(["--test=/bin/sh", "-o", "out.ll", "in.ll"])
-        .args(test.chain(["-o=/dev/null".into()]).map(|word| format!("--test-arg={word}")));
+        .args(
+            test.chain(["-o=/dev/null".into()])
+                .map(|word| format!("--test-arg={word}")),
+        );
     command
         .current_dir(&folder)
         .env("LLVM_DISABLE_SYMBOLIZATION", "1")

@@ -53,28 +53,44 @@ pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> R
     let (module, processor) = (&source.module, source.one_target(options)?.processor);
     let mut errors = checker.diagnostics(&source)?;
     let kernel = choose(module, request.kernel.as_deref())?;
-    let is_elsewhere =
-        |name: &str| module.kernels().any(|other| other.id != kernel.id && module.name(other.id) == name);
+    let is_elsewhere = |name: &str| {
+        module
+            .kernels()
+            .any(|other| other.id != kernel.id && module.name(other.id) == name)
+    };
     // A function that nothing defines stops the run only if it is called.
     errors.retain(|found| {
         found.is_error()
             && found.code != codes::UNDEFINED_FUNCTION
-            && (found.code == codes::INVALID_IR || !found.function.as_deref().is_some_and(is_elsewhere))
+            && (found.code == codes::INVALID_IR
+                || !found.function.as_deref().is_some_and(is_elsewhere))
     });
     if !errors.is_empty() {
         return Err(Error::Refused(errors));
-    } else if options.allow.iter().any(|code| code.eq_ignore_ascii_case(codes::INVALID_IR))
+    } else if options
+        .allow
+        .iter()
+        .any(|code| code.eq_ignore_ascii_case(codes::INVALID_IR))
         || !wavegate_ir::verify(module).is_empty()
     {
-        return Err(Error::Usage("a module that LLVM's verifier refuses cannot be run".into()));
+        return Err(Error::Usage(
+            "a module that LLVM's verifier refuses cannot be run".into(),
+        ));
     }
-    let producer = module.producer().filter(|producer| *producer != Producer::Triton);
-    let newest =
-        checker.compilers_of(&source, producer).all().last().map(|compiler| compiler.compiler().column);
+    let producer = module
+        .producer()
+        .filter(|producer| *producer != Producer::Triton);
+    let newest = checker
+        .compilers_of(&source, producer)
+        .all()
+        .last()
+        .map(|compiler| compiler.compiler().column);
     let launch = Launch {
         kernel: kernel.id,
         processor,
-        wave: Setting::of(module, kernel).place(processor, options.parsed_wave()?.or(source.wave)).wave,
+        wave: Setting::of(module, kernel)
+            .place(processor, options.parsed_wave()?.or(source.wave))
+            .wave,
         is_recent_llvm: newest.is_none_or(|column| column >= Column::COPY_WAITS_CHANGED),
         grid: request.grid,
         block: request.block,
@@ -87,14 +103,20 @@ pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> R
     };
     let locator = Locator::new(module, &source.name);
     let at = |diagnostic: Diagnostic, site: Site| match module.function(site.function) {
-        Some(function) => locator.at_inst(diagnostic.with_target(processor.name()), function, site.inst),
+        Some(function) => locator.at_inst(
+            diagnostic.with_target(processor.name()),
+            function,
+            site.inst,
+        ),
         None => diagnostic,
     };
     let outcome = wavegate_sim::run(module, &launch).map_err(|stop| match stop {
         Stop::Launch(message) => Error::Usage(message),
         Stop::NotSimulated(what, site) => {
-            let mut error =
-                [at(Diagnostic::error(codes::NOT_SIMULATED, format!("{what} is not simulated")), site)];
+            let mut error = [at(
+                Diagnostic::error(codes::NOT_SIMULATED, format!("{what} is not simulated")),
+                site,
+            )];
             source.finish(&mut error);
             Error::Input(Box::new(error[0].clone()))
         }
@@ -102,10 +124,18 @@ pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> R
     if host.interrupt.load(Ordering::Relaxed) {
         return Err(Error::Interrupted);
     }
-    let mut diagnostics: Vec<_> = outcome.hazards.iter().map(|hazard| describe(hazard, &at)).collect();
+    let mut diagnostics: Vec<_> = outcome
+        .hazards
+        .iter()
+        .map(|hazard| describe(hazard, &at))
+        .collect();
     source.finish(&mut diagnostics);
     diagnostics.retain(|diagnostic| !checker.is_allowed(diagnostic));
-    Ok(Ran { arrays: outcome.arrays, diagnostics, lane_steps: outcome.lane_steps })
+    Ok(Ran {
+        arrays: outcome.arrays,
+        diagnostics,
+        lane_steps: outcome.lane_steps,
+    })
 }
 
 fn choose<'m>(module: &'m Module, name: Option<&str>) -> Result<&'m Function> {
@@ -116,7 +146,9 @@ fn choose<'m>(module: &'m Module, name: Option<&str>) -> Result<&'m Function> {
     };
     match module.kernels().filter(is_named).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
-        _ if module.kernels().next().is_none() => Err(Error::Usage("the module has no kernel".into())),
+        _ if module.kernels().next().is_none() => {
+            Err(Error::Usage("the module has no kernel".into()))
+        }
         _ => Err(Error::Usage(format!(
             "name the kernel with --kernel: there are {}",
             and_list(module.kernels().map(|kernel| module.name(kernel.id)))
@@ -131,27 +163,45 @@ fn describe(hazard: &Hazard, at: &dyn Fn(Diagnostic, Site) -> Diagnostic) -> Dia
             "the wave that issued the copy must wait for it, and before the barrier if others read it",
         ),
         HazardKind::Race => (codes::LDS_RACE, "put a barrier between the two"),
-        HazardKind::OutOfBounds => {
-            (codes::OUT_OF_BOUNDS, "mask the lanes beyond the end; dynamic LDS is given with --lds")
-        }
-        HazardKind::Uninitialised => {
-            (codes::UNINITIALISED_LDS, "write every element that is read, or select it away")
-        }
-        HazardKind::Barrier => {
-            (codes::BARRIER_NOT_REACHED, "every wave of a workgroup must pass the same number of barriers")
-        }
+        HazardKind::OutOfBounds => (
+            codes::OUT_OF_BOUNDS,
+            "mask the lanes beyond the end; dynamic LDS is given with --lds",
+        ),
+        HazardKind::Uninitialised => (
+            codes::UNINITIALISED_LDS,
+            "write every element that is read, or select it away",
+        ),
+        HazardKind::Barrier => (
+            codes::BARRIER_NOT_REACHED,
+            "every wave of a workgroup must pass the same number of barriers",
+        ),
         HazardKind::Trap => (codes::TRAP, "an assertion of the kernel has failed"),
-        HazardKind::Endless => (codes::STEP_LIMIT, "if it does end, raise the limit with --max-steps"),
+        HazardKind::Endless => (
+            codes::STEP_LIMIT,
+            "if it does end, raise the limit with --max-steps",
+        ),
     };
-    let (who, [x, y, z]) =
-        (|access: Access| format!("wave {}, lane {}", access.wave, access.lane), hazard.group);
-    let mut diagnostic =
-        Diagnostic::error(code, format!("{} (workgroup {x},{y},{z}, {})", hazard.message, who(hazard.at)))
-            .with_help(help);
+    let (who, [x, y, z]) = (
+        |access: Access| format!("wave {}, lane {}", access.wave, access.lane),
+        hazard.group,
+    );
+    let mut diagnostic = Diagnostic::error(
+        code,
+        format!(
+            "{} (workgroup {x},{y},{z}, {})",
+            hazard.message,
+            who(hazard.at)
+        ),
+    )
+    .with_help(help);
     if let Some((what, other)) = hazard.other {
-        let place =
-            at(Diagnostic::error(code, ""), other.site).place().map(ToString::to_string).unwrap_or_default();
-        diagnostic.notes.push(format!("the {what} is at {place}, in {}", who(other)));
+        let place = at(Diagnostic::error(code, ""), other.site)
+            .place()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        diagnostic
+            .notes
+            .push(format!("the {what} is at {place}, in {}", who(other)));
     }
     at(diagnostic, hazard.at.site)
 }

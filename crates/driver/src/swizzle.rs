@@ -96,7 +96,11 @@ impl From<Choice> for Planned {
             swizzle: plan.layout.swizzle(),
             padding: plan.layout.paddings().to_vec(),
             layout: plan.layout.arrangement().to_string(),
-            copy: if plan.load_vec.is_some() { "direct" } else { "registers" },
+            copy: if plan.load_vec.is_some() {
+                "direct"
+            } else {
+                "registers"
+            },
             load_vec: plan.load_vec,
             reason: plan.reason,
             witness: plan.witness,
@@ -107,22 +111,43 @@ impl From<Choice> for Planned {
 
 impl Request {
     fn tile(&self) -> Result<Tile> {
-        let view = Tile::new(self.shape.clone(), self.order.clone(), element_bytes(&self.dtype)?)?;
-        Ok(self.allocation.as_ref().map_or(Ok(view.clone()), |whole| view.allocation(whole))?)
+        let view = Tile::new(
+            self.shape.clone(),
+            self.order.clone(),
+            element_bytes(&self.dtype)?,
+        )?;
+        Ok(self
+            .allocation
+            .as_ref()
+            .map_or(Ok(view.clone()), |whole| view.allocation(whole))?)
     }
 
     fn layout(&self, tile: &Tile) -> Result<Option<Layout>> {
-        let arrangement = match (self.vec, self.per_phase, self.max_phase, self.padding.is_empty()) {
-            (Some(vec), Some(per_phase), Some(max_phase), true) => {
-                Arrangement::Swizzled(Swizzle { vec, per_phase, max_phase, rotating: self.rotating })
-            }
+        let arrangement = match (
+            self.vec,
+            self.per_phase,
+            self.max_phase,
+            self.padding.is_empty(),
+        ) {
+            (Some(vec), Some(per_phase), Some(max_phase), true) => Arrangement::Swizzled(Swizzle {
+                vec,
+                per_phase,
+                max_phase,
+                rotating: self.rotating,
+            }),
             (None, None, None, false) if !self.rotating => Arrangement::Padded(
-                self.padding.iter().map(|&(interval, padding)| Padding { interval, padding }).collect(),
+                self.padding
+                    .iter()
+                    .map(|&(interval, padding)| Padding { interval, padding })
+                    .collect(),
             ),
-            (None, None, None, true) if !(self.rotating || self.pinned || self.direct) => return Ok(None),
+            (None, None, None, true) if !(self.rotating || self.pinned || self.direct) => {
+                return Ok(None);
+            }
             _ => {
                 return Err(Error::Usage(
-                    "give a layout as all of vec, per-phase and max-phase, or as padding alone".into(),
+                    "give a layout as all of vec, per-phase and max-phase, or as padding alone"
+                        .into(),
                 ));
             }
         };
@@ -130,8 +155,16 @@ impl Request {
     }
 
     fn source(&self) -> Source {
-        let addressing = if self.computed { Addressing::Computed } else { Addressing::Exchanged };
-        Source { contiguity: self.load_vec, mask_alignment: self.mask_alignment, addressing }
+        let addressing = if self.computed {
+            Addressing::Computed
+        } else {
+            Addressing::Exchanged
+        };
+        Source {
+            contiguity: self.load_vec,
+            mask_alignment: self.mask_alignment,
+            addressing,
+        }
     }
 
     fn reader(&self, place: Place, tile: &Tile) -> Result<Option<Reader>> {
@@ -146,7 +179,11 @@ impl Request {
                 ));
             }
         };
-        let op = matrix_op(place.processor, self.mma.as_deref().unwrap_or_default(), tile)?;
+        let op = matrix_op(
+            place.processor,
+            self.mma.as_deref().unwrap_or_default(),
+            tile,
+        )?;
         if op.wave() != place.wave {
             return Err(Error::Usage(format!(
                 "the lane layout of `{}` is known only in {}",
@@ -154,7 +191,13 @@ impl Request {
                 op.wave()
             )));
         }
-        Ok(Some(Reader::new(place.processor, op, operand, self.k_width, tile)?))
+        Ok(Some(Reader::new(
+            place.processor,
+            op,
+            operand,
+            self.k_width,
+            tile,
+        )?))
     }
 }
 
@@ -162,7 +205,10 @@ impl Request {
 fn element_bytes(dtype: &str) -> Result<u64> {
     let name = dtype.to_ascii_lowercase();
     let (kind, rest) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
-    match (["f", "fp", "float", "bf", "bfloat", "i", "int", "u", "uint"].contains(&kind), rest) {
+    match (
+        ["f", "fp", "float", "bf", "bfloat", "i", "int", "u", "uint"].contains(&kind),
+        rest,
+    ) {
         (true, "16") => Ok(2),
         (true, "32") => Ok(4),
         (true, "64") => Ok(8),
@@ -176,22 +222,32 @@ fn element_bytes(dtype: &str) -> Result<u64> {
 /// The instruction of shape `mma`. One for other elements will do: a tile may be narrowed once it is read.
 fn matrix_op(processor: Processor, mma: &str, tile: &Tile) -> Result<&'static MatrixOp> {
     let shape = |op: &MatrixOp| format!("{}x{}x{}", op.m, op.n, op.k);
-    let named = processor.matrix_ops().filter(|op| shape(op).eq_ignore_ascii_case(mma));
-    named.min_by_key(|op| u64::from(op.a.bits() / 8) != tile.element_bytes()).ok_or_else(|| {
-        let shapes: std::collections::BTreeSet<_> = processor.matrix_ops().map(shape).collect();
-        Error::Usage(match shapes.is_empty() {
-            true => format!("no matrix instruction is known for {processor}"),
-            false => {
-                format!("no {mma} matrix instruction is known for {processor}; choose {}", or_list(shapes))
-            }
+    let named = processor
+        .matrix_ops()
+        .filter(|op| shape(op).eq_ignore_ascii_case(mma));
+    named
+        .min_by_key(|op| u64::from(op.a.bits() / 8) != tile.element_bytes())
+        .ok_or_else(|| {
+            let shapes: std::collections::BTreeSet<_> = processor.matrix_ops().map(shape).collect();
+            Error::Usage(match shapes.is_empty() {
+                true => format!("no matrix instruction is known for {processor}"),
+                false => {
+                    format!(
+                        "no {mma} matrix instruction is known for {processor}; choose {}",
+                        or_list(shapes)
+                    )
+                }
+            })
         })
-    })
 }
 
 fn copier(host: &Host, options: &Options) -> Result<(Place, Copier)> {
     let place = options.one_place()?;
     if !place.processor.waves().contains(&place.wave) {
-        return Err(Error::Usage(format!("{} cannot run {}", place.processor, place.wave)));
+        return Err(Error::Usage(format!(
+            "{} cannot run {}",
+            place.processor, place.wave
+        )));
     }
     let checker = Checker::new(host, options, &[])?;
     let copier = tiles::copier(&checker.compilers(None), place);
@@ -200,21 +256,31 @@ fn copier(host: &Host, options: &Options) -> Result<(Place, Copier)> {
 
 /// Plans the given layout, or searches for one for the given operand.
 pub fn plan(host: &Host, request: &Request, options: &Options) -> Result<Report> {
-    let ((place, copier), tile, source) = (copier(host, options)?, request.tile()?, request.source());
+    let ((place, copier), tile, source) =
+        (copier(host, options)?, request.tile()?, request.source());
     let (given, reader) = (request.layout(&tile)?, request.reader(place, &tile)?);
     let (best, [triton, plain, computed]) = match (&given, reader) {
         (Some(layout), _) => {
             if request.direct {
-                copier
-                    .force(layout, source)?
-                    .map_err(|refusal| Error::Refused(vec![tiles::refusal(&copier, layout, &refusal)]))?;
+                copier.force(layout, source)?.map_err(|refusal| {
+                    Error::Refused(vec![tiles::refusal(&copier, layout, &refusal)])
+                })?;
             }
             let plan = copier.plan(layout, source, request.pinned)?;
-            (Choice { cost: reader.and_then(|reader| reader.cost(&plan.layout)), plan }, [None, None, None])
+            (
+                Choice {
+                    cost: reader.and_then(|reader| reader.cost(&plan.layout)),
+                    plan,
+                },
+                [None, None, None],
+            )
         }
         (None, Some(reader)) => {
             let found = wavegate_swizzle::search(&tile, &reader, &copier, source)?;
-            (found.best, [Some(found.triton), Some(found.plain), found.computed])
+            (
+                found.best,
+                [Some(found.triton), Some(found.plain), found.computed],
+            )
         }
         (None, None) => {
             return Err(Error::Usage(
@@ -225,16 +291,24 @@ pub fn plan(host: &Host, request: &Request, options: &Options) -> Result<Report>
     };
     let (plan, limit) = (&best.plan, place.processor.lds_bytes());
     let before = match (&given, &plain) {
-        (Some(layout), _) => plan.witness.as_ref().map(|witness| ("As given", layout, None, Some(witness))),
-        (None, plain) => {
-            plain.as_ref().map(|plain| ("No swizzle", &plain.plan.layout, plain.plan.load_vec, None))
-        }
+        (Some(layout), _) => plan
+            .witness
+            .as_ref()
+            .map(|witness| ("As given", layout, None, Some(witness))),
+        (None, plain) => plain
+            .as_ref()
+            .map(|plain| ("No swizzle", &plain.plan.layout, plain.plan.load_vec, None)),
     };
-    let panels: Vec<_> = before.into_iter().chain([("Planned", &plan.layout, plan.load_vec, None)]).collect();
+    let panels: Vec<_> = before
+        .into_iter()
+        .chain([("Planned", &plan.layout, plan.load_vec, None)])
+        .collect();
     let lds_bytes = plan.layout.bytes();
     let too_large = (lds_bytes > limit.into()).then(|| {
-        let message =
-            format!("the tile takes {lds_bytes} bytes, and {} has {limit} bytes of LDS", place.processor);
+        let message = format!(
+            "the tile takes {lds_bytes} bytes, and {} has {limit} bytes of LDS",
+            place.processor
+        );
         Diagnostic::warning(codes::LDS_LIMIT, message).with_target(place.processor.name())
     });
     Ok(Report {
@@ -252,8 +326,15 @@ pub fn plan(host: &Host, request: &Request, options: &Options) -> Result<Report>
 /// Refuses a direct copy that a DSL has made at `place`, if it breaks the chunk rule.
 pub fn vet(host: &Host, request: &Request, options: &Options, place: Location) -> Result<()> {
     let (_, copier) = copier(host, options)?;
-    let Some(layout) = request.layout(&request.tile()?)? else { return Ok(()) };
-    let Some(refusal) = copier.fault(&layout, request.load_vec.unwrap_or(1))? else { return Ok(()) };
+    let Some(layout) = request.layout(&request.tile()?)? else {
+        return Ok(());
+    };
+    let Some(refusal) = copier.fault(&layout, request.load_vec.unwrap_or(1))? else {
+        return Ok(());
+    };
     let source = (place.line > 0).then(|| source::quoted(place, ""));
-    Err(Error::Refused(vec![Diagnostic { source, ..tiles::refusal(&copier, &layout, &refusal) }]))
+    Err(Error::Refused(vec![Diagnostic {
+        source,
+        ..tiles::refusal(&copier, &layout, &refusal)
+    }]))
 }

@@ -25,7 +25,9 @@ pub struct Found {
 /// Every compiler, in the order of preference. Each is started, and compiles a control kernel.
 pub fn list(host: &Host) -> Result<Vec<Found>> {
     let all = host.finder().all();
-    all.iter().map(|toolchain| describe(host, toolchain)).collect()
+    all.iter()
+        .map(|toolchain| describe(host, toolchain))
+        .collect()
 }
 
 fn describe(host: &Host, toolchain: &Toolchain) -> Result<Found> {
@@ -42,7 +44,10 @@ fn describe(host: &Host, toolchain: &Toolchain) -> Result<Found> {
     };
     let (links, has_libraries) = {
         let finder = host.finder();
-        (finder.linker(toolchain).is_some(), finder.device_libraries(toolchain).is_some())
+        (
+            finder.linker(toolchain).is_some(),
+            finder.device_libraries(toolchain).is_some(),
+        )
     };
     let abilities = [
         ("compile", true),
@@ -69,12 +74,20 @@ fn describe(host: &Host, toolchain: &Toolchain) -> Result<Found> {
 pub(crate) fn newest_library(host: &Host) -> Result<Option<Engine>> {
     let all = host.finder().all();
     let mut libraries = Vec::new();
-    for engine in all.into_iter().map(|toolchain| toolchain.engine).filter(Engine::is_library) {
+    for engine in all
+        .into_iter()
+        .map(|toolchain| toolchain.engine)
+        .filter(Engine::is_library)
+    {
         match host.with_compiler(&engine, None, |worker| worker.identity()) {
             Ok(identity) => libraries.push((identity.major, engine)),
             Err(wavegate_toolchain::Error::Interrupted) => return Err(Error::Interrupted),
             Err(_) => {}
         }
     }
-    Ok(libraries.into_iter().rev().max_by_key(|(major, _)| *major).map(|(_, engine)| engine))
+    Ok(libraries
+        .into_iter()
+        .rev()
+        .max_by_key(|(major, _)| *major)
+        .map(|(_, engine)| engine))
 }

@@ -50,12 +50,23 @@ pub struct Chart {
 
 /// The chart of the op that `spelling` names, else of all whose name holds it, else of every measured op.
 pub fn which(spelling: Option<&str>, options: &Options) -> Result<Chart> {
-    let (asked, targets, wave) = (options.parsed_llvm()?, options.parsed_targets()?, options.parsed_wave()?);
-    let tables = if asked.is_empty() { built_in().iter().collect() } else { asked };
+    let (asked, targets, wave) = (
+        options.parsed_llvm()?,
+        options.parsed_targets()?,
+        options.parsed_wave()?,
+    );
+    let tables = if asked.is_empty() {
+        built_in().iter().collect()
+    } else {
+        asked
+    };
     let mut processors: Vec<Processor> = targets.iter().map(|target| target.processor).collect();
     processors.extend(Processor::all().filter(|_| targets.is_empty()));
-    let is_measured =
-        |name: &&str| tables.iter().any(|table| table.op(name).is_some_and(|op| !op.forms.is_empty()));
+    let is_measured = |name: &&str| {
+        tables
+            .iter()
+            .any(|table| table.op(name).is_some_and(|op| !op.forms.is_empty()))
+    };
     let found = match spelling.map(|spelling| (spelling, names::exact(&NAMES, spelling))) {
         Some((_, Some(name))) => vec![name],
         Some((part, None)) => Some(names::containing(&NAMES, part))
@@ -72,16 +83,24 @@ pub fn which(spelling: Option<&str>, options: &Options) -> Result<Chart> {
         cells: tables
             .iter()
             .map(|table| {
-                processors.iter().map(|&each| support(table, table.op(name).as_deref(), each, wave)).collect()
+                processors
+                    .iter()
+                    .map(|&each| support(table, table.op(name).as_deref(), each, wave))
+                    .collect()
             })
             .collect(),
     };
-    Ok(Chart { entries: found.into_iter().map(entry).collect(), tables, processors })
+    Ok(Chart {
+        entries: found.into_iter().map(entry).collect(),
+        tables,
+        processors,
+    })
 }
 
 fn support(table: &Table, op: Option<&Op>, processor: Processor, wave: Option<Wave>) -> Support {
-    let places: Vec<Place> =
-        Place::all_of(processor).filter(|place| wave.is_none_or(|wave| wave == place.wave)).collect();
+    let places: Vec<Place> = Place::all_of(processor)
+        .filter(|place| wave.is_none_or(|wave| wave == place.wave))
+        .collect();
     let Some(op) = op.filter(|_| table.knows(processor) != Some(false)) else {
         return match table.knows(processor) {
             Some(false) => Support::NoProcessor,
@@ -89,7 +108,10 @@ fn support(table: &Table, op: Option<&Op>, processor: Processor, wave: Option<Wa
             _ => Support::Unknown,
         };
     };
-    match places.iter().find(|&&place| op.works_at(place) == Some(true)) {
+    match places
+        .iter()
+        .find(|&&place| op.works_at(place) == Some(true))
+    {
         Some(&place) => {
             let mut overloads: Vec<String> = op
                 .working_overloads(place)
@@ -99,7 +121,9 @@ fn support(table: &Table, op: Option<&Op>, processor: Processor, wave: Option<Wa
             overloads.retain(|types| !types.is_empty());
             overloads.dedup();
             Support::Works {
-                sizes: op.size_operand().map_or_else(Vec::new, |at| op.working_values(at, place)),
+                sizes: op
+                    .size_operand()
+                    .map_or_else(Vec::new, |at| op.working_values(at, place)),
                 overloads,
             }
         }
@@ -112,7 +136,9 @@ impl Chart {
     /// The chart for programs.
     pub fn json(&self) -> Value {
         let cell = |support: &Support| match support {
-            Support::Works { sizes, overloads } if self.entries.len() == 1 || self.processors.len() == 1 => {
+            Support::Works { sizes, overloads }
+                if self.entries.len() == 1 || self.processors.len() == 1 =>
+            {
                 json!({ "works": true, "sizes": sizes, "overloads": overloads })
             }
             Support::Works { sizes, .. } => json!({ "works": true, "sizes": sizes }),
@@ -127,11 +153,10 @@ impl Chart {
                 .collect::<Value>()
         };
         let op = |entry: &Entry| {
-            let columns = self
-                .tables
-                .iter()
-                .zip(&entry.cells)
-                .map(|(table, cells)| (table.compiler().column.to_string(), by_processor(cells)));
+            let columns =
+                self.tables.iter().zip(&entry.cells).map(|(table, cells)| {
+                    (table.compiler().column.to_string(), by_processor(cells))
+                });
             json!({ "name": entry.name, "signature": entry.signature, "llvm": columns.collect::<Value>() })
         };
         json!({ "builds": self.builds(), "ops": self.entries.iter().map(op).collect::<Vec<_>>() })
@@ -140,9 +165,11 @@ impl Chart {
     /// The chart as one page that needs nothing else.
     pub fn html(&self) -> String {
         let letter = |support: &Support| match support {
-            Support::Works { sizes, .. } if !sizes.is_empty() => {
-                sizes.iter().map(i64::to_string).collect::<Vec<_>>().join(" ")
-            }
+            Support::Works { sizes, .. } if !sizes.is_empty() => sizes
+                .iter()
+                .map(i64::to_string)
+                .collect::<Vec<_>>()
+                .join(" "),
             Support::Works { .. } => "y".into(),
             Support::Fails => "n".into(),
             Support::NoProcessor => "-".into(),
@@ -150,12 +177,22 @@ impl Chart {
         };
         let row = |cells: &Vec<Support>| cells.iter().map(letter).collect::<Vec<_>>().join(",");
         let ops = self.entries.iter().map(|entry| {
-            json!([entry.name, entry.signature, entry.cells.iter().map(row).collect::<Vec<_>>()])
+            json!([
+                entry.name,
+                entry.signature,
+                entry.cells.iter().map(row).collect::<Vec<_>>()
+            ])
         });
-        let is_main =
-            |each: &Processor| !each.products().is_empty() || self.processors.len() < Processor::COUNT;
+        let is_main = |each: &Processor| {
+            !each.products().is_empty() || self.processors.len() < Processor::COUNT
+        };
         let targets = self.processors.iter().map(|each| {
-            json!([each.name(), each.family().name(), each.products().join(", "), is_main(each)])
+            json!([
+                each.name(),
+                each.family().name(),
+                each.products().join(", "),
+                is_main(each)
+            ])
         });
         let data = json!({ "builds": self.builds(), "targets": targets.collect::<Vec<_>>(), "ops": ops.collect::<Vec<_>>() });
         include_str!("which.html").replace("/*DATA*/", &data.to_string().replace('<', "\\u003c"))
@@ -164,7 +201,12 @@ impl Chart {
     fn builds(&self) -> Value {
         self.tables
             .iter()
-            .map(|table| (table.compiler().column.to_string(), table.compiler().build.clone()))
+            .map(|table| {
+                (
+                    table.compiler().column.to_string(),
+                    table.compiler().build.clone(),
+                )
+            })
             .collect()
     }
 }

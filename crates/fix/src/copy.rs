@@ -46,10 +46,13 @@ pub(crate) fn rewrite(rewriter: &mut Rewriter, facts: &Facts) -> Vec<Rewritten> 
     let (mut done, waves) = (Vec::new(), rewriter.waves);
     let mut evaluator = Evaluator::new(facts, waves.written);
     for (id, inst, call) in facts.function.calls().filter(|(id, ..)| facts.is_kept(*id)) {
-        let Some(copy) = CopyCall::of(facts.module, call) else { continue };
+        let Some(copy) = CopyCall::of(facts.module, call) else {
+            continue;
+        };
         let has_moved = copy.kind == DirectCopy::WaveAddress && waves.written != waves.running;
         let is_legal = !rewriter.is_refused(inst);
-        if rewriter.request.copies == Copies::Auto && is_legal && !(has_moved && rewriter.is_ported) {
+        if rewriter.request.copies == Copies::Auto && is_legal && !(has_moved && rewriter.is_ported)
+        {
             continue;
         }
         let route = match choose(rewriter, facts, &copy, is_legal) {
@@ -60,23 +63,37 @@ pub(crate) fn rewrite(rewriter: &mut Rewriter, facts: &Facts) -> Vec<Rewritten> 
             }
         };
         let lanes = evaluator.lanes(&copy.lds);
-        routes::write(rewriter, facts, &copy, route, lanes.as_ref().and_then(|lanes| lanes.stride()));
+        routes::write(
+            rewriter,
+            facts,
+            &copy,
+            route,
+            lanes.as_ref().and_then(|lanes| lanes.stride()),
+        );
         let how = match route {
             Route::Builtin => "the direct copy that this compiler has; it is still asynchronous",
             Route::Assembly => "the instruction in inline assembly; it is still asynchronous",
-            Route::Async => "this target's async copy, which counts in `asynccnt`; it is still asynchronous",
+            Route::Async => {
+                "this target's async copy, which counts in `asynccnt`; it is still asynchronous"
+            }
             Route::Registers => "a load into registers and a store to LDS; it is now synchronous",
         };
         let assumption = format!(
             ". {} has no such copy, so its slots are assumed to be those of wave64; --from overrides that",
             rewriter.from
         );
-        let assumption =
-            if waves.is_assumed && copy.kind == DirectCopy::WaveAddress { assumption.as_str() } else { "" };
+        let assumption = if waves.is_assumed && copy.kind == DirectCopy::WaveAddress {
+            assumption.as_str()
+        } else {
+            ""
+        };
         rewriter.replace(
             facts,
             id,
-            format!("this copy of {} bytes a lane became {how}{assumption}", copy.size),
+            format!(
+                "this copy of {} bytes a lane became {how}{assumption}",
+                copy.size
+            ),
         );
         done.push(Rewritten {
             id,
@@ -88,19 +105,36 @@ pub(crate) fn rewrite(rewriter: &mut Rewriter, facts: &Facts) -> Vec<Rewritten> 
     done
 }
 
-fn choose(rewriter: &Rewriter, facts: &Facts, copy: &CopyCall, is_legal: bool) -> Result<Route, String> {
+fn choose(
+    rewriter: &Rewriter,
+    facts: &Facts,
+    copy: &CopyCall,
+    is_legal: bool,
+) -> Result<Route, String> {
     let (to, waves, size) = (rewriter.request.to, rewriter.waves, copy.size);
     let is_strided = copy.kind == DirectCopy::WaveAddress;
     if is_strided && DirectCopy::lane_stride(size).is_none() {
-        return Err(format!("no GPU copies {size} bytes a lane, so this copy has no meaning to keep"));
+        return Err(format!(
+            "no GPU copies {size} bytes a lane, so this copy has no meaning to keep"
+        ));
     }
     let (is_global, is_scalar) = match copy.source {
-        Source::Pointer(pointer) => {
-            (matches!(facts.module.types.address_space(pointer.ty), Some(space::FLAT | space::GLOBAL)), true)
-        }
-        Source::Buffer { descriptor, wave_offset, .. } => (
+        Source::Pointer(pointer) => (
+            matches!(
+                facts.module.types.address_space(pointer.ty),
+                Some(space::FLAT | space::GLOBAL)
+            ),
+            true,
+        ),
+        Source::Buffer {
+            descriptor,
+            wave_offset,
+            ..
+        } => (
             false,
-            [descriptor, wave_offset].iter().all(|each| facts.uniformity(each.value) != Uniformity::PerLane),
+            [descriptor, wave_offset]
+                .iter()
+                .all(|each| facts.uniformity(each.value) != Uniformity::PerLane),
         ),
     };
     // One instruction has one base, so a wave cannot hold two of the original's.
@@ -110,7 +144,8 @@ fn choose(rewriter: &Rewriter, facts: &Facts, copy: &CopyCall, is_legal: bool) -
         && waves.written >= waves.running
         && is_scalar
         && (is_global || matches!(copy.source, Source::Buffer { .. }));
-    let has_builtin = || rewriter.has(&routes::builtin(facts.module, copy)) && (is_legal || copy.is_async);
+    let has_builtin =
+        || rewriter.has(&routes::builtin(facts.module, copy)) && (is_legal || copy.is_async);
     Ok(match rewriter.request.copies {
         Copies::Registers => Route::Registers,
         Copies::Assembly if has_instruction => Route::Assembly,
@@ -125,7 +160,10 @@ fn choose(rewriter: &Rewriter, facts: &Facts, copy: &CopyCall, is_legal: bool) -
         Copies::Auto if has_instruction && has_builtin() => Route::Builtin,
         Copies::Auto if has_instruction => Route::Assembly,
         Copies::Auto
-            if is_strided && is_global && size >= 4 && rewriter.has("global.load.async.to.lds.b32") =>
+            if is_strided
+                && is_global
+                && size >= 4
+                && rewriter.has("global.load.async.to.lds.b32") =>
         {
             Route::Async
         }

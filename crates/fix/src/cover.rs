@@ -17,35 +17,47 @@ use crate::waits::{meaning, wait_for_all};
 
 pub(crate) fn add_waits(r: &mut Rewriter, facts: &Facts, copies: &[Rewritten]) {
     let copies = || {
-        copies.iter().filter(|copy| copy.was_tracked && matches!(copy.route, Route::Assembly | Route::Async))
+        copies
+            .iter()
+            .filter(|copy| copy.was_tracked && matches!(copy.route, Route::Assembly | Route::Async))
     };
-    let memory_wait = |r: &Rewriter, inst: &Inst| inst.as_call().and_then(|call| meaning(r, call)?.vmcnt);
+    let memory_wait =
+        |r: &Rewriter, inst: &Inst| inst.as_call().and_then(|call| meaning(r, call)?.vmcnt);
     let has_own_waits =
         copies().next().is_some() && facts.kept().any(|(_, inst)| memory_wait(r, inst).is_some());
-    let (mut evaluator, mut needed, mut seen) =
-        (Evaluator::new(facts, r.waves.written), BTreeMap::new(), BTreeSet::new());
+    let (mut evaluator, mut needed, mut seen) = (
+        Evaluator::new(facts, r.waves.written),
+        BTreeMap::new(),
+        BTreeSet::new(),
+    );
     for copy in copies() {
         let mut open = vec![InstId::from_u32(copy.id.as_u32() + 1)];
         while let Some(id) = open.pop() {
             let inst = &facts.function.insts[id];
-            let is_waited = memory_wait(r, inst).is_some_and(|open| open == 0 || copy.route == Route::Async);
+            let is_waited =
+                memory_wait(r, inst).is_some_and(|open| open == 0 || copy.route == Route::Async);
             if is_waited || needed.contains_key(&id) || !seen.insert((copy.variable, id)) {
                 continue;
             }
             let mut touches = false;
             inst.op.for_each_operand(|operand| {
                 let mut variable = || evaluator.lanes(operand).and_then(|lanes| lanes.variable);
-                let may_be_lds =
-                    matches!(facts.module.types.address_space(operand.ty), Some(space::LDS | space::FLAT));
+                let may_be_lds = matches!(
+                    facts.module.types.address_space(operand.ty),
+                    Some(space::LDS | space::FLAT)
+                );
                 touches |= may_be_lds
                     && !inst.op.is_arithmetic()
-                    && variable().zip(copy.variable).is_none_or(|(other, own)| other == own);
+                    && variable()
+                        .zip(copy.variable)
+                        .is_none_or(|(other, own)| other == own);
             });
             let needs_wait = match &inst.op {
                 // With its own waits, the kernel does not rely on one that newer LLVMs leave out.
                 Op::Load { .. } | Op::Store { .. } => {
                     touches
-                        && !(has_own_waits && facts.module.attachment(&inst.attachments, "tbaa").is_some())
+                        && !(has_own_waits
+                            && facts.module.attachment(&inst.attachments, "tbaa").is_some())
                 }
                 Op::AtomicRmw { .. } | Op::CmpXchg { .. } => touches,
                 Op::Fence(atomic) => atomic.ordering != Ordering::Acquire,
@@ -65,7 +77,10 @@ pub(crate) fn add_waits(r: &mut Rewriter, facts: &Facts, copies: &[Rewritten]) {
                 needed.extend(copy.route.counter().map(|counter| (id, counter)));
             } else if inst.op.is_terminator() {
                 open.extend(
-                    facts.successors(inst.block).into_iter().map(|block| facts.function.blocks[block].first),
+                    facts
+                        .successors(inst.block)
+                        .into_iter()
+                        .map(|block| facts.function.blocks[block].first),
                 );
             } else {
                 open.push(InstId::from_u32(id.as_u32() + 1));

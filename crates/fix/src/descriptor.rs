@@ -7,10 +7,16 @@ use wavegate_target::DescriptorFormat;
 use crate::rewriter::Rewriter;
 
 pub(crate) fn translate(r: &mut Rewriter, facts: &Facts) {
-    let Some(format) = r.request.to.descriptor_format() else { return };
+    let Some(format) = r.request.to.descriptor_format() else {
+        return;
+    };
     for word in descriptors::words(facts) {
         if format
-            .misreads(if word.is_flags { format.word3_from_flags(word.value) } else { word.value })
+            .misreads(if word.is_flags {
+                format.word3_from_flags(word.value)
+            } else {
+                word.value
+            })
             .is_none()
         {
             continue;
@@ -20,7 +26,8 @@ pub(crate) fn translate(r: &mut Rewriter, facts: &Facts) {
             let reason = "this descriptor is packed by hand, and on gfx125x every field lies elsewhere; use `llvm.amdgcn.make.buffer.rsrc`";
             r.refuse(facts, word.inst, reason.into());
         } else {
-            r.editor.replace(word.operand.span, format.raw_word3().to_string());
+            r.editor
+                .replace(word.operand.span, format.raw_word3().to_string());
             r.note(
                 facts,
                 word.inst,

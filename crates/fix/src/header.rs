@@ -9,7 +9,11 @@ pub fn header(has_wide_builtin: Option<bool>) -> String {
             .filter(|&each| keep(each))
             .map(|each| format!("defined(__{}__)", each.name().replace('-', "_")))
             .collect();
-        macros.chunks(4).map(|line| line.join(" || ")).collect::<Vec<_>>().join(" || \\\n    ")
+        macros
+            .chunks(4)
+            .map(|line| line.join(" || "))
+            .collect::<Vec<_>>()
+            .join(" || \\\n    ")
     };
     let is_strided = |each: Processor| each.direct_copy() == Some(DirectCopy::WaveAddress);
     let gate = match has_wide_builtin {
@@ -18,8 +22,17 @@ pub fn header(has_wide_builtin: Option<bool>) -> String {
     };
     include_str!("lds_copy.h")
         .replace("@STRIDED@", &among(&is_strided))
-        .replace("@WIDE@", &among(&|each| is_strided(each) && each.direct_copy_sizes().contains(&16)))
-        .replace("@NAMED@", &among(&|each| is_strided(each) && each.names_lds_in_mnemonic()))
-        .replace("@ASYNC@", &among(&|each| each.direct_copy() == Some(DirectCopy::LaneAddress)))
+        .replace(
+            "@WIDE@",
+            &among(&|each| is_strided(each) && each.direct_copy_sizes().contains(&16)),
+        )
+        .replace(
+            "@NAMED@",
+            &among(&|each| is_strided(each) && each.names_lds_in_mnemonic()),
+        )
+        .replace(
+            "@ASYNC@",
+            &among(&|each| each.direct_copy() == Some(DirectCopy::LaneAddress)),
+        )
         .replace("@GATE@", &gate)
 }

@@ -79,9 +79,16 @@ pub fn fix(module: &Module, request: &Request) -> Result<Fixed, Vec<Diagnostic>>
     let mut errors = wavegate_check::check(module, &checking(Some(waves.running)));
     errors.retain(Diagnostic::is_error);
     let mut rewriter = Rewriter::new(module, request, waves, errors);
-    let routes: Vec<_> =
-        subject.bodies.iter().map(|body| copy::rewrite(&mut rewriter, &body.facts)).collect();
-    let unwatched = routes.iter().flatten().filter_map(|copy| copy.route.counter()).collect();
+    let routes: Vec<_> = subject
+        .bodies
+        .iter()
+        .map(|body| copy::rewrite(&mut rewriter, &body.facts))
+        .collect();
+    let unwatched = routes
+        .iter()
+        .flatten()
+        .filter_map(|copy| copy.route.counter())
+        .collect();
     for (body, copies) in subject.bodies.iter().zip(&routes) {
         waits::translate(&mut rewriter, &body.facts, &unwatched);
         cover::add_waits(&mut rewriter, &body.facts, copies);

@@ -15,15 +15,17 @@ pub fn retarget(editor: &mut Editor, module: &Module, processor: Processor, wave
     }
     for function in module.functions() {
         let setting = Setting::of(module, function);
-        let cpu = module.attribute(function.attributes, "target-cpu").filter(|cpu| !cpu.value.is_empty());
+        let cpu = module
+            .attribute(function.attributes, "target-cpu")
+            .filter(|cpu| !cpu.value.is_empty());
         let is_foreign = cpu.is_some_and(|cpu| cpu.value != processor.name());
         cpu.into_iter()
             .filter(|_| is_foreign)
             .for_each(|cpu| editor.replace(cpu.value_span, processor.name()));
         if let Some(features) = module.attribute(function.attributes, "target-features") {
-            let kept = setting
-                .features(processor)
-                .filter(|feature| !is_foreign && (wave.is_none() || !feature.contains("wavefrontsize")));
+            let kept = setting.features(processor).filter(|feature| {
+                !is_foreign && (wave.is_none() || !feature.contains("wavefrontsize"))
+            });
             let size = wave.map(|wave| format!("+wavefrontsize{}", wave.lanes()));
             let list = kept.chain(size.as_deref()).collect::<Vec<_>>().join(",");
             if list != features.value {

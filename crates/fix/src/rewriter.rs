@@ -36,7 +36,12 @@ pub(crate) struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(module: &'a Module, request: &'a Request<'a>, waves: Waves, errors: Vec<Diagnostic>) -> Self {
+    pub fn new(
+        module: &'a Module,
+        request: &'a Request<'a>,
+        waves: Waves,
+        errors: Vec<Diagnostic>,
+    ) -> Self {
         let (from, is_ported) = origin(module, request);
         let is_free = |prefix: &String| !module.source().contains(prefix.as_str());
         Self {
@@ -52,14 +57,20 @@ impl<'a> Rewriter<'a> {
             changes: Vec::new(),
             refusals: Vec::new(),
             declarations: BTreeSet::new(),
-            prefix: (0..).map(|number| format!("fix{number}.")).find(is_free).unwrap_or_default(),
+            prefix: (0..)
+                .map(|number| format!("fix{number}."))
+                .find(is_free)
+                .unwrap_or_default(),
             names: 0,
             lines: Vec::new(),
         }
     }
 
     pub fn place(&self) -> Place {
-        Place { processor: self.request.to, wave: self.waves.running }
+        Place {
+            processor: self.request.to,
+            wave: self.waves.running,
+        }
     }
 
     /// Whether every compiler has the intrinsic `llvm.amdgcn.<op>` here.
@@ -68,7 +79,11 @@ impl<'a> Rewriter<'a> {
         self.request
             .compilers
             .knowing(self.request.to)
-            .all(|compiler| compiler.op(&name).is_some_and(|op| op.works_at(self.place()) == Some(true)))
+            .all(|compiler| {
+                compiler
+                    .op(&name)
+                    .is_some_and(|op| op.works_at(self.place()) == Some(true))
+            })
     }
 
     fn errors_at(&self, inst: &Inst) -> std::ops::Range<usize> {
@@ -85,7 +100,11 @@ impl<'a> Rewriter<'a> {
 
     /// The operand's text with its type.
     pub fn typed(&self, operand: &Operand) -> String {
-        format!("{} {}", self.module.type_name(operand.ty), self.module.text(operand.span))
+        format!(
+            "{} {}",
+            self.module.type_name(operand.ty),
+            self.module.text(operand.span)
+        )
     }
 
     /// A name that the module does not use, without a sigil.
@@ -110,7 +129,10 @@ impl<'a> Rewriter<'a> {
     pub fn call(&mut self, result: &str, name: &str, arguments: &[&str]) -> String {
         if self.module.find_global(&format!("llvm.{name}")).is_none() {
             let types: Vec<&str> = arguments.iter().map(|argument| type_of(argument)).collect();
-            self.declarations.insert(format!("declare {result} @llvm.{name}({})", types.join(", ")));
+            self.declarations.insert(format!(
+                "declare {result} @llvm.{name}({})",
+                types.join(", ")
+            ));
         }
         let call = format!("call {result} @llvm.{name}({})", arguments.join(", "));
         if result == "void" {
@@ -139,7 +161,11 @@ impl<'a> Rewriter<'a> {
             .filter(|node| !node.contains('('))
             .map(|node| format!(", !dbg {node}"))
             .unwrap_or_default();
-        self.take_lines().into_iter().map(|line| line + &suffix).collect::<Vec<_>>().join("\n  ")
+        self.take_lines()
+            .into_iter()
+            .map(|line| line + &suffix)
+            .collect::<Vec<_>>()
+            .join("\n  ")
     }
 
     /// Puts the new lines in the place of an instruction with no result.
@@ -154,7 +180,9 @@ impl<'a> Rewriter<'a> {
         let is_alone = self.module.source()[inst.span.end as usize..].starts_with(['\r', '\n']);
         self.editor.replace(
             Span::new(
-                line_start.filter(|_| text.is_empty() && is_alone).unwrap_or(inst.span.start),
+                line_start
+                    .filter(|_| text.is_empty() && is_alone)
+                    .unwrap_or(inst.span.start),
                 inst.span.end,
             ),
             text,
@@ -172,13 +200,17 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn note(&mut self, facts: &Facts, id: InstId, change: String) {
-        let note = Diagnostic::new(Severity::Note, codes::FIXED, change).with_target(self.request.to.name());
-        self.changes.push(self.locator.at_inst(note, facts.function, id));
+        let note = Diagnostic::new(Severity::Note, codes::FIXED, change)
+            .with_target(self.request.to.name());
+        self.changes
+            .push(self.locator.at_inst(note, facts.function, id));
     }
 
     pub fn refuse(&mut self, facts: &Facts, id: InstId, reason: String) {
-        let error = Diagnostic::error(codes::CANNOT_FIX, reason).with_target(self.request.to.name());
-        self.refusals.push(self.locator.at_inst(error, facts.function, id));
+        let error =
+            Diagnostic::error(codes::CANNOT_FIX, reason).with_target(self.request.to.name());
+        self.refusals
+            .push(self.locator.at_inst(error, facts.function, id));
     }
 
     pub fn finish(mut self) -> Result<Fixed, Vec<Diagnostic>> {
@@ -186,8 +218,12 @@ impl<'a> Rewriter<'a> {
             return Err(self.refusals);
         }
         let (module, to) = (self.module, self.request.to);
-        let differs = |function| Setting::of(module, function).place(to, None).wave != self.waves.running;
-        let wave = module.definitions().any(differs).then_some(self.waves.running);
+        let differs =
+            |function| Setting::of(module, function).place(to, None).wave != self.waves.running;
+        let wave = module
+            .definitions()
+            .any(differs)
+            .then_some(self.waves.running);
         if self.is_ported || wave.is_some() {
             retarget(&mut self.editor, module, to, wave);
             for function in module.definitions() {
@@ -196,8 +232,10 @@ impl<'a> Rewriter<'a> {
                 let size = wave
                     .filter(|_| lacks("target-features"))
                     .map(|wave| format!(" \"target-features\"=\"+wavefrontsize{}\"", wave.lanes()));
-                self.editor
-                    .insert(module.attributes_end(function), cpu.into_iter().chain(size).collect::<String>());
+                self.editor.insert(
+                    module.attributes_end(function),
+                    cpu.into_iter().chain(size).collect::<String>(),
+                );
             }
             if let Some(first) = module.definitions().next() {
                 let note = Diagnostic::new(
@@ -205,21 +243,34 @@ impl<'a> Rewriter<'a> {
                     codes::FIXED,
                     format!("the target is now {to}, in {}", self.waves.running),
                 );
-                self.changes.push(self.locator.at_global(note.with_target(to.name()), first.id));
+                self.changes.push(
+                    self.locator
+                        .at_global(note.with_target(to.name()), first.id),
+                );
             }
         }
         let promises = module
             .definitions()
             .filter(|_| self.uses_thread_ids)
             .flat_map(|function| module.attributes(function.attributes));
-        for promise in
-            promises.filter(|attribute| BROKEN_PROMISES.iter().any(|start| attribute.name.starts_with(start)))
-        {
-            self.editor.replace(Span::new(promise.span.start - 1, promise.span.end), "");
+        for promise in promises.filter(|attribute| {
+            BROKEN_PROMISES
+                .iter()
+                .any(|start| attribute.name.starts_with(start))
+        }) {
+            self.editor
+                .replace(Span::new(promise.span.start - 1, promise.span.end), "");
         }
-        self.declarations.iter().for_each(|declaration| self.editor.append(declaration));
-        self.changes.sort_by_key(|change| change.ir.as_ref().map(|place| place.line));
-        Ok(Fixed { text: self.editor.finish(), changes: self.changes, left: self.errors })
+        self.declarations
+            .iter()
+            .for_each(|declaration| self.editor.append(declaration));
+        self.changes
+            .sort_by_key(|change| change.ir.as_ref().map(|place| place.line));
+        Ok(Fixed {
+            text: self.editor.finish(),
+            changes: self.changes,
+            left: self.errors,
+        })
     }
 }
 

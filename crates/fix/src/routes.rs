@@ -27,8 +27,13 @@ struct Operands {
 pub(crate) fn builtin(module: &Module, copy: &CopyCall) -> String {
     match copy.source {
         Source::Pointer(_) => "global.load.lds".into(),
-        Source::Buffer { descriptor, index, .. } => {
-            buffer_op(module.types.address_space(descriptor.ty).is_some(), index.is_some()) + ".lds"
+        Source::Buffer {
+            descriptor, index, ..
+        } => {
+            buffer_op(
+                module.types.address_space(descriptor.ty).is_some(),
+                index.is_some(),
+            ) + ".lds"
         }
     }
 }
@@ -43,8 +48,12 @@ fn buffer_op(is_pointer: bool, has_index: bool) -> String {
 
 /// Whether the LDS pointer may be the address by which Triton makes a lane idle.
 pub(crate) fn has_idle_lanes(facts: &Facts, copy: &CopyCall) -> bool {
-    let is_idle =
-        |operand: &Operand| facts.module.text(operand.span).contains(&DirectCopy::IDLE_ADDRESS.to_string());
+    let is_idle = |operand: &Operand| {
+        facts
+            .module
+            .text(operand.span)
+            .contains(&DirectCopy::IDLE_ADDRESS.to_string())
+    };
     matches!(facts.function.definition(copy.lds.value).map(|inst| &inst.op), Some(Op::Select { if_true, if_false, .. }) if is_idle(if_true) || is_idle(if_false))
 }
 
@@ -58,13 +67,23 @@ pub(crate) fn write(
 ) {
     let source = match copy.source {
         Source::Pointer(pointer) => vec![pointer],
-        Source::Buffer { descriptor, index, lane_offset, wave_offset } => {
-            [descriptor].into_iter().chain(index).chain([lane_offset, wave_offset]).collect()
-        }
+        Source::Buffer {
+            descriptor,
+            index,
+            lane_offset,
+            wave_offset,
+        } => [descriptor]
+            .into_iter()
+            .chain(index)
+            .chain([lane_offset, wave_offset])
+            .collect(),
     };
     // The bits of the cache policy are only hints, and mean other things in another generation.
     let is_same_policy = r.from.generation() == r.request.to.generation() && !r.waves.is_assumed;
-    let policy = facts.int(copy.policy.value).filter(|_| is_same_policy).unwrap_or(0) as u32;
+    let policy = facts
+        .int(copy.policy.value)
+        .filter(|_| is_same_policy)
+        .unwrap_or(0) as u32;
     let mut operands = Operands {
         source: source.iter().map(|each| r.typed(each)).collect(),
         lds: r.typed(&copy.lds),
@@ -72,13 +91,21 @@ pub(crate) fn write(
         offset: copy.offset,
         policy,
     };
-    let is_uniform = pointer_step == Some(0) || facts.uniformity(copy.lds.value) == Uniformity::Uniform;
-    let (is_strided, is_masked) = (copy.kind == DirectCopy::WaveAddress, has_idle_lanes(facts, copy));
+    let is_uniform =
+        pointer_step == Some(0) || facts.uniformity(copy.lds.value) == Uniformity::Uniform;
+    let (is_strided, is_masked) = (
+        copy.kind == DirectCopy::WaveAddress,
+        has_idle_lanes(facts, copy),
+    );
     let by_lane = |r: &mut Rewriter, mut operands: Operands, is_uniform: bool| {
         if is_strided {
             operands.lds = lane_address(r, &operands, is_uniform, pointer_step);
         }
-        if route == Route::Async { asynchronous(r, &operands) } else { registers(r, &operands, is_strided) }
+        if route == Route::Async {
+            asynchronous(r, &operands)
+        } else {
+            registers(r, &operands, is_strided)
+        }
     };
     match route {
         Route::Builtin | Route::Assembly => {
@@ -108,7 +135,10 @@ fn stride(size: u32) -> i64 {
 /// `pointer`, moved by `count` times `bytes`.
 fn step(r: &mut Rewriter, pointer: &str, count: &str, bytes: i64) -> String {
     let distance = r.value("i32", format!("mul {count}, {bytes}"));
-    r.value(type_of(pointer), format!("getelementptr i8, {pointer}, {distance}"))
+    r.value(
+        type_of(pointer),
+        format!("getelementptr i8, {pointer}, {distance}"),
+    )
 }
 
 fn moved(r: &mut Rewriter, value: &str, bytes: i32) -> String {
@@ -131,7 +161,11 @@ fn as_global(r: &mut Rewriter, pointer: &str) -> String {
 fn lane_number(r: &mut Rewriter, wave: Wave) -> String {
     let number = if wave <= r.waves.running {
         let low = r.call("i32", "amdgcn.mbcnt.lo", &["i32 -1", "i32 0"]);
-        if r.waves.running == Wave::W64 { r.call("i32", "amdgcn.mbcnt.hi", &["i32 -1", &low]) } else { low }
+        if r.waves.running == Wave::W64 {
+            r.call("i32", "amdgcn.mbcnt.hi", &["i32 -1", &low])
+        } else {
+            low
+        }
     } else {
         r.uses_thread_ids = true;
         let packet = r.call("ptr addrspace(4)", "amdgcn.dispatch.ptr", &[]);
@@ -164,8 +198,17 @@ fn first_lane(r: &mut Rewriter, value: &str) -> String {
 }
 
 /// Where this lane's bytes go, before the copy's offset. The base is the first lane's pointer.
-fn lane_address(r: &mut Rewriter, copy: &Operands, is_uniform: bool, pointer_step: Option<i64>) -> String {
-    let (slot, mut base, mut bytes) = (lane_number(r, r.waves.written), copy.lds.clone(), stride(copy.size));
+fn lane_address(
+    r: &mut Rewriter,
+    copy: &Operands,
+    is_uniform: bool,
+    pointer_step: Option<i64>,
+) -> String {
+    let (slot, mut base, mut bytes) = (
+        lane_number(r, r.waves.written),
+        copy.lds.clone(),
+        stride(copy.size),
+    );
     match pointer_step.filter(|_| r.waves.written != r.waves.running) {
         _ if is_uniform => {}
         // The original wave's first lane is out of reach, and its pointer follows from this one's.
@@ -185,12 +228,34 @@ fn lane_address(r: &mut Rewriter, copy: &Operands, is_uniform: bool, pointer_ste
 
 /// Puts the lines of `write` in a function that idle lanes leave at once, so that no block must be split.
 fn unless_idle(r: &mut Rewriter, copy: Operands, write: impl FnOnce(&mut Rewriter, Operands)) {
-    let arguments: Vec<&str> = copy.source.iter().chain([&copy.lds]).map(String::as_str).collect();
-    let mut parameters: Vec<String> =
-        arguments.iter().enumerate().map(|(at, each)| format!("{} %p{at}", type_of(each))).collect();
-    let (name, list, lds) = (r.name(), parameters.join(", "), parameters.pop().unwrap_or_default());
-    let test = format!("%idle = icmp eq {lds}, inttoptr (i32 {} to {LDS})", DirectCopy::IDLE_ADDRESS);
-    write(r, Operands { source: parameters, lds, ..copy });
+    let arguments: Vec<&str> = copy
+        .source
+        .iter()
+        .chain([&copy.lds])
+        .map(String::as_str)
+        .collect();
+    let mut parameters: Vec<String> = arguments
+        .iter()
+        .enumerate()
+        .map(|(at, each)| format!("{} %p{at}", type_of(each)))
+        .collect();
+    let (name, list, lds) = (
+        r.name(),
+        parameters.join(", "),
+        parameters.pop().unwrap_or_default(),
+    );
+    let test = format!(
+        "%idle = icmp eq {lds}, inttoptr (i32 {} to {LDS})",
+        DirectCopy::IDLE_ADDRESS
+    );
+    write(
+        r,
+        Operands {
+            source: parameters,
+            lds,
+            ..copy
+        },
+    );
     let body = r.take_lines().join("\n  ");
     r.define(format!(
         "define internal void @{name}({list}) alwaysinline convergent {{\n  {test}\n  br i1 %idle, label %done, label %copy\n\
@@ -202,25 +267,44 @@ fn unless_idle(r: &mut Rewriter, copy: Operands, write: impl FnOnce(&mut Rewrite
 fn tracked(r: &mut Rewriter, op: &str, copy: &Operands) {
     let [size, offset, policy] =
         [copy.size as i32, copy.offset, copy.policy as i32].map(|value| format!("i32 {value}"));
-    let all =
-        [&copy.source[0], &copy.lds, &size].into_iter().chain(&copy.source[1..]).chain([&offset, &policy]);
-    r.call("void", &format!("amdgcn.{op}"), &all.map(String::as_str).collect::<Vec<_>>());
+    let all = [&copy.source[0], &copy.lds, &size]
+        .into_iter()
+        .chain(&copy.source[1..])
+        .chain([&offset, &policy]);
+    r.call(
+        "void",
+        &format!("amdgcn.{op}"),
+        &all.map(String::as_str).collect::<Vec<_>>(),
+    );
 }
 
 fn registers(r: &mut Rewriter, copy: &Operands, extends: bool) {
     // gfx125x drops one dword too many of an access that crosses the end, so there each dword goes alone.
-    let by_dword =
-        copy.source.len() > 1 && r.request.to.descriptor_format() == Some(DescriptorFormat::Gfx1250);
-    let piece = if by_dword { copy.size.min(4) } else { copy.size };
+    let by_dword = copy.source.len() > 1
+        && r.request.to.descriptor_format() == Some(DescriptorFormat::Gfx1250);
+    let piece = if by_dword {
+        copy.size.min(4)
+    } else {
+        copy.size
+    };
     let (ty, short) = if piece <= 4 {
         (format!("i{}", piece * 8), format!("i{}", piece * 8))
     } else {
-        (format!("<{} x i32>", piece / 4), format!("v{}i32", piece / 4))
+        (
+            format!("<{} x i32>", piece / 4),
+            format!("v{}i32", piece / 4),
+        )
     };
-    for offset in (0..copy.size).step_by(piece as usize).map(|start| copy.offset.wrapping_add(start as i32)) {
+    for offset in (0..copy.size)
+        .step_by(piece as usize)
+        .map(|start| copy.offset.wrapping_add(start as i32))
+    {
         let mut value = match &copy.source[..] {
             [descriptor, index @ .., lane_offset, wave_offset] => {
-                let (lane_offset, policy) = (moved(r, lane_offset, offset), format!("i32 {}", copy.policy));
+                let (lane_offset, policy) = (
+                    moved(r, lane_offset, offset),
+                    format!("i32 {}", copy.policy),
+                );
                 let all = [descriptor]
                     .into_iter()
                     .chain(index)
@@ -245,7 +329,10 @@ fn registers(r: &mut Rewriter, copy: &Operands, extends: bool) {
             value = r.value("i32", format!("zext {value} to i32"));
         }
         let to = moved(r, &copy.lds, offset);
-        r.line(format!("store {value}, {to}, align {}", if extends && offset % 4 == 0 { 4 } else { 1 }));
+        r.line(format!(
+            "store {value}, {to}, align {}",
+            if extends && offset % 4 == 0 { 4 } else { 1 }
+        ));
     }
     // The kernel waits only for memory loads before its barrier, so the store must be done by then.
     r.line("fence syncscope(\"workgroup\") release");
@@ -253,13 +340,22 @@ fn registers(r: &mut Rewriter, copy: &Operands, extends: bool) {
 
 fn asynchronous(r: &mut Rewriter, copy: &Operands) {
     let pointer = as_global(r, &copy.source[0]);
-    let pieces: &[(u32, i32)] = if copy.size == 12 { &[(8, 0), (4, 8)] } else { &[(copy.size, 0)] };
+    let pieces: &[(u32, i32)] = if copy.size == 12 {
+        &[(8, 0), (4, 8)]
+    } else {
+        &[(copy.size, 0)]
+    };
     for (bytes, start) in pieces {
         let name = format!("amdgcn.global.load.async.to.lds.b{}", bytes * 8);
         r.call(
             "void",
             &name,
-            &[&pointer, &copy.lds, &format!("i32 {}", copy.offset.wrapping_add(*start)), "i32 0"],
+            &[
+                &pointer,
+                &copy.lds,
+                &format!("i32 {}", copy.offset.wrapping_add(*start)),
+                "i32 0",
+            ],
         );
     }
 }
@@ -276,20 +372,34 @@ fn assembly(r: &mut Rewriter, mut copy: Operands) {
     let (m0, to) = (first_lane(r, &address), r.request.to);
     let (arguments, constraints, addressing) = match &copy.source[..] {
         [descriptor, index @ .., lane_offset, wave_offset] => {
-            let lane = index
-                .first()
-                .map_or(lane_offset.clone(), |index| vector(r, &[index.clone(), lane_offset.clone()]));
-            let modes = if index.is_empty() { "offen" } else { "idxen offen" };
+            let lane = index.first().map_or(lane_offset.clone(), |index| {
+                vector(r, &[index.clone(), lane_offset.clone()])
+            });
+            let modes = if index.is_empty() {
+                "offen"
+            } else {
+                "idxen offen"
+            };
             (
-                vec![lane, scalar_descriptor(r, descriptor), first_lane(r, wave_offset), m0],
+                vec![
+                    lane,
+                    scalar_descriptor(r, descriptor),
+                    first_lane(r, wave_offset),
+                    m0,
+                ],
                 "v,s,s",
                 format!("$0, $1, $2 {modes}"),
             )
         }
         pointer => (vec![pointer[0].clone(), m0], "v", "$0, off".to_owned()),
     };
-    let instruction =
-        to.copy_instruction(arguments.len() > 2, copy.size, &addressing, copy.offset, copy.policy);
+    let instruction = to.copy_instruction(
+        arguments.len() > 2,
+        copy.size,
+        &addressing,
+        copy.offset,
+        copy.policy,
+    );
     r.line(format!(
         "call void asm sideeffect \"s_nop 4\\0A\\09{instruction}\", \"{constraints},{{m0}},~{{memory}}\"({})",
         arguments.join(", ")
@@ -298,9 +408,12 @@ fn assembly(r: &mut Rewriter, mut copy: Operands) {
 
 fn vector(r: &mut Rewriter, elements: &[String]) -> String {
     let ty = format!("<{} x i32>", elements.len());
-    elements.iter().enumerate().fold(format!("{ty} poison"), |vector, (at, element)| {
-        r.value(&ty, format!("insertelement {vector}, {element}, i32 {at}"))
-    })
+    elements
+        .iter()
+        .enumerate()
+        .fold(format!("{ty} poison"), |vector, (at, element)| {
+            r.value(&ty, format!("insertelement {vector}, {element}, i32 {at}"))
+        })
 }
 
 fn scalar_descriptor(r: &mut Rewriter, descriptor: &str) -> String {

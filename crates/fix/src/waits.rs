@@ -19,13 +19,16 @@ pub(crate) enum Counter {
 /// What `call` waits for, if it is `s_waitcnt` as an intrinsic or by itself in assembly.
 pub(crate) fn meaning(r: &Rewriter, call: &Call) -> Option<Waitcnt> {
     let decode = |bits: u16| {
-        let own =
-            if r.is_ported { r.from } else { r.request.to }.wait_encoding().unwrap_or(WaitEncoding::Gfx9);
+        let own = if r.is_ported { r.from } else { r.request.to }
+            .wait_encoding()
+            .unwrap_or(WaitEncoding::Gfx9);
         foreign_wait(bits, own).unwrap_or(own).decode(bits)
     };
     let Some(asm) = call.asm() else {
-        let operand =
-            call.args.first().filter(|_| r.module.callee_name(call) == Some("llvm.amdgcn.s.waitcnt"))?;
+        let operand = call
+            .args
+            .first()
+            .filter(|_| r.module.callee_name(call) == Some("llvm.amdgcn.s.waitcnt"))?;
         return Some(decode(r.module.int(operand.value)? as u16));
     };
     let mut statements = asm.statements();
@@ -33,9 +36,18 @@ pub(crate) fn meaning(r: &Rewriter, call: &Call) -> Option<Waitcnt> {
         first.mnemonic == "s_waitcnt" && statements.next().is_none() && !asm.template.contains('$')
     })?;
     let count = |name: &str| {
-        only.words.iter().find_map(|word| word.strip_prefix(name)?.trim_matches(['(', ')']).parse().ok())
+        only.words.iter().find_map(|word| {
+            word.strip_prefix(name)?
+                .trim_matches(['(', ')'])
+                .parse()
+                .ok()
+        })
     };
-    let named = Waitcnt { vmcnt: count("vmcnt"), expcnt: count("expcnt"), lgkmcnt: count("lgkmcnt") };
+    let named = Waitcnt {
+        vmcnt: count("vmcnt"),
+        expcnt: count("expcnt"),
+        lgkmcnt: count("lgkmcnt"),
+    };
     Some(only.words.first()?.parse().map_or(named, decode))
 }
 
@@ -53,18 +65,27 @@ pub(crate) fn wait_for_all(r: &mut Rewriter, counter: Counter) {
 /// `rerouted` holds the counters of the copies that were rewritten.
 pub(crate) fn translate(r: &mut Rewriter, facts: &Facts, rerouted: &BTreeSet<Counter>) {
     for (id, inst, call) in facts.function.calls() {
-        let op =
-            r.module.callee_name(call).and_then(|name| name.strip_prefix("llvm.amdgcn.")).unwrap_or_default();
+        let op = r
+            .module
+            .callee_name(call)
+            .and_then(|name| name.strip_prefix("llvm.amdgcn."))
+            .unwrap_or_default();
         let (is_refused, operand) = (
             r.is_refused(inst),
-            call.args.first().and_then(|operand| r.module.int(operand.value)).map(|value| value as u32),
+            call.args
+                .first()
+                .and_then(|operand| r.module.int(operand.value))
+                .map(|value| value as u32),
         );
         let change = match op {
             _ if meaning(r, call).is_some() => {
                 let wait = meaning(r, call).unwrap_or_default();
                 let is_right = !is_refused
                     && operand.is_none_or(|bits| {
-                        r.request.to.wait_encoding().is_some_and(|own| own.decode(bits as u16) == wait)
+                        r.request
+                            .to
+                            .wait_encoding()
+                            .is_some_and(|own| own.decode(bits as u16) == wait)
                     });
                 let counts_copies = wait.vmcnt.is_some()
                     && (rerouted.contains(&Counter::Async)
@@ -77,14 +98,31 @@ pub(crate) fn translate(r: &mut Rewriter, facts: &Facts, rerouted: &BTreeSet<Cou
                 // Other instructions count here, so only a wait for all is sure to cover the same ones.
                 write(
                     r,
-                    Waitcnt { vmcnt: wait.vmcnt.map(|count| if counts_copies { 0 } else { count }), ..wait },
+                    Waitcnt {
+                        vmcnt: wait
+                            .vmcnt
+                            .map(|count| if counts_copies { 0 } else { count }),
+                        ..wait
+                    },
                     rerouted,
                 );
                 format!("the wait `{wait}` is now in this target's form")
             }
             "s.wait.loadcnt" | "s.wait.dscnt" | "s.wait.kmcnt" if is_refused => {
-                let (vmcnt, lgkmcnt) = if op == "s.wait.loadcnt" { (Some(0), None) } else { (None, Some(0)) };
-                write(r, Waitcnt { vmcnt, expcnt: None, lgkmcnt }, rerouted);
+                let (vmcnt, lgkmcnt) = if op == "s.wait.loadcnt" {
+                    (Some(0), None)
+                } else {
+                    (None, Some(0))
+                };
+                write(
+                    r,
+                    Waitcnt {
+                        vmcnt,
+                        expcnt: None,
+                        lgkmcnt,
+                    },
+                    rerouted,
+                );
                 "this wait is now in this target's form".into()
             }
             "s.wait.storecnt" if is_refused => {
@@ -94,7 +132,9 @@ pub(crate) fn translate(r: &mut Rewriter, facts: &Facts, rerouted: &BTreeSet<Cou
             "wait.asyncmark" | "s.wait.asynccnt"
                 if is_refused || op == "wait.asyncmark" && !rerouted.is_empty() =>
             {
-                rerouted.iter().for_each(|&counter| wait_for_all(r, counter));
+                rerouted
+                    .iter()
+                    .for_each(|&counter| wait_for_all(r, counter));
                 if rerouted.is_empty() {
                     "this wait is gone with its copies"
                 } else {
@@ -119,11 +159,17 @@ pub(crate) fn translate(r: &mut Rewriter, facts: &Facts, rerouted: &BTreeSet<Cou
 fn write(r: &mut Rewriter, wait: Waitcnt, rerouted: &BTreeSet<Counter>) {
     let to = r.request.to;
     if let Some(encoding) = to.wait_encoding().filter(|_| !to.has_split_waits()) {
-        r.call("void", "amdgcn.s.waitcnt", &[&format!("i32 {}", encoding.encode(wait))]);
+        r.call(
+            "void",
+            "amdgcn.s.waitcnt",
+            &[&format!("i32 {}", encoding.encode(wait))],
+        );
         return;
     }
     // gfx9 counts stores with loads, and LDS shares its counter with scalar loads everywhere before gfx12.
-    let stores = wait.vmcnt.filter(|&count| count == 0 && r.from.stores_count_in_vmcnt());
+    let stores = wait
+        .vmcnt
+        .filter(|&count| count == 0 && r.from.stores_count_in_vmcnt());
     let asynchronous = wait.vmcnt.filter(|_| rerouted.contains(&Counter::Async));
     let counts = [
         ("load", wait.vmcnt),
@@ -132,7 +178,14 @@ fn write(r: &mut Rewriter, wait: Waitcnt, rerouted: &BTreeSet<Counter>) {
         ("ds", wait.lgkmcnt),
         ("km", wait.lgkmcnt.filter(|&count| count == 0)),
     ];
-    for (counter, count) in counts.into_iter().filter_map(|(counter, count)| Some((counter, count?))) {
-        r.call("void", &format!("amdgcn.s.wait.{counter}cnt"), &[&format!("i16 {count}")]);
+    for (counter, count) in counts
+        .into_iter()
+        .filter_map(|(counter, count)| Some((counter, count?)))
+    {
+        r.call(
+            "void",
+            &format!("amdgcn.s.wait.{counter}cnt"),
+            &[&format!("i16 {count}")],
+        );
     }
 }

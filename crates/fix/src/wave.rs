@@ -56,21 +56,29 @@ pub(crate) fn settle(subject: &Subject, request: &Request) -> Result<Waves, Vec<
             .map(|first| Setting::of(module, first).place(processor, None).wave)
     };
     let runnable = |wave: Option<Wave>, processor: wavegate_target::Processor| {
-        wave.filter(|wave| processor.waves().contains(wave)).unwrap_or(processor.default_wave())
+        wave.filter(|wave| processor.waves().contains(wave))
+            .unwrap_or(processor.default_wave())
     };
-    let (original, is_assumed) =
-        (runnable(size_on(from), from), from.direct_copy() != Some(DirectCopy::WaveAddress));
+    let (original, is_assumed) = (
+        runnable(size_on(from), from),
+        from.direct_copy() != Some(DirectCopy::WaveAddress),
+    );
     let mut running = request.wave.unwrap_or_else(|| runnable(size_on(to), to));
     if is_ported && running != original {
         let dependent = subject.kept().flat_map(|body| {
-            dependent(&body.facts, original, running).into_iter().map(move |found| (body, found))
+            dependent(&body.facts, original, running)
+                .into_iter()
+                .map(move |found| (body, found))
         });
-        let (locator, dependent): (_, Vec<_>) = (Locator::new(module, request.name), dependent.collect());
+        let (locator, dependent): (_, Vec<_>) =
+            (Locator::new(module, request.name), dependent.collect());
         if !dependent.is_empty() && (request.wave.is_some() || !to.waves().contains(&original)) {
             let refusal = |(body, (id, op)): (&wavegate_check::Body, (InstId, &str))| {
                 let error = Diagnostic::error(
                     codes::CANNOT_FIX,
-                    format!("`{op}` was written for {original}, and {to} would run it in {running}"),
+                    format!(
+                        "`{op}` was written for {original}, and {to} would run it in {running}"
+                    ),
                 );
                 locator.at_inst(error.with_target(to.name()), body.facts.function, id)
             };
@@ -84,7 +92,11 @@ pub(crate) fn settle(subject: &Subject, request: &Request) -> Result<Waves, Vec<
         () if from == to => running,
         () => original,
     };
-    Ok(Waves { written, is_assumed, running })
+    Ok(Waves {
+        written,
+        is_assumed,
+        running,
+    })
 }
 
 /// The calls whose result would change with the wave size.
@@ -96,13 +108,18 @@ fn dependent<'m>(facts: &Facts<'m>, original: Wave, running: Wave) -> Vec<(InstI
             ty: facts.function.insts[id].ty,
             span: facts.function.insts[id].span,
         };
-        let [before, after] = evaluators.each_mut().map(|evaluator| evaluator.exactly(&operand));
-        before.zip(after).is_some_and(|(before, after)| before.values == after.values)
+        let [before, after] = evaluators
+            .each_mut()
+            .map(|evaluator| evaluator.exactly(&operand));
+        before
+            .zip(after)
+            .is_some_and(|(before, after)| before.values == after.values)
     };
     let (mut found, mut firsts) = (Vec::new(), rustc_hash::FxHashMap::default());
     for (id, inst) in facts.kept() {
-        let Some((call, name)) =
-            inst.as_call().and_then(|call| Some((call, facts.module.callee_name(call)?)))
+        let Some((call, name)) = inst
+            .as_call()
+            .and_then(|call| Some((call, facts.module.callee_name(call)?)))
         else {
             continue;
         };
@@ -110,7 +127,10 @@ fn dependent<'m>(facts: &Facts<'m>, original: Wave, running: Wave) -> Vec<(InstI
         if DEPENDENT.iter().any(|start| op.starts_with(start)) && op != "wave.barrier" {
             found.push((id, name));
         } else if op.starts_with("readfirstlane")
-            && call.args.iter().any(|value| facts.uniformity(value.value) != Uniformity::Uniform)
+            && call
+                .args
+                .iter()
+                .any(|value| facts.uniformity(value.value) != Uniformity::Uniform)
             && !is_same(id)
         {
             firsts.insert(Value::Inst(id), (id, name));

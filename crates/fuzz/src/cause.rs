@@ -17,9 +17,16 @@ pub struct Cause {
 pub fn headline(failure: &Failure) -> String {
     let mut lines = failure.message.lines();
     let first = lines.next().unwrap_or_default();
-    let line = lines.find(|line| line.contains("Assertion") || line.contains("UNREACHABLE")).unwrap_or(first);
+    let line = lines
+        .find(|line| line.contains("Assertion") || line.contains("UNREACHABLE"))
+        .unwrap_or(first);
     let is_address = |word: &&str| word.starts_with("0x") && word.len() > 11;
-    line.split_whitespace().filter(|word| !is_address(word)).join(" ").chars().take(400).collect()
+    line.split_whitespace()
+        .filter(|word| !is_address(word))
+        .join(" ")
+        .chars()
+        .take(400)
+        .collect()
 }
 
 impl Cause {
@@ -27,22 +34,37 @@ impl Cause {
     pub fn of(failure: &Failure) -> Self {
         let (outcome, line) = failure
             .diagnostic_before_death()
-            .map_or((failure.outcome, headline(failure)), |line| (Outcome::Error, line.to_owned()));
+            .map_or((failure.outcome, headline(failure)), |line| {
+                (Outcome::Error, line.to_owned())
+            });
         // A diagnostic starts with a place and its function's type, and a node ends in its operands.
         let line = line
             .split_once("in function ")
             .and_then(|(_, rest)| rest.split_once("): "))
             .map_or(&*line, |(_, rest)| rest);
-        let line = match line.split_once("Cannot select: ").and_then(|(_, node)| node.split_once(" = ")) {
-            Some((_, node)) => format!("Cannot select: {}", node.split([' ', '<']).next().unwrap_or(node)),
-            None => line.split(['<', '#']).find(|part| part.contains(' ')).unwrap_or(line).to_owned(),
+        let line = match line
+            .split_once("Cannot select: ")
+            .and_then(|(_, node)| node.split_once(" = "))
+        {
+            Some((_, node)) => format!(
+                "Cannot select: {}",
+                node.split([' ', '<']).next().unwrap_or(node)
+            ),
+            None => line
+                .split(['<', '#'])
+                .find(|part| part.contains(' '))
+                .unwrap_or(line)
+                .to_owned(),
         };
         let is_own = |word: &&str| {
             word.starts_with("gfx")
                 || word.contains(':') && word.contains(|c: char| c.is_ascii_digit())
                 || word.starts_with(|c: char| c.is_ascii_digit() || c == '(')
         };
-        Self { outcome, words: line.split(' ').filter(|word| !is_own(word)).join(" ") }
+        Self {
+            outcome,
+            words: line.split(' ').filter(|word| !is_own(word)).join(" "),
+        }
     }
 
     /// Whether the compiler refused in an orderly way, which is no fault of its own.
@@ -67,14 +89,21 @@ mod tests {
             .words
         };
         assert_eq!(
-            words("LLVM ERROR: Cannot select: 0x7f36b830a4b0: v2f64 = FMAD_FTZ # D:1 0x7f36b83086d0"),
+            words(
+                "LLVM ERROR: Cannot select: 0x7f36b830a4b0: v2f64 = FMAD_FTZ # D:1 0x7f36b83086d0"
+            ),
             "Cannot select: FMAD_FTZ"
         );
-        assert_eq!(words("<unknown>:0:0: in function k void (ptr addrspace(1), float): no TFE"), "no TFE");
+        assert_eq!(
+            words("<unknown>:0:0: in function k void (ptr addrspace(1), float): no TFE"),
+            "no TFE"
+        );
         assert_eq!(
             words("gfx942 cannot decode the instruction 0xd045c006 in `k`"),
             "cannot decode the instruction in `k`"
         );
-        assert!(words("LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.mov.dpp8").ends_with("dpp8"));
+        assert!(
+            words("LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.mov.dpp8").ends_with("dpp8")
+        );
     }
 }

@@ -32,7 +32,8 @@ impl Suppressions {
         let lines = (1..).zip(text.lines().map(str::trim));
         let mut entries = lines.filter(|(_, text)| !text.is_empty() && !text.starts_with('#'));
         entries.try_for_each(|(line, text)| {
-            self.entry(text, known).map_err(|message| SuppressionError { line, message })
+            self.entry(text, known)
+                .map_err(|message| SuppressionError { line, message })
         })
     }
 
@@ -41,14 +42,18 @@ impl Suppressions {
             self.messages.push(words.trim().to_owned());
             return Ok(());
         }
-        let words: Vec<&str> = text.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
+        let words: Vec<&str> = text
+            .split_whitespace()
+            .take_while(|word| !word.starts_with('#'))
+            .collect();
         let (name, targets) = match words[..] {
             [FORMAT, VERSION] => return Ok(()),
             [FORMAT, ..] => return Err(format!("only version {VERSION} of {FORMAT} is known")),
             ["op", name] | [name] => (name, Vec::new()),
-            ["op", name, "on", list] | [name, "on", list] => {
-                (name, Target::parse_list(list).map_err(|error| error.to_string())?)
-            }
+            ["op", name, "on", list] | [name, "on", list] => (
+                name,
+                Target::parse_list(list).map_err(|error| error.to_string())?,
+            ),
             _ => return Err("expected `op NAME`, `op NAME on TARGETS` or `message TEXT`".into()),
         };
         let pattern = match name.strip_suffix('*') {
@@ -57,25 +62,34 @@ impl Suppressions {
                 .into_iter()
                 .find(|start| known.iter().any(|op| op.starts_with(start)))
                 .map(|start| start + "*"),
-            None => known.get(name).copied().or_else(|| names::exact(known, name)).map(str::to_owned),
+            None => known
+                .get(name)
+                .copied()
+                .or_else(|| names::exact(known, name))
+                .map(str::to_owned),
         };
         let unknown = || {
-            let near = names::suggestion(known, name).map(|near| format!("; did you mean `{near}`?"));
+            let near =
+                names::suggestion(known, name).map(|near| format!("; did you mean `{near}`?"));
             format!(
                 "there is no op `{}`{}",
                 name.chars().take(80).collect::<String>().escape_debug(),
                 near.unwrap_or_default()
             )
         };
-        self.ops
-            .push((pattern.ok_or_else(unknown)?, targets.iter().map(|target| target.processor).collect()));
+        self.ops.push((
+            pattern.ok_or_else(unknown)?,
+            targets.iter().map(|target| target.processor).collect(),
+        ));
         Ok(())
     }
 
     /// Whether `op` is not to be generated for `processor`.
     pub fn has_op(&self, op: &str, processor: Processor) -> bool {
         self.ops.iter().any(|(pattern, processors)| {
-            let is_named = pattern.strip_suffix('*').map_or(pattern == op, |start| op.starts_with(start));
+            let is_named = pattern
+                .strip_suffix('*')
+                .map_or(pattern == op, |start| op.starts_with(start));
             is_named && (processors.is_empty() || processors.contains(&processor))
         })
     }

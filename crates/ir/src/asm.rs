@@ -35,7 +35,12 @@ impl<'a> Constraint<'a> {
             Some('~') => Role::Clobber,
             _ => Role::Input,
         };
-        Self { role, indirect: marks.contains('*'), early_clobber: marks.contains('&'), code }
+        Self {
+            role,
+            indirect: marks.contains('*'),
+            early_clobber: marks.contains('&'),
+            code,
+        }
     }
 }
 
@@ -51,7 +56,11 @@ pub struct Statement<'a> {
 impl InlineAsm {
     /// The constraints. Those that are no clobber are `$0`, `$1`, ... in order.
     pub fn constraint_list(&self) -> Vec<Constraint<'_>> {
-        self.constraints.split(',').filter(|_| !self.constraints.is_empty()).map(Constraint::parse).collect()
+        self.constraints
+            .split(',')
+            .filter(|_| !self.constraints.is_empty())
+            .map(Constraint::parse)
+            .collect()
     }
 
     /// The statements, without labels and comments. Directives are among them.
@@ -71,7 +80,10 @@ impl InlineAsm {
 
     /// The numbers of the operands that the template names.
     pub fn operands_named(&self) -> impl Iterator<Item = usize> {
-        self.template.split("$$").flat_map(|part| part.split('$').skip(1)).filter_map(leading_number)
+        self.template
+            .split("$$")
+            .flat_map(|part| part.split('$').skip(1))
+            .filter_map(leading_number)
     }
 }
 
@@ -85,5 +97,9 @@ impl Statement<'_> {
 }
 
 fn leading_number(text: &str) -> Option<usize> {
-    text.trim_start_matches('{').split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    text.trim_start_matches('{')
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }

@@ -47,32 +47,51 @@ impl Module {
     pub fn attributes(&self, list: Attributes) -> impl Iterator<Item = Attribute<'_>> {
         let expanded = self.entries(list).iter().flat_map(|entry| match entry {
             Entry::Plain { .. } => std::slice::from_ref(entry),
-            Entry::Group(number) => {
-                self.attribute_groups.get(number).map_or(&[][..], |group| self.entries(group.attributes))
-            }
+            Entry::Group(number) => self
+                .attribute_groups
+                .get(number)
+                .map_or(&[][..], |group| self.entries(group.attributes)),
         });
         expanded.filter_map(|entry| match *entry {
-            Entry::Plain { name, value, span } => {
-                Some(Attribute { name: self.text(name), value: self.text(value), value_span: value, span })
-            }
+            Entry::Plain { name, value, span } => Some(Attribute {
+                name: self.text(name),
+                value: self.text(value),
+                value_span: value,
+                span,
+            }),
             Entry::Group(_) => None,
         })
     }
 
     /// The attribute called `name`. As in LLVM, the last one written counts.
     pub fn attribute(&self, list: Attributes, name: &str) -> Option<Attribute<'_>> {
-        self.attributes(list).filter(|attribute| attribute.name == name).last()
+        self.attributes(list)
+            .filter(|attribute| attribute.name == name)
+            .last()
     }
 
     /// The offset at which further attributes of `function` can be inserted: before its `section`, `align`
     /// and the like.
     pub fn attributes_end(&self, function: &crate::Function) -> u32 {
-        const LATER: [&str; 8] =
-            ["section", "partition", "comdat", "align", "gc", "prefix", "prologue", "personality"];
-        let later = self.entries(function.attributes).iter().find_map(|entry| match *entry {
-            Entry::Plain { name, span, .. } if LATER.contains(&self.text(name)) => Some(span.start - 1),
-            _ => None,
-        });
+        const LATER: [&str; 8] = [
+            "section",
+            "partition",
+            "comdat",
+            "align",
+            "gc",
+            "prefix",
+            "prologue",
+            "personality",
+        ];
+        let later = self
+            .entries(function.attributes)
+            .iter()
+            .find_map(|entry| match *entry {
+                Entry::Plain { name, span, .. } if LATER.contains(&self.text(name)) => {
+                    Some(span.start - 1)
+                }
+                _ => None,
+            });
         later.unwrap_or(function.header.end)
     }
 }

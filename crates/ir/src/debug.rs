@@ -34,7 +34,10 @@ impl Module {
     /// without a line are left out.
     pub fn frames(&self, inst: &Inst) -> Vec<SourceLocation> {
         let chain = std::iter::successors(inst.location, |&at| self.node_field(at, "inlinedAt"));
-        chain.take(MAX_CHAIN).filter_map(|at| self.place_of(at)).collect()
+        chain
+            .take(MAX_CHAIN)
+            .filter_map(|at| self.place_of(at))
+            .collect()
     }
 
     /// Where a function or variable was defined.
@@ -46,21 +49,29 @@ impl Module {
     /// The name that the author gave to `function`, where debug information keeps it.
     pub fn written_name(&self, function: &Function) -> Option<String> {
         Some(
-            self.string_field(self.attachment(&self.globals[function.id].attachments, "dbg")?, "name")?
-                .into(),
+            self.string_field(
+                self.attachment(&self.globals[function.id].attachments, "dbg")?,
+                "name",
+            )?
+            .into(),
         )
     }
 
     fn place_of(&self, node: MetadataId) -> Option<SourceLocation> {
         let line = self.number_field(node, "line").filter(|&line| line > 0)?;
         let scopes = std::iter::successors(Some(node), |&scope| self.node_field(scope, "scope"));
-        let file = scopes.take(MAX_CHAIN).find_map(|scope| self.node_field(scope, "file"))?;
+        let file = scopes
+            .take(MAX_CHAIN)
+            .find_map(|scope| self.node_field(scope, "file"))?;
         Some(SourceLocation {
             file: self
                 .string_field(file, "filename")
                 .filter(|name| !name.is_empty() && name != "<unknown>")?
                 .into(),
-            directory: self.string_field(file, "directory").unwrap_or_default().into(),
+            directory: self
+                .string_field(file, "directory")
+                .unwrap_or_default()
+                .into(),
             line,
             column: self.number_field(node, "column").unwrap_or(0),
         })
@@ -68,13 +79,20 @@ impl Module {
 
     /// The LLVM that wrote the module, by Triton's triple, `llvm.ident` or the debug information.
     pub fn producer(&self) -> Option<Producer> {
-        let idents = self.named_metadata("llvm.ident").filter_map(|node| match self.field(node, "")? {
-            Metadata::String(span) => Some(self.string(span)),
-            _ => None,
-        });
-        let units =
-            || self.named_metadata("llvm.dbg.cu").filter_map(|unit| self.string_field(unit, "producer"));
-        let has_new_triple = self.triple.as_ref().is_some_and(|triple| triple.value.starts_with("amdgpu"));
+        let idents =
+            self.named_metadata("llvm.ident")
+                .filter_map(|node| match self.field(node, "")? {
+                    Metadata::String(span) => Some(self.string(span)),
+                    _ => None,
+                });
+        let units = || {
+            self.named_metadata("llvm.dbg.cu")
+                .filter_map(|unit| self.string_field(unit, "producer"))
+        };
+        let has_new_triple = self
+            .triple
+            .as_ref()
+            .is_some_and(|triple| triple.value.starts_with("amdgpu"));
         // A linked device library brings its own ident, which follows the module's.
         match units().chain(idents).next() {
             Some(first) if first.contains("clang version") && !has_new_triple => clang(&first),
@@ -88,5 +106,9 @@ fn clang(banner: &str) -> Option<Producer> {
     let version = rest.split(' ').next()?;
     let major = version.split('.').next()?.parse().ok()?;
     let is_snapshot = vendor.contains("AMD") || version.contains("git") || version.contains(".0.0");
-    Some(if is_snapshot { Producer::Snapshot(major) } else { Producer::Release(major) })
+    Some(if is_snapshot {
+        Producer::Snapshot(major)
+    } else {
+        Producer::Release(major)
+    })
 }

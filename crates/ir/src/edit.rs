@@ -14,7 +14,10 @@ pub struct Editor<'m> {
 impl<'m> Editor<'m> {
     /// An editor with no edit.
     pub fn new(module: &'m Module) -> Self {
-        Self { module, edits: Vec::new() }
+        Self {
+            module,
+            edits: Vec::new(),
+        }
     }
 
     /// Replaces `span`. Of two edits that overlap, the one that starts first stands.
@@ -35,7 +38,9 @@ impl<'m> Editor<'m> {
     /// The edited text. New lines end as the text's first does.
     pub fn finish(mut self) -> String {
         let source = self.module.source();
-        let is_crlf = source.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+        let is_crlf = source
+            .split_once('\n')
+            .is_some_and(|(first, _)| first.ends_with('\r'));
         self.edits.sort_by_key(|(span, _)| *span);
         let (mut text, mut copied) = (String::with_capacity(source.len()), 0);
         for (span, mut new) in self.edits {
@@ -47,7 +52,11 @@ impl<'m> Editor<'m> {
             if span.start as usize == source.len() && !text.is_empty() && !text.ends_with('\n') {
                 new.insert(0, '\n');
             }
-            text += &if is_crlf { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new };
+            text += &if is_crlf {
+                new.replace("\r\n", "\n").replace('\n', "\r\n")
+            } else {
+                new
+            };
         }
         text + &source[copied..]
     }
@@ -69,6 +78,12 @@ pub fn escape(text: &str) -> String {
 /// `name` as it stands after `%` or `@`: in quotes unless it needs none.
 pub fn quote_name(name: &str) -> String {
     let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-$._".contains(c));
-    if is_plain { name.to_owned() } else { format!("\"{}\"", escape(name)) }
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-$._".contains(c));
+    if is_plain {
+        name.to_owned()
+    } else {
+        format!("\"{}\"", escape(name))
+    }
 }

@@ -45,7 +45,10 @@ impl Inst {
 
 /// An operation with its operands.
 #[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs, reason = "variants and fields are named as in LLVM's language reference")]
+#[allow(
+    missing_docs,
+    reason = "variants and fields are named as in LLVM's language reference"
+)]
 pub enum Op {
     Binary {
         op: BinaryOp,
@@ -206,10 +209,12 @@ impl Op {
     pub fn successors(&self) -> Vec<BlockId> {
         match self {
             Op::Br(target) => vec![*target],
-            Op::CondBr { if_true, if_false, .. } => vec![*if_true, *if_false],
-            Op::Switch { default, cases, .. } => {
-                std::iter::once(*default).chain(cases.iter().map(|case| case.1)).collect()
-            }
+            Op::CondBr {
+                if_true, if_false, ..
+            } => vec![*if_true, *if_false],
+            Op::Switch { default, cases, .. } => std::iter::once(*default)
+                .chain(cases.iter().map(|case| case.1))
+                .collect(),
             Op::Other { successors, .. } => successors.to_vec(),
             _ => Vec::new(),
         }
@@ -218,7 +223,9 @@ impl Op {
     pub(crate) fn for_each_block_mut(&mut self, mut visit: impl FnMut(&mut BlockId)) {
         match self {
             Op::Br(target) => visit(target),
-            Op::CondBr { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(visit),
+            Op::CondBr {
+                if_true, if_false, ..
+            } => [if_true, if_false].into_iter().for_each(visit),
             Op::Switch { default, cases, .. } => {
                 visit(default);
                 cases.iter_mut().for_each(|(_, block)| visit(block));
@@ -232,9 +239,17 @@ impl Op {
     /// A `select` or an operation on vector elements, from its operands in the order of the text.
     pub(crate) fn of_operands(opcode: &str, operands: &[Operand]) -> Option<Self> {
         Some(match (opcode, operands) {
-            ("select", &[condition, if_true, if_false]) => Op::Select { condition, if_true, if_false },
+            ("select", &[condition, if_true, if_false]) => Op::Select {
+                condition,
+                if_true,
+                if_false,
+            },
             ("extractelement", &[vector, index]) => Op::ExtractElement { vector, index },
-            ("insertelement", &[vector, element, index]) => Op::InsertElement { vector, element, index },
+            ("insertelement", &[vector, element, index]) => Op::InsertElement {
+                vector,
+                element,
+                index,
+            },
             ("shufflevector", &[lhs, rhs, mask]) => Op::ShuffleVector { lhs, rhs, mask },
             _ => return None,
         })
@@ -259,7 +274,9 @@ impl Op {
     /// Whether it ends a block.
     pub fn is_terminator(&self) -> bool {
         match self {
-            Op::Ret(_) | Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. } | Op::Unreachable => true,
+            Op::Ret(_) | Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. } | Op::Unreachable => {
+                true
+            }
             Op::Other { terminator, .. } => *terminator,
             _ => false,
         }
@@ -321,7 +338,10 @@ impl Call {
     /// The global that is called by name.
     pub fn direct_callee(&self) -> Option<GlobalId> {
         match self.callee {
-            Callee::Value(Operand { value: Value::Global(id), .. }) => Some(id),
+            Callee::Value(Operand {
+                value: Value::Global(id),
+                ..
+            }) => Some(id),
             _ => None,
         }
     }
@@ -384,7 +404,10 @@ keywords! {
 impl BinaryOp {
     /// Whether it works on floats and not on integers.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FRem)
+        matches!(
+            self,
+            Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FRem
+        )
     }
 }
 

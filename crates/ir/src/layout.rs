@@ -6,7 +6,10 @@ use crate::{MAX_NESTING, Module, Type, TypeId, Types};
 
 /// The address spaces of AMD GPUs.
 pub mod space {
-    #![expect(missing_docs, reason = "each constant is the name of its address space")]
+    #![expect(
+        missing_docs,
+        reason = "each constant is the name of its address space"
+    )]
     pub const FLAT: u32 = 0;
     pub const GLOBAL: u32 = 1;
     pub const REGION: u32 = 2;
@@ -39,14 +42,19 @@ pub struct DataLayout {
 
 impl Default for DataLayout {
     fn default() -> Self {
-        Self { alloca_space: space::PRIVATE }
+        Self {
+            alloca_space: space::PRIVATE,
+        }
     }
 }
 
 impl DataLayout {
     pub(crate) fn parse(text: &str) -> Self {
         Self {
-            alloca_space: text.split('-').find_map(|part| part.strip_prefix('A')?.parse().ok()).unwrap_or(0),
+            alloca_space: text
+                .split('-')
+                .find_map(|part| part.strip_prefix('A')?.parse().ok())
+                .unwrap_or(0),
         }
     }
 }
@@ -69,18 +77,32 @@ impl Layout {
     }
 
     fn of_bits(bits: u64, most_align: u64) -> Self {
-        let align = bits.div_ceil(8).checked_next_power_of_two().unwrap_or(1).min(most_align);
-        Self { bits, size: align_up(bits.div_ceil(8), align), align }
+        let align = bits
+            .div_ceil(8)
+            .checked_next_power_of_two()
+            .unwrap_or(1)
+            .min(most_align);
+        Self {
+            bits,
+            size: align_up(bits.div_ceil(8), align),
+            align,
+        }
     }
 
     fn of_bytes(size: u64, align: u64) -> Self {
-        Self { bits: size.saturating_mul(8), size, align }
+        Self {
+            bits: size.saturating_mul(8),
+            size,
+            align,
+        }
     }
 }
 
 /// `offset`, rounded up to a multiple of `align`.
 pub fn align_up(offset: u64, align: u64) -> u64 {
-    offset.checked_next_multiple_of(align.max(1)).unwrap_or(u64::MAX)
+    offset
+        .checked_next_multiple_of(align.max(1))
+        .unwrap_or(u64::MAX)
 }
 
 impl Module {
@@ -97,15 +119,24 @@ impl Module {
     /// Where member `index` of a struct, array or vector starts, in bytes.
     pub fn offset_of(&self, ty: TypeId, index: u64) -> Option<u64> {
         let Type::Struct { fields, packed, .. } = &self.types[ty] else {
-            return Some(self.size_of(self.types.member(ty, index)?).wrapping_mul(index));
+            return Some(
+                self.size_of(self.types.member(ty, index)?)
+                    .wrapping_mul(index),
+            );
         };
-        let layouts = fields.get(..=usize::try_from(index).ok()?)?.iter().map(|&field| self.layout(field));
+        let layouts = fields
+            .get(..=usize::try_from(index).ok()?)?
+            .iter()
+            .map(|&field| self.layout(field));
         Some(place_fields(layouts, *packed)?.0)
     }
 }
 
 /// The offset of the last field, and the layout of the struct.
-fn place_fields(fields: impl Iterator<Item = Option<Layout>>, packed: bool) -> Option<(u64, Layout)> {
+fn place_fields(
+    fields: impl Iterator<Item = Option<Layout>>,
+    packed: bool,
+) -> Option<(u64, Layout)> {
     let (mut start, mut end, mut align) = (0, 0, 1);
     for field in fields {
         let (size, own) = (field?.size, if packed { 1 } else { field?.align });
@@ -146,9 +177,9 @@ fn visit(
         Type::Array { element, .. } | Type::Vector { element, .. } => std::slice::from_ref(element),
         _ => &[],
     };
-    let below = members
-        .iter()
-        .try_fold(0, |most, &member| Some(visit(types, member, layouts, heights, depth + 1)?.max(most)))?;
+    let below = members.iter().try_fold(0, |most, &member| {
+        Some(visit(types, member, layouts, heights, depth + 1)?.max(most))
+    })?;
     layouts[ty] = match types[ty] {
         Type::Int(bits) => Some(Layout::of_bits(bits.into(), 8)),
         Type::Float(kind) => Some(Layout::of_bits(kind.bits().into(), 16)),

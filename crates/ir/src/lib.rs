@@ -25,13 +25,14 @@ pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use debug::{Producer, SourceLocation};
 pub use edit::{Editor, escape, quote_name};
 pub use instruction::{
-    Atomic, BinaryOp, Call, Callee, CastOp, Flags, FloatPredicate, InlineAsm, Inst, InstId, IntPredicate, Op,
-    Ordering, RmwOp,
+    Atomic, BinaryOp, Call, Callee, CastOp, Flags, FloatPredicate, InlineAsm, Inst, InstId,
+    IntPredicate, Op, Ordering, RmwOp,
 };
 pub use layout::{DataLayout, Layout, align_up, space};
 pub use metadata::{Attachment, Metadata, MetadataField, MetadataId, MetadataNode};
 pub use module::{
-    Block, BlockId, Function, Global, GlobalId, GlobalKind, Linkage, Module, Param, StringField, Variable,
+    Block, BlockId, Function, Global, GlobalId, GlobalKind, Linkage, Module, Param, StringField,
+    Variable,
 };
 pub use parse::{MAX_BYTES, MAX_NESTING, SyntaxError, parse};
 pub use span::{LineColumn, LineIndex, Span};

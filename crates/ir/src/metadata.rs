@@ -58,21 +58,33 @@ pub struct Attachment {
 impl Module {
     /// The node that `attachments` give for `name` (`"tbaa"`).
     pub fn attachment(&self, attachments: &[Attachment], name: &str) -> Option<MetadataId> {
-        attachments.iter().find(|attachment| self.text(attachment.name) == name).map(|found| found.node)
+        attachments
+            .iter()
+            .find(|attachment| self.text(attachment.name) == name)
+            .map(|found| found.node)
     }
 
     /// The nodes listed by the named metadata `name` (`"llvm.ident"`).
     pub fn named_metadata(&self, name: &str) -> impl Iterator<Item = MetadataId> {
-        let lists = self.named_nodes.iter().filter(move |(span, _)| self.text(*span) == name);
-        lists.flat_map(|(_, list)| &self.metadata[*list].fields).filter_map(|field| match field.value {
-            Metadata::Node(node) => Some(node),
-            _ => None,
-        })
+        let lists = self
+            .named_nodes
+            .iter()
+            .filter(move |(span, _)| self.text(*span) == name);
+        lists
+            .flat_map(|(_, list)| &self.metadata[*list].fields)
+            .filter_map(|field| match field.value {
+                Metadata::Node(node) => Some(node),
+                _ => None,
+            })
     }
 
     /// The field `key` of a specialised node. The empty key gives a tuple's first element.
     pub fn field(&self, node: MetadataId, key: &str) -> Option<Metadata> {
-        self.metadata[node].fields.iter().find(|field| self.text(field.key) == key).map(|field| field.value)
+        self.metadata[node]
+            .fields
+            .iter()
+            .find(|field| self.text(field.key) == key)
+            .map(|field| field.value)
     }
 
     /// The field `key`, if it is a node.
@@ -101,14 +113,16 @@ impl Module {
 
     /// The value of the integer module flag `name` (`"amdhsa_code_object_version"`).
     pub fn module_flag(&self, name: &str) -> Option<u128> {
-        self.named_metadata("llvm.module.flags").find_map(|flag| match &*self.metadata[flag].fields {
-            [_, key, value] => match (key.value, value.value) {
-                (Metadata::String(key), Metadata::Value(value)) if self.text(key) == name => {
-                    self.int(value.value)
-                }
+        self.named_metadata("llvm.module.flags").find_map(|flag| {
+            match &*self.metadata[flag].fields {
+                [_, key, value] => match (key.value, value.value) {
+                    (Metadata::String(key), Metadata::Value(value)) if self.text(key) == name => {
+                        self.int(value.value)
+                    }
+                    _ => None,
+                },
                 _ => None,
-            },
-            _ => None,
+            }
         })
     }
 }

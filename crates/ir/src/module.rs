@@ -11,8 +11,9 @@ use crate::attribute::Entry;
 use crate::parse::unescape_text;
 use crate::types::keywords;
 use crate::{
-    Attachment, AttributeGroup, Attributes, Call, ConstId, Constant, DataLayout, Fault, Inst, InstId, Layout,
-    LineColumn, LineIndex, MetadataId, MetadataNode, Operand, Span, TypeId, Types, Value,
+    Attachment, AttributeGroup, Attributes, Call, ConstId, Constant, DataLayout, Fault, Inst,
+    InstId, Layout, LineColumn, LineIndex, MetadataId, MetadataNode, Operand, Span, TypeId, Types,
+    Value,
 };
 
 /// A parsed module together with its text. To change one, edit the text and parse it again.
@@ -105,7 +106,10 @@ impl Module {
 
     /// Every function with a body, in the order of the text.
     pub fn definitions(&self) -> impl Iterator<Item = &Function> {
-        let mut defined: Vec<_> = self.functions().filter(|function| function.is_definition()).collect();
+        let mut defined: Vec<_> = self
+            .functions()
+            .filter(|function| function.is_definition())
+            .collect();
         defined.sort_by_key(|function| self.globals[function.id].span);
         defined.into_iter()
     }
@@ -117,10 +121,12 @@ impl Module {
 
     /// Every global variable.
     pub fn variables(&self) -> impl Iterator<Item = (GlobalId, &Variable)> {
-        self.globals.iter().filter_map(|(id, global)| match &global.kind {
-            GlobalKind::Variable(variable) => Some((id, variable)),
-            _ => None,
-        })
+        self.globals
+            .iter()
+            .filter_map(|(id, global)| match &global.kind {
+                GlobalKind::Variable(variable) => Some((id, variable)),
+                _ => None,
+            })
     }
 
     /// The name of a global, without its `@`.
@@ -138,7 +144,10 @@ impl Module {
         let mut id = call.direct_callee()?;
         for _ in 0..crate::MAX_NESTING {
             match self.globals[id].kind {
-                GlobalKind::Alias(Operand { value: Value::Global(next), .. }) => id = next,
+                GlobalKind::Alias(Operand {
+                    value: Value::Global(next),
+                    ..
+                }) => id = next,
                 _ => break,
             }
         }
@@ -165,11 +174,13 @@ impl Module {
     pub fn globals_in(&self, operand: &Operand, found: &mut Vec<GlobalId>) {
         match (operand.value, self.constant(operand.value)) {
             (Value::Global(id), _) => found.push(id),
-            (_, Some(Constant::Aggregate(members))) => {
-                members.iter().for_each(|member| self.globals_in(member, found))
-            }
+            (_, Some(Constant::Aggregate(members))) => members
+                .iter()
+                .for_each(|member| self.globals_in(member, found)),
             (_, Some(Constant::Splat(member))) => self.globals_in(member, found),
-            (_, Some(Constant::Expr(op))) => op.for_each_operand(|inner| self.globals_in(inner, found)),
+            (_, Some(Constant::Expr(op))) => {
+                op.for_each_operand(|inner| self.globals_in(inner, found))
+            }
             _ => {}
         }
     }
@@ -231,7 +242,11 @@ impl Linkage {
     pub fn is_discardable(self) -> bool {
         matches!(
             self,
-            Self::Private | Self::Internal | Self::AvailableExternally | Self::LinkOnce | Self::LinkOnceOdr
+            Self::Private
+                | Self::Internal
+                | Self::AvailableExternally
+                | Self::LinkOnce
+                | Self::LinkOnceOdr
         )
     }
 }
@@ -284,12 +299,17 @@ impl Function {
 
     /// Whether the host can launch it.
     pub fn is_kernel(&self) -> bool {
-        matches!(self.calling_convention.as_deref(), Some("amdgpu_kernel" | "spir_kernel"))
+        matches!(
+            self.calling_convention.as_deref(),
+            Some("amdgpu_kernel" | "spir_kernel")
+        )
     }
 
     /// Every call, in the order of the text.
     pub fn calls(&self) -> impl Iterator<Item = (InstId, &Inst, &Call)> {
-        self.insts.iter().filter_map(|(id, inst)| Some((id, inst, inst.as_call()?)))
+        self.insts
+            .iter()
+            .filter_map(|(id, inst)| Some((id, inst, inst.as_call()?)))
     }
 
     /// The instruction that ends `block`.

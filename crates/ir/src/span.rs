@@ -52,21 +52,33 @@ impl LineIndex {
     /// Indexes `text`. A byte-order mark is no part of the first line.
     pub fn new(text: &str) -> Self {
         let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes());
-        let later = ends.filter(|&at| !text[at..].starts_with("\r\n")).map(|at| at as u32 + 1);
-        Self { starts: std::iter::once(content_start(text)).chain(later).collect() }
+        let later = ends
+            .filter(|&at| !text[at..].starts_with("\r\n"))
+            .map(|at| at as u32 + 1);
+        Self {
+            starts: std::iter::once(content_start(text)).chain(later).collect(),
+        }
     }
 
     /// The position of byte `offset` of the indexed `text`.
     pub fn position(&self, text: &str, offset: u32) -> LineColumn {
         let line = self.starts.partition_point(|&start| start <= offset).max(1);
-        let before = text.get(self.starts[line - 1] as usize..offset as usize).unwrap_or_default();
-        LineColumn { line: line as u32, column: before.chars().count() as u32 + 1 }
+        let before = text
+            .get(self.starts[line - 1] as usize..offset as usize)
+            .unwrap_or_default();
+        LineColumn {
+            line: line as u32,
+            column: before.chars().count() as u32 + 1,
+        }
     }
 
     /// The span of `line` (from 1) of the indexed `text`, without its line ending.
     pub fn line(&self, text: &str, line: u32) -> Option<Span> {
         let start = *self.starts.get((line as usize).checked_sub(1)?)?;
-        let content = text[start as usize..].split(['\r', '\n']).next().unwrap_or_default();
+        let content = text[start as usize..]
+            .split(['\r', '\n'])
+            .next()
+            .unwrap_or_default();
         Some(Span::new(start, start + content.len() as u32))
     }
 }

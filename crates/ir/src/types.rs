@@ -80,7 +80,10 @@ impl FloatKind {
 
 /// What a [`TypeId`] stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "the fields are named as in LLVM's language reference")]
+#[allow(
+    missing_docs,
+    reason = "the fields are named as in LLVM's language reference"
+)]
 pub enum Type {
     Void,
     /// An integer of this many bits.
@@ -130,9 +133,20 @@ pub struct Types {
 
 impl Default for Types {
     fn default() -> Self {
-        let mut types = Self { types: PrimaryMap::new(), ids: FxHashMap::default() };
+        let mut types = Self {
+            types: PrimaryMap::new(),
+            ids: FxHashMap::default(),
+        };
         let [i1, i8, i32, i64] = [1, 8, 32, 64].map(Type::Int);
-        for ty in [Type::Void, i1, i8, i32, i64, Type::Float(FloatKind::Float), Type::Ptr(0)] {
+        for ty in [
+            Type::Void,
+            i1,
+            i8,
+            i32,
+            i64,
+            Type::Float(FloatKind::Float),
+            Type::Ptr(0),
+        ] {
             types.intern(ty);
         }
         types
@@ -230,7 +244,8 @@ impl Types {
     /// The type that the indices of an `extractvalue` or `insertvalue` reach.
     pub fn nested_member(&self, id: TypeId, indices: &[u32]) -> Option<TypeId> {
         indices.iter().try_fold(id, |ty, &index| {
-            let inside = self.vector_len(ty).is_none() && u64::from(index) < self.member_count(ty)?;
+            let inside =
+                self.vector_len(ty).is_none() && u64::from(index) < self.member_count(ty)?;
             self.member(ty, index.into()).filter(|_| inside)
         })
     }
@@ -250,13 +265,28 @@ impl Types {
             Type::Float(FloatKind::PpcFp128) => "ppcf128".into(),
             Type::Float(kind) => format!("f{}", kind.bits()),
             Type::Ptr(space) => format!("p{space}"),
-            Type::Vector { len, element, scalable } => {
-                format!("{}v{len}{}", if *scalable { "nx" } else { "" }, self.mangled(*element))
+            Type::Vector {
+                len,
+                element,
+                scalable,
+            } => {
+                format!(
+                    "{}v{len}{}",
+                    if *scalable { "nx" } else { "" },
+                    self.mangled(*element)
+                )
             }
             Type::Array { len, element } => format!("a{len}{}", self.mangled(*element)),
-            Type::Struct { name: Some(name), .. } | Type::Opaque(name) => format!("s_{name}s"),
+            Type::Struct {
+                name: Some(name), ..
+            }
+            | Type::Opaque(name) => format!("s_{name}s"),
             Type::Struct { fields, .. } => format!("sl_{}s", all(fields)),
-            Type::Function { result, params, variadic } => {
+            Type::Function {
+                result,
+                params,
+                variadic,
+            } => {
                 format!(
                     "f_{}{}{}f",
                     self.mangled(*result),
@@ -264,10 +294,19 @@ impl Types {
                     if *variadic { "vararg" } else { "" }
                 )
             }
-            Type::Target { name, types, integers } => {
-                let parts =
-                    types.iter().map(|&ty| self.mangled(ty)).chain(integers.iter().map(u32::to_string));
-                format!("t{name}{}t", parts.map(|part| format!("_{part}")).collect::<String>())
+            Type::Target {
+                name,
+                types,
+                integers,
+            } => {
+                let parts = types
+                    .iter()
+                    .map(|&ty| self.mangled(ty))
+                    .chain(integers.iter().map(u32::to_string));
+                format!(
+                    "t{name}{}t",
+                    parts.map(|part| format!("_{part}")).collect::<String>()
+                )
             }
             Type::Metadata => "Metadata".into(),
             Type::Label | Type::Token => self.display(id).to_string(),
@@ -290,24 +329,55 @@ impl fmt::Display for Spelling<'_> {
             Type::Float(kind) => f.write_str(kind.keyword()),
             Type::Ptr(0) => f.write_str("ptr"),
             Type::Ptr(space) => write!(f, "ptr addrspace({space})"),
-            Type::Vector { len, element, scalable } => {
-                write!(f, "<{}{len} x {}>", if *scalable { "vscale x " } else { "" }, show(element))
+            Type::Vector {
+                len,
+                element,
+                scalable,
+            } => {
+                write!(
+                    f,
+                    "<{}{len} x {}>",
+                    if *scalable { "vscale x " } else { "" },
+                    show(element)
+                )
             }
             Type::Array { len, element } => write!(f, "[{len} x {}]", show(element)),
-            Type::Struct { name: Some(name), .. } | Type::Opaque(name) => write!(f, "%{}", quote_name(name)),
-            Type::Struct { fields, packed, .. } => {
-                let body =
-                    if fields.is_empty() { String::new() } else { format!(" {} ", list(fields).join(", ")) };
-                if *packed { write!(f, "<{{{body}}}>") } else { write!(f, "{{{body}}}") }
+            Type::Struct {
+                name: Some(name), ..
             }
-            Type::Function { result, params, variadic } => {
+            | Type::Opaque(name) => write!(f, "%{}", quote_name(name)),
+            Type::Struct { fields, packed, .. } => {
+                let body = if fields.is_empty() {
+                    String::new()
+                } else {
+                    format!(" {} ", list(fields).join(", "))
+                };
+                if *packed {
+                    write!(f, "<{{{body}}}>")
+                } else {
+                    write!(f, "{{{body}}}")
+                }
+            }
+            Type::Function {
+                result,
+                params,
+                variadic,
+            } => {
                 let mut params = list(params);
                 params.extend(variadic.then(|| "...".into()));
                 write!(f, "{} ({})", show(result), params.join(", "))
             }
-            Type::Target { name, types, integers } => {
+            Type::Target {
+                name,
+                types,
+                integers,
+            } => {
                 let mut parts = vec![format!("\"{}\"", escape(name))];
-                parts.extend(list(types).into_iter().chain(integers.iter().map(u32::to_string)));
+                parts.extend(
+                    list(types)
+                        .into_iter()
+                        .chain(integers.iter().map(u32::to_string)),
+                );
                 write!(f, "target({})", parts.join(", "))
             }
             Type::Label => f.write_str("label"),

@@ -62,7 +62,11 @@ pub enum Constant {
 
 /// The low `bits` bits of `value`.
 pub fn truncate(value: u128, bits: u32) -> u128 {
-    if bits >= 128 { value } else { value & ((1 << bits) - 1) }
+    if bits >= 128 {
+        value
+    } else {
+        value & ((1 << bits) - 1)
+    }
 }
 
 /// The low `bits` bits of `value`, read as a signed number.

@@ -12,16 +12,45 @@ fn the_syntax_of_every_version_is_read_without_a_fault() {
     let module = parse(RICH).unwrap();
     assert_eq!(verify(&module), []);
     let kernel = module.kernels().next().unwrap();
-    assert_eq!(module.attribute(kernel.attributes, "target-cpu").unwrap().value, "gfx942");
+    assert_eq!(
+        module
+            .attribute(kernel.attributes, "target-cpu")
+            .unwrap()
+            .value,
+        "gfx942"
+    );
     assert_eq!(module.size_of(kernel.params[1].pointee.unwrap()), 24);
     let stored = kernel.insts.values().filter_map(|inst| {
-        if let Op::Store { value, .. } = inst.op { module.constant(value.value) } else { None }
+        if let Op::Store { value, .. } = inst.op {
+            module.constant(value.value)
+        } else {
+            None
+        }
     });
     let floats: Vec<u64> = stored
-        .filter_map(|constant| if let Constant::Float(bits) = constant { Some(*bits) } else { None })
+        .filter_map(|constant| {
+            if let Constant::Float(bits) = constant {
+                Some(*bits)
+            } else {
+                None
+            }
+        })
         .collect();
-    assert_eq!(floats, [0x3F35_04F3, 0xFF80_0000, 0x3DCC_CCCD, 0x3C00, 0x3F80_0000, 0x4140_0000]);
-    let asm = kernel.calls().find_map(|(_, inst, call)| Some((call.asm()?, module.frames(inst)))).unwrap();
+    assert_eq!(
+        floats,
+        [
+            0x3F35_04F3,
+            0xFF80_0000,
+            0x3DCC_CCCD,
+            0x3C00,
+            0x3F80_0000,
+            0x4140_0000
+        ]
+    );
+    let asm = kernel
+        .calls()
+        .find_map(|(_, inst, call)| Some((call.asm()?, module.frames(inst))))
+        .unwrap();
     assert_eq!((asm.0.statements().count(), asm.1[0].line), (2, 7));
 }
 
@@ -36,13 +65,16 @@ fn an_edit_keeps_all_other_bytes_and_the_line_endings() {
 #[test]
 fn damaged_text_never_panics() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut texts: Vec<_> =
-        wavegate_testkit::cases().iter().map(|case| fs::read_to_string(case.path()).unwrap()).collect();
+    let mut texts: Vec<_> = wavegate_testkit::cases()
+        .iter()
+        .map(|case| fs::read_to_string(case.path()).unwrap())
+        .collect();
     texts.extend(vec![RICH.to_owned(); 100]);
     let mut survivors = 0;
     for _ in 0..20_000 {
-        let mut words: Vec<&str> =
-            texts[rng.usize(..texts.len())].split_inclusive([' ', '\n', '(']).collect();
+        let mut words: Vec<&str> = texts[rng.usize(..texts.len())]
+            .split_inclusive([' ', '\n', '('])
+            .collect();
         let (at, other) = (rng.usize(..words.len()), rng.usize(..words.len()));
         match rng.u8(..4) {
             0 => words.truncate(at),
@@ -50,9 +82,19 @@ fn damaged_text_never_panics() {
             2 => words.swap(at, other),
             _ => words[at] = words[other],
         }
-        if let Some(module) = parse(words.concat()).ok().filter(|module| verify(module).is_empty()) {
-            let kept = |function| Facts::new(&module, function, &|_| false, &|_| None).kept().count();
-            survivors += module.definitions().filter(|&function| kept(function) > 0).count();
+        if let Some(module) = parse(words.concat())
+            .ok()
+            .filter(|module| verify(module).is_empty())
+        {
+            let kept = |function| {
+                Facts::new(&module, function, &|_| false, &|_| None)
+                    .kept()
+                    .count()
+            };
+            survivors += module
+                .definitions()
+                .filter(|&function| kept(function) > 0)
+                .count();
         }
     }
     assert!(survivors > 500);

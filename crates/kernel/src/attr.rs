@@ -27,22 +27,38 @@ pub enum Attr {
 impl Attr {
     /// The integer, if it is one.
     pub fn int(&self) -> Option<i128> {
-        if let Self::Int(value) = self { Some(*value) } else { None }
+        if let Self::Int(value) = self {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     /// The string, if it is one.
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The items of a list; none for anything else.
     pub fn items(&self) -> &[Attr] {
-        if let Self::List(items) = self { items } else { &[] }
+        if let Self::List(items) = self {
+            items
+        } else {
+            &[]
+        }
     }
 
     /// An entry of a map.
     pub fn get(&self, key: &str) -> Option<&Attr> {
-        if let Self::Map(map) = self { map.get(key) } else { None }
+        if let Self::Map(map) = self {
+            map.get(key)
+        } else {
+            None
+        }
     }
 }
 
@@ -72,5 +88,8 @@ impl From<String> for Attr {
 
 /// Attributes from pairs.
 pub fn attrs<const N: usize>(pairs: [(&str, Attr); N]) -> Attrs {
-    pairs.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    pairs
+        .into_iter()
+        .map(|(key, value)| (key.to_owned(), value))
+        .collect()
 }

@@ -40,12 +40,30 @@ pub struct Builder {
 
 impl Builder {
     /// Starts a kernel. With a `target`, an op is refused unless one of its tables accepts it there.
-    pub fn new(name: &str, attrs: Attrs, target: Option<(Place, Vec<&'static Table>)>) -> Checked<Self> {
-        let body = Region { label: "entry".into(), ..Region::default() };
-        let kernel = Kernel { name: name.into(), attrs, body, ..Kernel::default() };
+    pub fn new(
+        name: &str,
+        attrs: Attrs,
+        target: Option<(Place, Vec<&'static Table>)>,
+    ) -> Checked<Self> {
+        let body = Region {
+            label: "entry".into(),
+            ..Region::default()
+        };
+        let kernel = Kernel {
+            name: name.into(),
+            attrs,
+            body,
+            ..Kernel::default()
+        };
         text::check_attrs(&kernel.attrs)?;
         verify::check_header(&kernel)?;
-        Ok(Self { kernel, open: Vec::new(), scope: Scope::default(), target, loc: None })
+        Ok(Self {
+            kernel,
+            open: Vec::new(),
+            scope: Scope::default(),
+            target,
+            loc: None,
+        })
     }
 
     /// Gives the following ops their author's place, as `file:line`.
@@ -62,9 +80,16 @@ impl Builder {
     pub fn param(&mut self, name: &str, ty: Type, attrs: Attrs) -> Checked<Value> {
         let name = format!("%{name}");
         let is_taken = self.kernel.values.iter().any(|value| value.name == name);
-        let param = Param { value: self.kernel.new_value(name.clone(), ty), attrs, line: 0 };
+        let param = Param {
+            value: self.kernel.new_value(name.clone(), ty),
+            attrs,
+            line: 0,
+        };
         let checked = (|| {
-            ensure!(self.open.is_empty(), "a parameter cannot be added inside a loop or a branch");
+            ensure!(
+                self.open.is_empty(),
+                "a parameter cannot be added inside a loop or a branch"
+            );
             ensure!(!is_taken, "`{name}` is already defined");
             text::check_attrs(&param.attrs)?;
             verify::check_param(&self.kernel, &param)
@@ -86,20 +111,37 @@ impl Builder {
     ) -> Checked<Vec<Value>> {
         let mut op = self.start(name, arguments, attrs, result.as_ref())?;
         let decl = op.decl.expect("only a known op is started");
-        let types = self.result_types(&op, decl, result).map_err(|fault| self.kernel.in_op(&op, fault))?;
+        let types = self
+            .result_types(&op, decl, result)
+            .map_err(|fault| self.kernel.in_op(&op, fault))?;
         op.results = types.into_iter().map(|ty| self.fresh(name, ty)).collect();
         self.kernel.assign_roles(&op);
         for attr in &decl.attrs {
-            let view = View { kernel: &self.kernel, op: &op, decl };
-            if let Some(value) = attr.echo().and_then(|what| view.echo(what)).or(attr.default.clone()) {
+            let view = View {
+                kernel: &self.kernel,
+                op: &op,
+                decl,
+            };
+            if let Some(value) = attr
+                .echo()
+                .and_then(|what| view.echo(what))
+                .or(attr.default.clone())
+            {
                 op.attrs.entry(attr.name.to_owned()).or_insert(value);
             }
         }
         self.check(&op)?;
         if let Some((place, tables)) = &self.target {
-            let mut tries = tables
-                .iter()
-                .map(|&table| rehearse(&self.kernel, &op, Goal { place: *place, compiler: table }));
+            let mut tries = tables.iter().map(|&table| {
+                rehearse(
+                    &self.kernel,
+                    &op,
+                    Goal {
+                        place: *place,
+                        compiler: table,
+                    },
+                )
+            });
             if let Some(Err(fault)) = tries.next()
                 && !tries.any(|tried| tried.is_ok())
             {
@@ -123,13 +165,31 @@ impl Builder {
         initial: &[Argument],
         unroll: bool,
     ) -> Checked<Vec<Value>> {
-        let mut op = self.start(control::FOR, &[&bounds, initial].concat(), Attrs::new(), None)?;
-        let types: Vec<Type> = op.operands[2..].iter().map(|&value| self.type_of(value).clone()).collect();
+        let mut op = self.start(
+            control::FOR,
+            &[&bounds, initial].concat(),
+            Attrs::new(),
+            None,
+        )?;
+        let types: Vec<Type> = op.operands[2..]
+            .iter()
+            .map(|&value| self.type_of(value).clone())
+            .collect();
         let hints = std::iter::once("index").chain(std::iter::repeat("carried"));
-        let args: Vec<Value> = hints.zip(&types).map(|(hint, ty)| self.fresh(hint, ty.clone())).collect();
-        op.results = types[1..].iter().map(|ty| self.fresh(control::FOR, ty.clone())).collect();
-        let spelt =
-            |value: &Value| [self.kernel.name_of(*value).into(), self.type_of(*value).to_string().into()];
+        let args: Vec<Value> = hints
+            .zip(&types)
+            .map(|(hint, ty)| self.fresh(hint, ty.clone()))
+            .collect();
+        op.results = types[1..]
+            .iter()
+            .map(|ty| self.fresh(control::FOR, ty.clone()))
+            .collect();
+        let spelt = |value: &Value| {
+            [
+                self.kernel.name_of(*value).into(),
+                self.type_of(*value).to_string().into(),
+            ]
+        };
         let [iv, iv_type] = spelt(&args[0]);
         op.attrs = attrs([("iv", iv), ("iv_type", iv_type)]);
         if unroll || !initial.is_empty() {
@@ -150,7 +210,11 @@ impl Builder {
     /// Opens a branch, which has a second half if `has_else`.
     pub fn begin_if(&mut self, condition: Argument, has_else: bool) -> Checked {
         let op = self.start(
-            if has_else { control::IF_ELSE } else { control::IF },
+            if has_else {
+                control::IF_ELSE
+            } else {
+                control::IF
+            },
             &[condition],
             Attrs::new(),
             None,
@@ -161,12 +225,17 @@ impl Builder {
     /// Goes from the first half of a branch to the second.
     pub fn otherwise(&mut self) -> Checked {
         if !self.lacks_else() {
-            return Err(self.here(invalid("only the first half of an if/else can be followed by a second")));
+            return Err(self.here(invalid(
+                "only the first half of an if/else can be followed by a second",
+            )));
         }
         self.check_yield()?;
         let (op, mark) = self.open.last_mut().expect("a branch is open");
         self.scope.leave(&self.kernel, *mark);
-        op.regions.push(Region { label: "else".into(), ..Region::default() });
+        op.regions.push(Region {
+            label: "else".into(),
+            ..Region::default()
+        });
         Ok(())
     }
 
@@ -176,7 +245,10 @@ impl Builder {
             self.otherwise()?;
         }
         self.check_yield()?;
-        let (op, mark) = self.open.pop().ok_or_else(|| self.here(invalid("no loop or branch is open")))?;
+        let (op, mark) = self
+            .open
+            .pop()
+            .ok_or_else(|| self.here(invalid("no loop or branch is open")))?;
         self.scope.leave(&self.kernel, mark);
         self.scope.define(&self.kernel, &op.results)?;
         let results = op.results.clone();
@@ -205,15 +277,24 @@ impl Builder {
     }
 
     fn lacks_else(&self) -> bool {
-        self.open.last().is_some_and(|(op, _)| op.name == control::IF_ELSE && op.regions.len() == 1)
+        self.open
+            .last()
+            .is_some_and(|(op, _)| op.name == control::IF_ELSE && op.regions.len() == 1)
     }
 
     fn region(&mut self) -> &mut Region {
-        self.open.last_mut().and_then(|(op, _)| op.regions.last_mut()).unwrap_or(&mut self.kernel.body)
+        self.open
+            .last_mut()
+            .and_then(|(op, _)| op.regions.last_mut())
+            .unwrap_or(&mut self.kernel.body)
     }
 
     fn fresh(&mut self, hint: &str, ty: Type) -> Value {
-        let mut name = format!("%{}_{}", hint.rsplit('.').next().unwrap_or(hint), self.kernel.values.len());
+        let mut name = format!(
+            "%{}_{}",
+            hint.rsplit('.').next().unwrap_or(hint),
+            self.kernel.values.len()
+        );
         while self.scope.has_name(&name) {
             name.push('_');
         }
@@ -228,58 +309,91 @@ impl Builder {
         attrs: Attrs,
         result: Option<&Type>,
     ) -> Checked<Op> {
-        let mut op =
-            Op { name: name.into(), decl: ops::find(name), attrs, loc: self.loc.clone(), ..Op::default() };
-        let last = self.region().ops.last().filter(|last| last.name == control::YIELD).cloned();
+        let mut op = Op {
+            name: name.into(),
+            decl: ops::find(name),
+            attrs,
+            loc: self.loc.clone(),
+            ..Op::default()
+        };
+        let last = self
+            .region()
+            .ops
+            .last()
+            .filter(|last| last.name == control::YIELD)
+            .cloned();
         if let Some(last) = last {
-            control::check_placement(&last, false).map_err(|fault| self.kernel.in_op(&last, fault))?;
+            control::check_placement(&last, false)
+                .map_err(|fault| self.kernel.in_op(&last, fault))?;
         }
         if let Some(warning) = verify::unknown(&op) {
-            return Err(self
-                .kernel
-                .in_op(&op, Box::new(Diagnostic { severity: Severity::Error, ..warning })));
+            return Err(self.kernel.in_op(
+                &op,
+                Box::new(Diagnostic {
+                    severity: Severity::Error,
+                    ..warning
+                }),
+            ));
         }
         let decl = op.decl.expect("an unknown op was refused");
-        let checked = text::check_attrs(&op.attrs).and(verify::check_operand_count(decl, arguments.len()));
+        let checked =
+            text::check_attrs(&op.attrs).and(verify::check_operand_count(decl, arguments.len()));
         checked.map_err(|fault| self.kernel.in_op(&op, fault))?;
-        let declared: Vec<_> = decl.spread(arguments.len()).into_iter().flatten().zip(arguments).collect();
+        let declared: Vec<_> = decl
+            .spread(arguments.len())
+            .into_iter()
+            .flatten()
+            .zip(arguments)
+            .collect();
         let known = |builder: &Self, argument: &Argument| match argument {
             Argument::Value(value) => Some(builder.type_of(*value).clone()),
             _ => None,
         };
-        let yielded =
-            self.open.last().filter(|_| name == control::YIELD).map(|(owner, _)| owner.results.clone());
+        let yielded = self
+            .open
+            .last()
+            .filter(|_| name == control::YIELD)
+            .map(|(owner, _)| owner.results.clone());
         for (position, &(operand, argument)) in declared.iter().enumerate() {
             // A number takes its type from the operand of that name, or from one that must be like it.
             let types = |name: &str| {
-                let mut peers = declared
-                    .iter()
-                    .filter(|(peer, _)| peer.name == name || peer.pattern.strip_prefix('=') == Some(name));
+                let mut peers = declared.iter().filter(|(peer, _)| {
+                    peer.name == name || peer.pattern.strip_prefix('=') == Some(name)
+                });
                 peers
                     .find_map(|(_, argument)| known(self, argument))
                     .or(result.filter(|_| name == "result").cloned())
             };
             let expected = || {
-                let of_owner =
-                    yielded.as_ref().and_then(|results| Some(self.type_of(*results.get(position)?).clone()));
-                let first_choice =
-                    operand.pattern.split('|').next().and_then(|choice| pattern::exact(choice, &types));
+                let of_owner = yielded
+                    .as_ref()
+                    .and_then(|results| Some(self.type_of(*results.get(position)?).clone()));
+                let first_choice = operand
+                    .pattern
+                    .split('|')
+                    .next()
+                    .and_then(|choice| pattern::exact(choice, &types));
                 let of_peer = types(operand.name).filter(|_| !operand.is_variadic);
                 let in_memory = types("ptr")
                     .or(types("smem"))
                     .filter(|_| operand.name == "value")
                     .and_then(|ty| ty.pointee());
                 let usual = (operand.pattern == "float").then_some(Scalar::F32.into());
-                of_owner.or(of_peer).or(first_choice).or(in_memory).or(usual)
+                of_owner
+                    .or(of_peer)
+                    .or(first_choice)
+                    .or(in_memory)
+                    .or(usual)
             };
             let value = match *argument {
                 Argument::Value(value) => value,
                 Argument::Int(number) => {
                     self.constant(Attr::Int(number), expected().unwrap_or(Scalar::I32.into()))?
                 }
-                Argument::Float(number) => {
-                    self.constant(Attr::Float(number), expected().unwrap_or(Scalar::F32.into()))?
-                }
+                Argument::Float(number) => self.constant(
+                    Attr::Float(number),
+                    expected().unwrap_or(Scalar::F32.into()),
+                )?,
             };
             op.operands.push(value);
         }
@@ -288,25 +402,56 @@ impl Builder {
 
     fn constant(&mut self, number: Attr, ty: Type) -> Checked<Value> {
         let element = ty.element().unwrap_or(Scalar::I32);
-        let number =
-            number.int().filter(|_| element.is_float()).map_or(number, |whole| Attr::Float(whole as f64));
-        let scalar = self.op("arith.constant", &[], attrs([("value", number)]), Some(element.into()))?[0];
+        let number = number
+            .int()
+            .filter(|_| element.is_float())
+            .map_or(number, |whole| Attr::Float(whole as f64));
+        let scalar = self.op(
+            "arith.constant",
+            &[],
+            attrs([("value", number)]),
+            Some(element.into()),
+        )?[0];
         match ty {
-            Type::Vector(..) => Ok(self.op("vector.splat", &[scalar.into()], Attrs::new(), Some(ty))?[0]),
+            Type::Vector(..) => {
+                Ok(self.op("vector.splat", &[scalar.into()], Attrs::new(), Some(ty))?[0])
+            }
             _ => Ok(scalar),
         }
     }
 
-    fn result_types(&self, op: &Op, decl: &'static Decl, given: Option<Type>) -> Checked<Vec<Type>> {
-        ensure!(decl.regions.is_empty(), "has regions, so it is opened and closed");
-        ensure!(given.is_none() || decl.results.len() == 1, "takes no result type");
-        let view = View { kernel: &self.kernel, op, decl };
-        let types = |name: &str| view.values(name).first().map(|&value| self.type_of(value).clone());
+    fn result_types(
+        &self,
+        op: &Op,
+        decl: &'static Decl,
+        given: Option<Type>,
+    ) -> Checked<Vec<Type>> {
+        ensure!(
+            decl.regions.is_empty(),
+            "has regions, so it is opened and closed"
+        );
+        ensure!(
+            given.is_none() || decl.results.len() == 1,
+            "takes no result type"
+        );
+        let view = View {
+            kernel: &self.kernel,
+            op,
+            decl,
+        };
+        let types = |name: &str| {
+            view.values(name)
+                .first()
+                .map(|&value| self.type_of(value).clone())
+        };
         let usual = |result: &str| pattern::exact(result.rsplit(" ~ ").next()?, &types);
-        let found = decl.results.iter().map(|result| given.clone().or_else(|| usual(result)));
-        found
-            .collect::<Option<_>>()
-            .ok_or_else(|| invalid("the result's type is not given, and does not follow from the operands"))
+        let found = decl
+            .results
+            .iter()
+            .map(|result| given.clone().or_else(|| usual(result)));
+        found.collect::<Option<_>>().ok_or_else(|| {
+            invalid("the result's type is not given, and does not follow from the operands")
+        })
     }
 
     fn check(&self, op: &Op) -> Checked {
@@ -318,12 +463,17 @@ impl Builder {
 
     fn begin(&mut self, mut op: Op, args: Vec<Value>) -> Checked {
         if self.open.len() >= MAX_NESTING {
-            return Err(self
-                .kernel
-                .in_op(&op, invalid(format!("regions nest more than {MAX_NESTING} deep"))));
+            return Err(self.kernel.in_op(
+                &op,
+                invalid(format!("regions nest more than {MAX_NESTING} deep")),
+            ));
         }
         let label = op.decl.map_or("", |decl| decl.regions[0]).to_owned();
-        op.regions.push(Region { label, args, ops: Vec::new() });
+        op.regions.push(Region {
+            label,
+            args,
+            ops: Vec::new(),
+        });
         self.check(&op)?;
         let mark = self.scope.mark();
         self.scope.define(&self.kernel, &op.regions[0].args)?;
@@ -341,7 +491,11 @@ impl Builder {
                 .collect();
             self.open.last_mut().expect("a branch is open").0.results = results;
         }
-        let Some((op, _)) = self.open.last() else { return Ok(()) };
-        op.regions.last().map_or(Ok(()), |region| control::check_yield(&self.kernel, op, region))
+        let Some((op, _)) = self.open.last() else {
+            return Ok(());
+        };
+        op.regions.last().map_or(Ok(()), |region| {
+            control::check_yield(&self.kernel, op, region)
+        })
     }
 }

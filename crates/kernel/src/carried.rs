@@ -20,17 +20,27 @@ pub(crate) enum Position<'a> {
 
 /// Refuses the first descriptor among `values`.
 pub(crate) fn refuse_descriptors(kernel: &Kernel, values: &[Value], position: Position) -> Checked {
-    let Some(index) = values.iter().position(|&value| *kernel.role_of(value) == Role::Descriptor) else {
+    let Some(index) = values
+        .iter()
+        .position(|&value| *kernel.role_of(value) == Role::Descriptor)
+    else {
         return Ok(());
     };
     let (place, owner, inside) = match position {
         Position::Initial => (format!("initial value {index} of the loop"), "loop", "body"),
         Position::Yielded("body") => (format!("yielded value {index} of the loop"), "loop", "body"),
-        Position::Yielded(label) => (format!("result {index} of the `{label}` branch"), "branch", "branch"),
+        Position::Yielded(label) => (
+            format!("result {index} of the `{label}` branch"),
+            "branch",
+            "branch",
+        ),
     };
     let message = format!(
         "{place} is a buffer descriptor, which cannot be carried; \
          build it before the {owner} and advance the offset, or rebuild it in the {inside}"
     );
-    Err(Box::new(Diagnostic::error(codes::CARRIED_DESCRIPTOR, message)))
+    Err(Box::new(Diagnostic::error(
+        codes::CARRIED_DESCRIPTOR,
+        message,
+    )))
 }

@@ -61,7 +61,8 @@ fn items(list: &'static str) -> impl Iterator<Item = &'static str> {
 }
 
 fn named(item: &'static str) -> (&'static str, &'static str) {
-    item.split_once(": ").expect("a declaration names each operand and attribute")
+    item.split_once(": ")
+        .expect("a declaration names each operand and attribute")
 }
 
 /// Starts the declaration of an op.
@@ -93,19 +94,24 @@ pub(crate) fn op(
 
 impl Decl {
     pub fn attrs(mut self, list: &'static str) -> Self {
-        self.attrs.extend(items(list).map(named).map(|(name, rest)| {
-            let (kind, default) =
-                rest.split_once(" = ").map_or((rest, None), |(kind, default)| (kind, Some(default)));
-            let literal = |word: &str| {
-                word.parse().map(Attr::Int).or(word.parse().map(Attr::Bool)).unwrap_or(word.into())
-            };
-            AttrDecl {
-                name: name.trim_end_matches('?'),
-                kind,
-                default: default.map(literal),
-                is_optional: name.ends_with('?'),
-            }
-        }));
+        self.attrs
+            .extend(items(list).map(named).map(|(name, rest)| {
+                let (kind, default) = rest
+                    .split_once(" = ")
+                    .map_or((rest, None), |(kind, default)| (kind, Some(default)));
+                let literal = |word: &str| {
+                    word.parse()
+                        .map(Attr::Int)
+                        .or(word.parse().map(Attr::Bool))
+                        .unwrap_or(word.into())
+                };
+                AttrDecl {
+                    name: name.trim_end_matches('?'),
+                    kind,
+                    default: default.map(literal),
+                    is_optional: name.ends_with('?'),
+                }
+            }));
         self
     }
 
@@ -114,7 +120,10 @@ impl Decl {
     }
 
     pub fn requires(self, intrinsic: &'static str) -> Self {
-        Self { requires: Some(intrinsic), ..self }
+        Self {
+            requires: Some(intrinsic),
+            ..self
+        }
     }
 
     pub fn rule(self, rule: fn(&View) -> Checked) -> Self {
@@ -127,7 +136,10 @@ impl Decl {
 
     /// Ends the declaration of an op that computes one value from its operands alone.
     pub fn pure(self, lower: impl Fn(&Lowering, &Site) -> Val + Send + Sync + 'static) -> Self {
-        Self { is_pure: true, ..self.value(lower) }
+        Self {
+            is_pure: true,
+            ..self.value(lower)
+        }
     }
 
     /// Ends the declaration of an op whose one result depends on memory or on other lanes.
@@ -144,14 +156,26 @@ impl Decl {
     }
 
     /// Ends the declaration of any op.
-    pub fn values(self, lower: impl Fn(&Lowering, &Site) -> Vec<Val> + Send + Sync + 'static) -> Self {
-        Self { lower: Box::new(lower), ..self }
+    pub fn values(
+        self,
+        lower: impl Fn(&Lowering, &Site) -> Vec<Val> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            lower: Box::new(lower),
+            ..self
+        }
     }
 
     /// The declaration of each of `count` operands, or `None` if the op cannot have that many.
     pub fn spread(&self, count: usize) -> Option<impl Iterator<Item = &OperandDecl>> {
-        let fixed = self.operands.iter().filter(|operand| !operand.is_variadic).count();
-        let more = count.checked_sub(fixed).filter(|&more| more == 0 || fixed < self.operands.len())?;
+        let fixed = self
+            .operands
+            .iter()
+            .filter(|operand| !operand.is_variadic)
+            .count();
+        let more = count
+            .checked_sub(fixed)
+            .filter(|&more| more == 0 || fixed < self.operands.len())?;
         Some(self.operands.iter().flat_map(move |operand| {
             std::iter::repeat_n(operand, if operand.is_variadic { more } else { 1 })
         }))
@@ -175,10 +199,19 @@ pub(crate) struct View<'a> {
 impl<'a> View<'a> {
     /// The operands of this name; `result` names the results.
     pub fn values(&self, name: &str) -> &'a [Value] {
-        let Some(position) = self.decl.operands.iter().position(|operand| operand.name == name) else {
+        let Some(position) = self
+            .decl
+            .operands
+            .iter()
+            .position(|operand| operand.name == name)
+        else {
             return &self.op.results;
         };
-        let variadic = self.decl.operands.iter().position(|operand| operand.is_variadic);
+        let variadic = self
+            .decl
+            .operands
+            .iter()
+            .position(|operand| operand.is_variadic);
         let many = self.op.operands.len() + 1 - self.decl.operands.len();
         match variadic {
             Some(variadic) if variadic == position => &self.op.operands[position..][..many],
@@ -192,10 +225,14 @@ impl<'a> View<'a> {
     }
 
     pub fn attr(&self, name: &str) -> Option<&'a Attr> {
-        self.op
-            .attrs
-            .get(name)
-            .or_else(|| self.decl.attrs.iter().find(|attr| attr.name == name)?.default.as_ref())
+        self.op.attrs.get(name).or_else(|| {
+            self.decl
+                .attrs
+                .iter()
+                .find(|attr| attr.name == name)?
+                .default
+                .as_ref()
+        })
     }
 
     pub fn optional_int(&self, name: &str) -> Option<i64> {

@@ -48,7 +48,11 @@ pub(crate) fn parse_location(loc: &str) -> Option<Location> {
         let mut fields = loc[colon + 1..].split([':', ';']);
         let line = fields.next()?.parse().ok()?;
         let column = fields.next().and_then(|column| column.parse::<u16>().ok());
-        Some(Location::new(&loc[..colon], line, column.unwrap_or(0).into()))
+        Some(Location::new(
+            &loc[..colon],
+            line,
+            column.unwrap_or(0).into(),
+        ))
     })
 }
 
@@ -59,7 +63,10 @@ mod tests {
     #[test]
     fn locations_may_have_drives_columns_and_trailers() {
         assert_eq!(parse_location("a.py:7"), Some(Location::new("a.py", 7, 0)));
-        assert_eq!(parse_location(r"C:\a.py:7:3:f"), Some(Location::new(r"C:\a.py", 7, 3)));
+        assert_eq!(
+            parse_location(r"C:\a.py:7:3:f"),
+            Some(Location::new(r"C:\a.py", 7, 3))
+        );
         assert_eq!(parse_location("somewhere"), None);
     }
 }

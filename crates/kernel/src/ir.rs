@@ -161,7 +161,11 @@ impl Kernel {
 
     pub(crate) fn new_value(&mut self, name: String, ty: Type) -> Value {
         let value = Value(self.values.len() as u32);
-        self.values.push(ValueData { name, ty, role: Role::Plain });
+        self.values.push(ValueData {
+            name,
+            ty,
+            role: Role::Plain,
+        });
         value
     }
 

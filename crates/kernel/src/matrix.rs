@@ -30,8 +30,11 @@ fn scalar(element: MatrixElement) -> Scalar {
 impl Matrix {
     /// Those whose further operands are all zero: no scales, and no flags for signs or halves.
     fn of(op: &'static MatrixOp) -> Option<Self> {
-        let is_plain =
-            if op.kind() == MatrixKind::Mfma { !op.intrinsic.contains(".scale.") } else { op.a.bits() == 16 };
+        let is_plain = if op.kind() == MatrixKind::Mfma {
+            !op.intrinsic.contains(".scale.")
+        } else {
+            op.a.bits() == 16
+        };
         (is_plain && op.a == op.b && op.accumulator.bits() > 16).then_some(Self(op))
     }
 
@@ -57,7 +60,13 @@ impl Matrix {
         } else {
             scalar(op.a).name()
         };
-        format!("{family}_{}_{}x{}x{}_{element}", scalar(op.accumulator), op.m, op.n, op.k)
+        format!(
+            "{family}_{}_{}x{}x{}_{element}",
+            scalar(op.accumulator),
+            op.m,
+            op.n,
+            op.k
+        )
     }
 
     /// What a lane holds of A, and of B.
@@ -77,14 +86,19 @@ impl Matrix {
 impl Builder {
     /// The target's wave size.
     pub fn wave(&self) -> Checked<u32> {
-        let target = self.target.as_ref().ok_or_else(|| self.here(invalid("the builder has no target")))?;
+        let target = self
+            .target
+            .as_ref()
+            .ok_or_else(|| self.here(invalid("the builder has no target")))?;
         Ok(target.0.wave.lanes())
     }
 
     /// The target's instruction for elements `element` and results of `size` by `size`, with the longest sums.
     pub fn matrix(&self, element: &Type, size: u32) -> Checked<Matrix> {
-        let (place, _) =
-            self.target.as_ref().ok_or_else(|| self.here(invalid("the builder has no target")))?;
+        let (place, _) = self
+            .target
+            .as_ref()
+            .ok_or_else(|| self.here(invalid("the builder has no target")))?;
         let suits = |Matrix(op): &Matrix| {
             op.m == size && op.wave() == place.wave && Type::from(scalar(op.a)) == *element
         };
@@ -100,7 +114,8 @@ impl Builder {
                     place.processor, place.wave
                 );
                 self.here(Box::new(
-                    Diagnostic::error(codes::UNSUPPORTED_OP, message).with_target(place.processor.name()),
+                    Diagnostic::error(codes::UNSUPPORTED_OP, message)
+                        .with_target(place.processor.name()),
                 ))
             })
     }
@@ -111,7 +126,12 @@ impl Builder {
     }
 
     /// The row and the column of element `index` of a lane's result.
-    pub fn result_position(&mut self, Matrix(op): Matrix, lane: Value, index: u32) -> Checked<[Value; 2]> {
+    pub fn result_position(
+        &mut self,
+        Matrix(op): Matrix,
+        lane: Value,
+        index: u32,
+    ) -> Checked<[Value; 2]> {
         if index >= op.result_len() {
             return Err(self.here(invalid(format!(
                 "a lane has {} results, so none has index {index}",
@@ -128,12 +148,18 @@ impl Builder {
         at: impl Fn(u32) -> (u32, u32),
     ) -> Checked<[Value; 2]> {
         let bits = op.wave().lanes().ilog2();
-        Ok([self.coordinate(lane, bits, |lane| at(lane).0)?, self.coordinate(lane, bits, |lane| at(lane).1)?])
+        Ok([
+            self.coordinate(lane, bits, |lane| at(lane).0)?,
+            self.coordinate(lane, bits, |lane| at(lane).1)?,
+        ])
     }
 
     /// Every layout makes a coordinate from one field of the lane's number, scaled, plus a constant.
     fn coordinate(&mut self, lane: Value, bits: u32, at: impl Fn(u32) -> u32) -> Checked<Value> {
-        let field: u32 = (0..bits).map(|bit| 1 << bit).filter(|&lane| at(lane) != at(0)).sum();
+        let field: u32 = (0..bits)
+            .map(|bit| 1 << bit)
+            .filter(|&lane| at(lane) != at(0))
+            .sum();
         let shift = field.trailing_zeros() % u32::BITS;
         let steps = [
             ("arith.and", field),
@@ -142,7 +168,12 @@ impl Builder {
             ("arith.add", at(0)),
         ];
         steps.into_iter().try_fold(lane, |value, (name, number)| {
-            Ok(self.op(name, &[value.into(), Argument::Int(number.into())], Attrs::new(), None)?[0])
+            Ok(self.op(
+                name,
+                &[value.into(), Argument::Int(number.into())],
+                Attrs::new(),
+                None,
+            )?[0])
         })
     }
 }

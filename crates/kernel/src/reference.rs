@@ -9,7 +9,10 @@ use crate::{ops, pattern};
 
 /// The name of the op's Python method, if it has one of its own. Ops with regions are `with` blocks.
 fn method(decl: &Decl) -> Option<String> {
-    let (dialect, name) = decl.name.split_once('.').filter(|_| decl.regions.is_empty())?;
+    let (dialect, name) = decl
+        .name
+        .split_once('.')
+        .filter(|_| decl.regions.is_empty())?;
     Some(match name {
         _ if dialect == "vector" => format!("vector_{name}"),
         "and" | "or" | "not" | "yield" | "return" => format!("{name}_"),
@@ -24,13 +27,23 @@ fn given_attrs(decl: &Decl) -> impl Iterator<Item = &AttrDecl> {
 fn python_literal(attr: &Attr) -> String {
     match attr {
         Attr::Bool(value) => if *value { "True" } else { "False" }.to_owned(),
-        _ => attr.text().map_or(attr.int().unwrap_or(0).to_string(), |text| format!("\"{text}\"")),
+        _ => attr
+            .text()
+            .map_or(attr.int().unwrap_or(0).to_string(), |text| {
+                format!("\"{text}\"")
+            }),
     }
 }
 
 /// `docs/kernel-ops.md`.
 pub fn markdown() -> String {
-    let code = |text: String| if text.is_empty() { text } else { format!("`{}`", text.replace('|', "\\|")) };
+    let code = |text: String| {
+        if text.is_empty() {
+            text
+        } else {
+            format!("`{}`", text.replace('|', "\\|"))
+        }
+    };
     let mut page = format!(
         "# The ops of the kernel IR\n\nGenerated from the declarations in `crates/kernel/src/ops/`. [kernel.md](kernel.md) explains the IR.\n\n\
          In a type, `a|b` is either and `a b` is both. `=a` is the type of operand `a`, `elem(a)` its element, `mask(a)` the same\n\
@@ -38,7 +51,10 @@ pub fn markdown() -> String {
          usual choice. `name*` takes any number of operands, and `name?` is optional. Attributes that only repeat the types are\n\
          left out. `wavegate which` shows where a required intrinsic works. A pure op reads nothing but its operands.\n\n\
          | Word | Meaning |\n|---|---|\n{}",
-        pattern::CLASSES.iter().map(|(word, meaning, _)| format!("| `{word}` | {meaning} |\n")).join("")
+        pattern::CLASSES
+            .iter()
+            .map(|(word, meaning, _)| format!("| `{word}` | {meaning} |\n"))
+            .join("")
     );
     for (heading, decls) in ops::ALL.iter() {
         page += &format!(
@@ -46,7 +62,12 @@ pub fn markdown() -> String {
         );
         for decl in decls {
             let operands = decl.operands.iter().map(|each| {
-                format!("{}{}: {}", each.name, if each.is_variadic { "*" } else { "" }, each.pattern)
+                format!(
+                    "{}{}: {}",
+                    each.name,
+                    if each.is_variadic { "*" } else { "" },
+                    each.pattern
+                )
             });
             let attrs = given_attrs(decl).map(|attr| {
                 let default = attr
@@ -54,10 +75,17 @@ pub fn markdown() -> String {
                     .as_ref()
                     .map(|default| format!(" = {}", python_literal(default)))
                     .unwrap_or_default();
-                format!("{}{}: {}{default}", attr.name, if attr.is_optional { "?" } else { "" }, attr.kind)
+                format!(
+                    "{}{}: {}{default}",
+                    attr.name,
+                    if attr.is_optional { "?" } else { "" },
+                    attr.kind
+                )
             });
-            let requires =
-                decl.requires.map(|intrinsic| format!(" Requires `{intrinsic}`.")).unwrap_or_default();
+            let requires = decl
+                .requires
+                .map(|intrinsic| format!(" Requires `{intrinsic}`."))
+                .unwrap_or_default();
             let cells = [
                 decl.name.into(),
                 operands.format(", ").to_string(),
@@ -75,7 +103,9 @@ pub fn markdown() -> String {
     }
     page + &format!(
         "\n## Values of `op_id`\n\n{}.\n",
-        Matrix::all().map(|matrix| format!("`{}`", matrix.id())).join(", ")
+        Matrix::all()
+            .map(|matrix| format!("`{}`", matrix.id()))
+            .join(", ")
     )
 }
 
@@ -95,14 +125,20 @@ pub fn python() -> String {
 
 fn python_method(decl: &Decl, name: &str) -> String {
     let is_spread = decl.operands.len() == 1 && decl.operands[0].is_variadic;
-    let operands = decl.operands.iter().map(|operand| match operand.is_variadic {
-        true if is_spread => format!("*{}: Operand", operand.name),
-        true if operand.pattern == "any" => format!("{}: Sequence[Operand] = ()", operand.name),
-        true => format!("{}: Sequence[Operand]", operand.name),
-        false => format!("{}: Operand", operand.name),
-    });
+    let operands = decl
+        .operands
+        .iter()
+        .map(|operand| match operand.is_variadic {
+            true if is_spread => format!("*{}: Operand", operand.name),
+            true if operand.pattern == "any" => format!("{}: Sequence[Operand] = ()", operand.name),
+            true => format!("{}: Sequence[Operand]", operand.name),
+            false => format!("{}: Operand", operand.name),
+        });
     let result = decl.results.first().and_then(|result| {
-        match (result.contains(" ~ "), pattern::exact(result, &|_| Some(crate::Type::DESCRIPTOR))) {
+        match (
+            result.contains(" ~ "),
+            pattern::exact(result, &|_| Some(crate::Type::DESCRIPTOR)),
+        ) {
             (true, _) => Some("type: Type | None = None"),
             (false, found) => found.is_none().then_some("type: Type"),
         }
@@ -117,7 +153,9 @@ fn python_method(decl: &Decl, name: &str) -> String {
                     "Literal[{}]",
                     choices
                         .split('|')
-                        .map(|choice| python_literal(&choice.parse().map_or(choice.into(), Attr::Int)))
+                        .map(|choice| python_literal(
+                            &choice.parse().map_or(choice.into(), Attr::Int)
+                        ))
                         .join(", ")
                 )
             }
@@ -131,11 +169,22 @@ fn python_method(decl: &Decl, name: &str) -> String {
     });
     let keywords: Vec<String> = result.map(str::to_owned).into_iter().chain(attrs).collect();
     let star = (!keywords.is_empty() && !is_spread).then(|| "*".to_owned());
-    let parameters = ["self".to_owned()].into_iter().chain(operands).chain(star).chain(keywords).join(", ");
+    let parameters = ["self".to_owned()]
+        .into_iter()
+        .chain(operands)
+        .chain(star)
+        .chain(keywords)
+        .join(", ");
     let arguments = decl
         .operands
         .iter()
-        .map(|operand| format!("{}{}", if operand.is_variadic { "*" } else { "" }, operand.name))
+        .map(|operand| {
+            format!(
+                "{}{}",
+                if operand.is_variadic { "*" } else { "" },
+                operand.name
+            )
+        })
         .join(", ");
     let passed = result
         .map(|_| "type")

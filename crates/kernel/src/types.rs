@@ -43,8 +43,15 @@ scalars! {
 impl Scalar {
     /// The scalar with this name.
     pub fn from_name(name: &str) -> Option<Self> {
-        let name = if name == "e4m3" { Self::Fp8.name() } else { name };
-        Self::ALL.iter().copied().find(|scalar| scalar.name() == name)
+        let name = if name == "e4m3" {
+            Self::Fp8.name()
+        } else {
+            name
+        };
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|scalar| scalar.name() == name)
     }
 
     /// The size in memory, if it is a whole number of bytes.
@@ -54,7 +61,10 @@ impl Scalar {
 
     /// Whether integer arithmetic takes it.
     pub fn is_integer(self) -> bool {
-        matches!(self, Self::I1 | Self::I8 | Self::U8 | Self::I16 | Self::I32 | Self::I64)
+        matches!(
+            self,
+            Self::I1 | Self::I8 | Self::U8 | Self::I16 | Self::I32 | Self::I64
+        )
     }
 
     /// Whether floating-point arithmetic takes it. The small formats are only stored and converted.
@@ -95,25 +105,38 @@ impl Type {
 
     fn parse_pointer(text: &str) -> Option<Self> {
         let (pointee, space) = inside(text, "ptr")?.rsplit_once(',')?;
-        Some(Self::Pointer(Box::new(Self::parse_pointee(pointee.trim())), space.trim().to_owned()))
+        Some(Self::Pointer(
+            Box::new(Self::parse_pointee(pointee.trim())),
+            space.trim().to_owned(),
+        ))
     }
 
     fn parse_pointee(text: &str) -> Self {
         let scalar = Scalar::from_name(text).map(Self::Scalar);
-        let known = scalar.or_else(|| Self::parse_vector(text)).or_else(|| Self::parse_smem(text));
+        let known = scalar
+            .or_else(|| Self::parse_vector(text))
+            .or_else(|| Self::parse_smem(text));
         known.unwrap_or_else(|| Self::Other(text.to_owned()))
     }
 
     fn parse_vector(text: &str) -> Option<Self> {
         let (element, count) = inside(text, "vec")?.rsplit_once('x')?;
-        Some(Self::Vector(Scalar::from_name(element)?, count.parse().ok()?))
+        Some(Self::Vector(
+            Scalar::from_name(element)?,
+            count.parse().ok()?,
+        ))
     }
 
     fn parse_smem(text: &str) -> Option<Self> {
         let (element, shape) = inside(text, "smem")?.split_once(',')?;
         let shape = shape.trim().strip_prefix('[')?.strip_suffix(']')?;
-        let extents = shape.split_terminator('x').map(|extent| extent.parse().ok());
-        Some(Self::Smem(Scalar::from_name(element)?, extents.collect::<Option<_>>()?))
+        let extents = shape
+            .split_terminator('x')
+            .map(|extent| extent.parse().ok());
+        Some(Self::Smem(
+            Scalar::from_name(element)?,
+            extents.collect::<Option<_>>()?,
+        ))
     }
 
     /// The element of a scalar or a vector.
@@ -126,7 +149,11 @@ impl Type {
 
     /// The length of a vector; 1 for anything else.
     pub fn count(&self) -> u64 {
-        if let Self::Vector(_, count) = self { *count } else { 1 }
+        if let Self::Vector(_, count) = self {
+            *count
+        } else {
+            1
+        }
     }
 
     /// The width of a scalar or a vector. It is wide enough for any count that can be written.
@@ -136,7 +163,11 @@ impl Type {
 
     /// The extents of an LDS array; none for anything else.
     pub fn shape(&self) -> &[u64] {
-        if let Self::Smem(_, shape) = self { shape } else { &[] }
+        if let Self::Smem(_, shape) = self {
+            shape
+        } else {
+            &[]
+        }
     }
 
     /// A scalar or a vector like this one, of another element.
@@ -158,7 +189,9 @@ impl Type {
 
     /// LLVM's number for the address space of a pointer.
     pub fn address_space(&self) -> Option<u32> {
-        let Self::Pointer(_, space) = self else { return None };
+        let Self::Pointer(_, space) = self else {
+            return None;
+        };
         match space.as_str() {
             "shared" | "private" | "local" => Some(0),
             "global" => Some(1),
@@ -171,7 +204,9 @@ impl Type {
 
 /// The text between `name<` and the closing `>`.
 fn inside<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    text.strip_prefix(name)?.strip_prefix('<')?.strip_suffix('>')
+    text.strip_prefix(name)?
+        .strip_prefix('<')?
+        .strip_suffix('>')
 }
 
 impl From<Scalar> for Type {

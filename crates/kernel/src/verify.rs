@@ -25,16 +25,34 @@ const UNKNOWN_OP: &str = "wavegate does not know this op";
 
 /// Every fault of `kernel`, and a warning for each op or attribute that is not known.
 pub fn verify(kernel: &Kernel) -> Vec<Diagnostic> {
-    let mut verifier = Verifier { kernel, scope: Scope::default(), found: Vec::new() };
-    verifier.found.extend(check_header(kernel).err().map(|fault| *kernel.at_line(kernel.line, fault)));
+    let mut verifier = Verifier {
+        kernel,
+        scope: Scope::default(),
+        found: Vec::new(),
+    };
+    verifier.found.extend(
+        check_header(kernel)
+            .err()
+            .map(|fault| *kernel.at_line(kernel.line, fault)),
+    );
     for param in &kernel.params {
         let checked = check_param(kernel, param).and(verifier.scope.define(kernel, &[param.value]));
-        verifier.found.extend(checked.err().map(|fault| *kernel.at_line(param.line, fault)));
+        verifier.found.extend(
+            checked
+                .err()
+                .map(|fault| *kernel.at_line(param.line, fault)),
+        );
     }
     verifier.region(&kernel.body, false);
     // What was carried is no longer known for a descriptor, and its uses are not further faults.
-    if verifier.found.iter().any(|fault| fault.code == codes::CARRIED_DESCRIPTOR) {
-        verifier.found.retain(|fault| !fault.message.contains(pattern::DESCRIPTOR));
+    if verifier
+        .found
+        .iter()
+        .any(|fault| fault.code == codes::CARRIED_DESCRIPTOR)
+    {
+        verifier
+            .found
+            .retain(|fault| !fault.message.contains(pattern::DESCRIPTOR));
     }
     verifier.found
 }
@@ -56,13 +74,15 @@ impl Verifier<'_> {
     fn region(&mut self, region: &Region, may_yield: bool) {
         let kernel = self.kernel;
         for (position, op) in region.ops.iter().enumerate() {
-            let placement = control::check_placement(op, may_yield && position + 1 == region.ops.len());
+            let placement =
+                control::check_placement(op, may_yield && position + 1 == region.ops.len());
             let checked = check_regions(op)
                 .and_then(|()| check_op(kernel, op))
                 .and(self.scope.check(kernel, op))
                 .and(placement);
             let is_sound = self.report(op, checked) && op.decl.is_some();
-            self.found.extend(unknown(op).map(|warning| *kernel.in_op(op, Box::new(warning))));
+            self.found
+                .extend(unknown(op).map(|warning| *kernel.in_op(op, Box::new(warning))));
             for inner in &op.regions {
                 let mark = self.scope.mark();
                 let defined = self.scope.define(kernel, &inner.args);
@@ -96,7 +116,10 @@ impl Scope {
         self.order.extend(values);
         self.values.extend(values);
         for name in values.iter().map(|&value| kernel.name_of(value)) {
-            ensure!(self.names.insert(name.to_owned()), "`{name}` is already defined");
+            ensure!(
+                self.names.insert(name.to_owned()),
+                "`{name}` is already defined"
+            );
         }
         Ok(())
     }
@@ -132,7 +155,10 @@ pub(crate) fn check_header(kernel: &Kernel) -> Checked {
         "`{}` cannot be a kernel's name",
         name.escape_debug()
     );
-    let within = |attr: &Attr, most: u32| attr.int().is_some_and(|value| (1..=most.into()).contains(&value));
+    let within = |attr: &Attr, most: u32| {
+        attr.int()
+            .is_some_and(|value| (1..=most.into()).contains(&value))
+    };
     let list = |attr: &Attr, length, most| {
         attr.items().len() == length && attr.items().iter().all(|item| within(item, most))
     };
@@ -158,9 +184,16 @@ pub(crate) fn check_header(kernel: &Kernel) -> Checked {
 
 pub(crate) fn check_param(kernel: &Kernel, param: &Param) -> Checked {
     let (name, ty) = (kernel.name_of(param.value), kernel.type_of(param.value));
-    ensure!(text::is_writable_name(name), "`{}` cannot be a parameter's name", name.escape_debug());
+    ensure!(
+        text::is_writable_name(name),
+        "`{}` cannot be a parameter's name",
+        name.escape_debug()
+    );
     check_type(ty)?;
-    ensure!(!matches!(ty, Type::Smem(..)), "parameter `{name}` cannot be an LDS array");
+    ensure!(
+        !matches!(ty, Type::Smem(..)),
+        "parameter `{name}` cannot be an LDS array"
+    );
     let is_set = |key: &str| param.attrs.get(key) == Some(&Attr::Bool(true));
     ensure!(
         !(is_set("readonly") && is_set("writeonly")),
@@ -184,15 +217,23 @@ fn check_type(ty: &Type) -> Checked {
             "a vector has 1 to {MAX_VECTOR} elements, not {length}"
         ),
         Type::Smem(element, shape) => {
-            let elements = shape.iter().try_fold(1_u64, |product, &extent| product.checked_mul(extent));
+            let elements = shape
+                .iter()
+                .try_fold(1_u64, |product, &extent| product.checked_mul(extent));
             ensure!(
                 elements.is_some_and(|all| (1..=MAX_LDS_ELEMENTS).contains(&all)),
                 "an LDS array has 1 to {MAX_LDS_ELEMENTS} elements, and {ty} does not"
             );
-            ensure!(element.bytes().is_some(), "an LDS array holds whole bytes, not {element}");
+            ensure!(
+                element.bytes().is_some(),
+                "an LDS array holds whole bytes, not {element}"
+            );
         }
         Type::Pointer(pointee, space) => {
-            ensure!(ty.address_space().is_some(), "`{space}` is no address space");
+            ensure!(
+                ty.address_space().is_some(),
+                "`{space}` is no address space"
+            );
             check_type(pointee)?;
         }
         Type::Other(spelling) => ensure!(false, "`{spelling}` is no type"),
@@ -210,16 +251,32 @@ fn check_regions(op: &Op) -> Checked {
         op.regions.len()
     );
     for (region, label) in op.regions.iter().zip(decl.regions) {
-        ensure!(region.label == *label, "expected region `{label}`, found `{}`", region.label);
+        ensure!(
+            region.label == *label,
+            "expected region `{label}`, found `{}`",
+            region.label
+        );
     }
     Ok(())
 }
 
 /// Refuses a number of operands that `decl` cannot have.
 pub(crate) fn check_operand_count(decl: &Decl, given: usize) -> Checked {
-    let fixed = decl.operands.iter().filter(|operand| !operand.is_variadic).count();
-    let at_least = if fixed < decl.operands.len() { "at least " } else { "" };
-    ensure!(decl.spread(given).is_some(), "takes {at_least}{}, not {given}", count(fixed, "operand"));
+    let fixed = decl
+        .operands
+        .iter()
+        .filter(|operand| !operand.is_variadic)
+        .count();
+    let at_least = if fixed < decl.operands.len() {
+        "at least "
+    } else {
+        ""
+    };
+    ensure!(
+        decl.spread(given).is_some(),
+        "takes {at_least}{}, not {given}",
+        count(fixed, "operand")
+    );
     Ok(())
 }
 
@@ -227,21 +284,39 @@ pub(crate) fn check_operand_count(decl: &Decl, given: usize) -> Checked {
 pub(crate) fn check_op(kernel: &Kernel, op: &Op) -> Checked {
     let Some(decl) = op.decl else { return Ok(()) };
     check_operand_count(decl, op.operands.len())?;
-    let declared = if decl.results == ["*"] { &[][..] } else { &decl.results };
+    let declared = if decl.results == ["*"] {
+        &[][..]
+    } else {
+        &decl.results
+    };
     ensure!(
         decl.results == ["*"] || op.results.len() == declared.len(),
         "has {}, not {}",
         count(declared.len(), "result"),
         op.results.len()
     );
-    op.results.iter().try_for_each(|&result| check_type(kernel.type_of(result)))?;
+    op.results
+        .iter()
+        .try_for_each(|&result| check_type(kernel.type_of(result)))?;
 
     let view = View { kernel, op, decl };
-    let types = |name: &str| view.values(name).first().map(|&value| kernel.type_of(value).clone());
-    let operands =
-        decl.spread(op.operands.len()).into_iter().flatten().map(|operand| (operand.name, operand.pattern));
-    let results = declared.iter().map(|result| ("result", result.split(" ~ ").next().unwrap_or(result)));
-    for ((name, wanted), &value) in operands.chain(results).zip(op.operands.iter().chain(&op.results)) {
+    let types = |name: &str| {
+        view.values(name)
+            .first()
+            .map(|&value| kernel.type_of(value).clone())
+    };
+    let operands = decl
+        .spread(op.operands.len())
+        .into_iter()
+        .flatten()
+        .map(|operand| (operand.name, operand.pattern));
+    let results = declared
+        .iter()
+        .map(|result| ("result", result.split(" ~ ").next().unwrap_or(result)));
+    for ((name, wanted), &value) in operands
+        .chain(results)
+        .zip(op.operands.iter().chain(&op.results))
+    {
         let (ty, role) = (kernel.type_of(value), kernel.role_of(value));
         ensure!(
             pattern::fits(wanted, ty, role, &types),
@@ -250,45 +325,72 @@ pub(crate) fn check_op(kernel: &Kernel, op: &Op) -> Checked {
             role.describe(ty)
         );
     }
-    decl.attrs.iter().filter(|attr| attr.echo().is_none()).try_for_each(|attr| check_attr(&view, attr))?;
+    decl.attrs
+        .iter()
+        .filter(|attr| attr.echo().is_none())
+        .try_for_each(|attr| check_attr(&view, attr))?;
     (decl.rule)(&view)?;
-    decl.attrs.iter().filter(|attr| attr.echo().is_some()).try_for_each(|attr| check_attr(&view, attr))
+    decl.attrs
+        .iter()
+        .filter(|attr| attr.echo().is_some())
+        .try_for_each(|attr| check_attr(&view, attr))
 }
 
 fn check_attr(view: &View, declared: &AttrDecl) -> Checked {
     let name = declared.name;
     let Some(given) = view.attr(name) else {
-        ensure!(declared.is_optional || declared.echo().is_some(), "attribute `{name}` is missing");
+        ensure!(
+            declared.is_optional || declared.echo().is_some(),
+            "attribute `{name}` is missing"
+        );
         return Ok(());
     };
-    let Some(what) = declared.echo() else { return check_kind(name, declared.kind, given) };
-    let respelt = given.text().map_or(given.clone(), |text| Type::parse(text).to_string().into());
+    let Some(what) = declared.echo() else {
+        return check_kind(name, declared.kind, given);
+    };
+    let respelt = given
+        .text()
+        .map_or(given.clone(), |text| Type::parse(text).to_string().into());
     if let Some(expected) = view.echo(what).filter(|_| declared.kind.starts_with('=')) {
-        ensure!(respelt == expected, "attribute `{name}` is {given}, and the types say {expected}");
+        ensure!(
+            respelt == expected,
+            "attribute `{name}` is {given}, and the types say {expected}"
+        );
     }
     Ok(())
 }
 
 fn check_kind(name: &str, kind: &str, given: &Attr) -> Checked {
-    let range = kind.split_once("..").and_then(|(low, high)| Some(low.parse().ok()?..=high.parse().ok()?));
+    let range = kind
+        .split_once("..")
+        .and_then(|(low, high)| Some(low.parse().ok()?..=high.parse().ok()?));
     let (is_right, wanted) = match (kind, given) {
         ("any", _) => return Ok(()),
         ("bool", _) => (matches!(given, Attr::Bool(_)), "true or false".to_owned()),
         ("text", _) => (given.text().is_some(), "text".to_owned()),
-        ("number", _) => {
-            (matches!(given, Attr::Int(_) | Attr::Float(_) | Attr::Bool(_)), "a number".to_owned())
-        }
+        ("number", _) => (
+            matches!(given, Attr::Int(_) | Attr::Float(_) | Attr::Bool(_)),
+            "a number".to_owned(),
+        ),
         ("align", _) => {
             let value = given.int().and_then(|value| u16::try_from(value).ok());
-            (value.is_some_and(u16::is_power_of_two), "a power of two below 65536".to_owned())
+            (
+                value.is_some_and(u16::is_power_of_two),
+                "a power of two below 65536".to_owned(),
+            )
         }
         _ if range.is_some() => (
-            range.zip(given.int()).is_some_and(|(range, value)| range.contains(&value)),
+            range
+                .zip(given.int())
+                .is_some_and(|(range, value)| range.contains(&value)),
             kind.replace("..", " to "),
         ),
         _ => {
             let is_given = |choice: &str| choice.parse().map_or(choice.into(), Attr::Int) == *given;
-            (kind.split('|').any(is_given), format!("one of {}", kind.replace('|', ", ")))
+            (
+                kind.split('|').any(is_given),
+                format!("one of {}", kind.replace('|', ", ")),
+            )
         }
     };
     ensure!(is_right, "attribute `{name}` must be {wanted}, not {given}");
@@ -305,10 +407,14 @@ pub(crate) fn unknown(op: &Op) -> Option<Diagnostic> {
     let Some(decl) = op.decl else {
         let warning = Diagnostic::warning(codes::UNKNOWN_KERNEL_OP, UNKNOWN_OP);
         return Some(
-            warning.with_note("a kernel that has it cannot be lowered, nor checked against a target"),
+            warning
+                .with_note("a kernel that has it cannot be lowered, nor checked against a target"),
         );
     };
-    let key = op.attrs.keys().find(|key| decl.attrs.iter().all(|attr| attr.name != *key))?;
+    let key = op
+        .attrs
+        .keys()
+        .find(|key| decl.attrs.iter().all(|attr| attr.name != *key))?;
     Some(Diagnostic::warning(
         codes::UNKNOWN_KERNEL_OP,
         format!("wavegate does not know the attribute `{key}`"),

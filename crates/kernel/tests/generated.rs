@@ -11,7 +11,9 @@ fn the_op_reference_and_the_python_methods_are_current() {
         ("docs/kernel-ops.md", reference::markdown()),
         ("python/wavegate/kernel/_ops.py", reference::python()),
     ] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file);
+        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../..")
+            .join(file);
         if std::env::var_os("WAVEGATE_BLESS").is_some() {
             fs::write(&path, &text).unwrap();
         }

@@ -53,12 +53,14 @@ impl Fragment {
             Operand::Undefined => "poison".to_owned(),
             Operand::Uniform => {
                 let offset = self.values * 256;
-                let at = self.value(format!("getelementptr i8, ptr addrspace(4) %same, i32 {offset}"));
+                let at = self.value(format!(
+                    "getelementptr i8, ptr addrspace(4) %same, i32 {offset}"
+                ));
                 self.value(format!("load {ty}, ptr addrspace(4) {at}, align 128"))
             }
-            Operand::PerLane | Operand::Unknown | Operand::Unspecified => {
-                self.value(format!("load volatile {ty}, ptr addrspace(1) %source, align 128"))
-            }
+            Operand::PerLane | Operand::Unknown | Operand::Unspecified => self.value(format!(
+                "load volatile {ty}, ptr addrspace(1) %source, align 128"
+            )),
         }
     }
 
@@ -70,13 +72,21 @@ impl Fragment {
     /// Adds an instruction whose result, of type `ty`, the compiler must keep.
     pub fn keep(&mut self, ty: &str, instruction: impl AsRef<str>) {
         let value = self.value(instruction);
-        self.line(format!("store volatile {ty} {value}, ptr addrspace(1) %sink, align 128"));
+        self.line(format!(
+            "store volatile {ty} {value}, ptr addrspace(1) %sink, align 128"
+        ));
     }
 
     /// The bytes by which a journal knows it.
     pub fn identity(&self) -> String {
         let mnemonic = self.mnemonic.as_deref().unwrap_or_default();
-        [&self.definitions.join("\n"), &self.body, &self.attributes, mnemonic].join("\0")
+        [
+            &self.definitions.join("\n"),
+            &self.body,
+            &self.attributes,
+            mnemonic,
+        ]
+        .join("\0")
             + if self.is_printed { "\0" } else { "" }
     }
 }
@@ -111,7 +121,10 @@ pub(crate) fn module(fragments: &[&Fragment]) -> String {
         body += &own(&fragment.body);
     }
     let definitions: String = definitions.into_iter().map(|line| line + "\n").collect();
-    let attributes: String = fragments.iter().map(|fragment| fragment.attributes.as_str()).collect();
+    let attributes: String = fragments
+        .iter()
+        .map(|fragment| fragment.attributes.as_str())
+        .collect();
     format!(
         "{definitions}\
          define amdgpu_kernel void @{KERNEL}(ptr addrspace(1) %in, ptr addrspace(1) %out, ptr addrspace(4) %same) \

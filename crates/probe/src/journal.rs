@@ -29,26 +29,43 @@ impl Journal {
         let mut bytes = Vec::new();
         let mut open = || {
             fs::create_dir_all(path.parent().unwrap_or(path))?;
-            let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+            let mut file = OpenOptions::new()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(path)?;
             file.read_to_end(&mut bytes).map(|_| file)
         };
-        let file = open().map_err(|source| Error::File { path: path.into(), source })?;
+        let file = open().map_err(|source| Error::File {
+            path: path.into(),
+            source,
+        })?;
         let (mut outcomes, mut rest) = (FxHashMap::default(), bytes.as_slice());
         while let Some(candidate) = rest.first_chunk() {
             let read = decode(candidate);
             outcomes.extend(read);
             rest = &rest[if read.is_some() { RECORD_BYTES } else { 1 }..];
         }
-        Ok(Self { outcomes: Mutex::new(outcomes), file: Some(file) })
+        Ok(Self {
+            outcomes: Mutex::new(outcomes),
+            file: Some(file),
+        })
     }
 
     pub(crate) fn get(&self, key: u64) -> Option<Outcome> {
-        self.outcomes.lock().unwrap_or_else(PoisonError::into_inner).get(&key).copied()
+        self.outcomes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&key)
+            .copied()
     }
 
     /// Only a lasting outcome reaches the file.
     pub(crate) fn record(&self, key: u64, outcome: Outcome, is_lasting: bool) {
-        self.outcomes.lock().unwrap_or_else(PoisonError::into_inner).insert(key, outcome);
+        self.outcomes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(key, outcome);
         if let Some(mut file) = self.file.as_ref().filter(|_| is_lasting) {
             // A record that is lost only means that its probe runs again.
             let _ = file.write_all(&encode(key, outcome));
@@ -66,7 +83,10 @@ fn encode(key: u64, outcome: Outcome) -> [u8; RECORD_BYTES] {
 }
 
 fn decode(record: &[u8; RECORD_BYTES]) -> Option<(u64, Outcome)> {
-    let (key, outcome) = (u64::from_le_bytes(*record.first_chunk()?), Outcome::from_symbol(record[8])?);
+    let (key, outcome) = (
+        u64::from_le_bytes(*record.first_chunk()?),
+        Outcome::from_symbol(record[8])?,
+    );
     (encode(key, outcome) == *record).then_some((key, outcome))
 }
 
@@ -80,12 +100,22 @@ mod tests {
         let path = folder.path().join("journal");
         let mut flipped = encode(2, Outcome::Crash);
         flipped[8] = Outcome::Ok.symbol();
-        let parts: [&[u8]; 4] = [&encode(1, Outcome::Ok), &flipped, b"torn", &encode(3, Outcome::Error)];
+        let parts: [&[u8]; 4] = [
+            &encode(1, Outcome::Ok),
+            &flipped,
+            b"torn",
+            &encode(3, Outcome::Error),
+        ];
         fs::write(&path, parts.concat()).unwrap();
         Journal::open(&path).unwrap().record(4, Outcome::Hang, true);
 
         let journal = Journal::open(&path).unwrap();
-        let expected = [Some(Outcome::Ok), None, Some(Outcome::Error), Some(Outcome::Hang)];
+        let expected = [
+            Some(Outcome::Ok),
+            None,
+            Some(Outcome::Error),
+            Some(Outcome::Hang),
+        ];
         assert_eq!([1, 2, 3, 4].map(|key| journal.get(key)), expected);
     }
 }

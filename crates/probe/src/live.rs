@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use wavegate_table::{
-    Answer, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Place, Table, Usage, built_in,
+    Answer, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Place, Table, Usage,
+    built_in,
 };
 use wavegate_target::Processor;
 use wavegate_toolchain::Worker;
@@ -28,14 +29,27 @@ impl Live {
     /// Asks `worker`, and keeps its answers in `journal` under `build`, which must tell it from every other.
     pub fn new(worker: Worker, compiler: Compiler, build: &str, journal: Journal) -> Self {
         let tables = built_in();
-        let nearest = tables.iter().find(|table| table.compiler().column >= compiler.column);
-        let reference = nearest.or(tables.last()).expect("there are built-in tables");
-        Self { compiler, reference, state: Mutex::new((Prober::new(worker, Arc::new(journal), build), None)) }
+        let nearest = tables
+            .iter()
+            .find(|table| table.compiler().column >= compiler.column);
+        let reference = nearest
+            .or(tables.last())
+            .expect("there are built-in tables");
+        Self {
+            compiler,
+            reference,
+            state: Mutex::new((Prober::new(worker, Arc::new(journal), build), None)),
+        }
     }
 
     /// The first failure to ask the compiler. From then on, all answers were unknown.
     pub fn take_error(&self) -> Result<()> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).1.take().map_or(Ok(()), Err)
+        self.state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .1
+            .take()
+            .map_or(Ok(()), Err)
     }
 
     fn outcome(&self, fragment: Fragment, place: Place) -> Option<Outcome> {
@@ -43,12 +57,19 @@ impl Live {
         if error.is_some() {
             return None;
         }
-        prober.confirmed(&fragment.into(), place).map_err(|failure| *error = Some(failure)).ok()
+        prober
+            .confirmed(&fragment.into(), place)
+            .map_err(|failure| *error = Some(failure))
+            .ok()
     }
 
     fn call_outcome(&self, usage: &Usage, unknown_as: Operand, place: Place) -> Option<Outcome> {
         let mut usage = usage.clone();
-        for argument in usage.arguments.iter_mut().filter(|argument| argument.operand == Operand::Unknown) {
+        for argument in usage
+            .arguments
+            .iter_mut()
+            .filter(|argument| argument.operand == Operand::Unknown)
+        {
             argument.operand = unknown_as;
         }
         self.outcome(intrinsics::fragment(&usage), place)
@@ -77,7 +98,8 @@ impl Legality for Live {
                     self.compiler.build,
                     outcome.describe()
                 );
-                self.state.lock().unwrap_or_else(PoisonError::into_inner).1 = Some(Error::Request(message));
+                self.state.lock().unwrap_or_else(PoisonError::into_inner).1 =
+                    Some(Error::Request(message));
                 None
             }
         }
@@ -97,12 +119,21 @@ impl Legality for Live {
 
     fn call(&self, usage: &Usage, place: Place) -> Answer {
         let measured = self.reference.call(usage, place);
-        let types = usage.arguments.iter().map(|argument| &argument.ty).chain([&usage.result]);
+        let types = usage
+            .arguments
+            .iter()
+            .map(|argument| &argument.ty)
+            .chain([&usage.result]);
         let is_probeable = |ty: &String| is_plain(ty) && ty != "metadata" && ty != "token";
-        let is_variadic =
-            self.resolve(&usage.callee).is_some_and(|op| op.forms.iter().any(|form| form.signature.variadic));
+        let is_variadic = self
+            .resolve(&usage.callee)
+            .is_some_and(|op| op.forms.iter().any(|form| form.signature.variadic));
         if !is_plain(&usage.callee) || !types.into_iter().all(is_probeable) || is_variadic {
-            return if measured == Answer::Legal { measured } else { Answer::Unknown(Gap::Op) };
+            return if measured == Answer::Legal {
+                measured
+            } else {
+                Answer::Unknown(Gap::Op)
+            };
         }
         // Calls that differ only in the value of an ordinary constant share one probe, if that compiles.
         let mut general = usage.clone();
@@ -112,7 +143,9 @@ impl Legality for Live {
             .flat_map(|op| &op.forms)
             .filter(|form| form.signature.bind(usage).is_some())
         {
-            for (argument, parameter) in general.arguments.iter_mut().zip(&form.signature.parameters) {
+            for (argument, parameter) in
+                general.arguments.iter_mut().zip(&form.signature.parameters)
+            {
                 if !parameter.immediate && matches!(argument.operand, Operand::Literal(_)) {
                     argument.operand = Operand::Uniform;
                 }
@@ -127,7 +160,10 @@ impl Legality for Live {
             Some(failure) => failure,
         };
         // The probe has its own constants, and takes what is not known for per-lane.
-        let has_own_values = usage.arguments.iter().any(|argument| argument.operand == Operand::Constant);
+        let has_own_values = usage
+            .arguments
+            .iter()
+            .any(|argument| argument.operand == Operand::Constant);
         match measured {
             _ if self.call_outcome(usage, Operand::Uniform, place) == Some(Outcome::Ok) => {
                 Answer::Unknown(Gap::Operands)
@@ -140,7 +176,9 @@ impl Legality for Live {
             {
                 measured
             }
-            Answer::Illegal(cause, _) if cause != Cause::UnknownProcessor => Answer::Illegal(cause, failure),
+            Answer::Illegal(cause, _) if cause != Cause::UnknownProcessor => {
+                Answer::Illegal(cause, failure)
+            }
             _ if failure == Outcome::Undefined => Answer::Illegal(Cause::NoSuchOp, failure),
             _ if failure == Outcome::Rejected => Answer::Illegal(Cause::Signature, failure),
             _ => Answer::Illegal(Cause::Absent, failure),
@@ -148,8 +186,10 @@ impl Legality for Live {
     }
 
     fn construct(&self, construct: &Construct, place: Place) -> Answer {
-        let outcome =
-            is_plain(&construct.case()).then(|| self.outcome(constructs::fragment(construct), place));
-        outcome.flatten().map_or(Answer::Unknown(Gap::Op), Answer::of_construct)
+        let outcome = is_plain(&construct.case())
+            .then(|| self.outcome(constructs::fragment(construct), place));
+        outcome
+            .flatten()
+            .map_or(Answer::Unknown(Gap::Op), Answer::of_construct)
     }
 }

@@ -32,12 +32,17 @@ impl FromStr for Shard {
 
     /// `0/N` is taken for `N/N`, so that counting from 0 also covers the job once.
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
         match numbers {
-            Some((index, count @ 1..)) if index <= count => {
-                Ok(Self { index: if index == 0 { count } else { index }, count })
-            }
-            _ => Err(format!("`{text}` is not a shard like `2/4`, the second of four")),
+            Some((index, count @ 1..)) if index <= count => Ok(Self {
+                index: if index == 0 { count } else { index },
+                count,
+            }),
+            _ => Err(format!(
+                "`{text}` is not a shard like `2/4`, the second of four"
+            )),
         }
     }
 }
@@ -55,7 +60,9 @@ pub fn in_parallel<W: Send, T: Sync, R: Send, E: Send>(
         for worker in workers {
             scope.spawn(|| {
                 loop {
-                    let Some((index, item)) = lock().0.next() else { break };
+                    let Some((index, item)) = lock().0.next() else {
+                        break;
+                    };
                     let result = work(worker, item);
                     let (waiting, results) = &mut *lock();
                     if result.is_err() {
@@ -67,5 +74,10 @@ pub fn in_parallel<W: Send, T: Sync, R: Send, E: Send>(
             });
         }
     });
-    state.into_inner().unwrap_or_else(PoisonError::into_inner).1.into_values().collect()
+    state
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner)
+        .1
+        .into_values()
+        .collect()
 }

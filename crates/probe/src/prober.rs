@@ -15,7 +15,11 @@ const BATCH: usize = 24;
 /// How many mnemonics share a kernel, so that all the assembler's errors fit in what a worker keeps.
 const MNEMONIC_BATCH: usize = 150;
 /// The assembler's words for a name that the target lacks. Any other complaint is about the missing operands.
-const LACKS_MNEMONIC: [&str; 3] = ["invalid instruction", "not supported on this GPU", "requires wavesize"];
+const LACKS_MNEMONIC: [&str; 3] = [
+    "invalid instruction",
+    "not supported on this GPU",
+    "requires wavesize",
+];
 
 /// A fragment with the hash of its text.
 #[derive(Debug, Clone)]
@@ -26,7 +30,10 @@ pub(crate) struct Probe {
 
 impl From<Fragment> for Probe {
     fn from(fragment: Fragment) -> Self {
-        Self { hash: xxh3_64(fragment.identity().as_bytes()), fragment }
+        Self {
+            hash: xxh3_64(fragment.identity().as_bytes()),
+            fragment,
+        }
     }
 }
 
@@ -41,7 +48,11 @@ pub(crate) struct Prober {
 
 impl Prober {
     pub fn new(worker: Worker, journal: Arc<Journal>, compiler: &str) -> Self {
-        Self { worker, journal, salt: xxh3_64(compiler.as_bytes()) }
+        Self {
+            worker,
+            journal,
+            salt: xxh3_64(compiler.as_bytes()),
+        }
     }
 
     /// The outcome of one probe. A death without a message counts only in a fresh process.
@@ -63,8 +74,14 @@ impl Prober {
 
     /// A compiler that was killed says nothing lasting about the probe.
     fn record(&self, key: u64, failure: Option<Failure>) -> Outcome {
-        let outcome = failure.as_ref().map_or(Outcome::Ok, |failure| failure.outcome);
-        self.journal.record(key, outcome, failure.is_none_or(|failure| !failure.was_killed()));
+        let outcome = failure
+            .as_ref()
+            .map_or(Outcome::Ok, |failure| failure.outcome);
+        self.journal.record(
+            key,
+            outcome,
+            failure.is_none_or(|failure| !failure.was_killed()),
+        );
         outcome
     }
 
@@ -79,10 +96,17 @@ impl Prober {
                 None => self.settle(&[probe], place)?,
             }
         }
-        hopeful.chunks(BATCH).try_for_each(|batch| self.settle(batch, place))?;
-        mnemonics.chunks(MNEMONIC_BATCH).try_for_each(|batch| self.assemble(batch, place))?;
+        hopeful
+            .chunks(BATCH)
+            .try_for_each(|batch| self.settle(batch, place))?;
+        mnemonics
+            .chunks(MNEMONIC_BATCH)
+            .try_for_each(|batch| self.assemble(batch, place))?;
         let recorded = |(probe, _): &(&Probe, bool)| self.journal.get(self.key(probe, place));
-        Ok(probes.iter().map(|probe| recorded(probe).expect("every probe was just settled")).collect())
+        Ok(probes
+            .iter()
+            .map(|probe| recorded(probe).expect("every probe was just settled"))
+            .collect())
     }
 
     fn key(&self, probe: &Probe, place: Place) -> u64 {
@@ -107,16 +131,26 @@ impl Prober {
             }
             return Ok(());
         }
-        probes.chunks(probes.len().div_ceil(5)).try_for_each(|part| self.settle(part, place))
+        probes
+            .chunks(probes.len().div_ceil(5))
+            .try_for_each(|part| self.settle(part, place))
     }
 
     /// The assembler goes on after an error and quotes the line, so one job judges many mnemonics.
     fn assemble(&mut self, probes: &[&Probe], place: Place) -> Result<()> {
-        let names: Vec<&str> = probes.iter().filter_map(|probe| probe.fragment.mnemonic.as_deref()).collect();
+        let names: Vec<&str> = probes
+            .iter()
+            .filter_map(|probe| probe.fragment.mnemonic.as_deref())
+            .collect();
         let mut listing = Fragment::default();
-        listing.line(format!("call void asm sideeffect \"{}\", \"\"()", names.join("\\0A")));
+        listing.line(format!(
+            "call void asm sideeffect \"{}\", \"\"()",
+            names.join("\\0A")
+        ));
         let complaints = match self.compile(&[&listing], place)? {
-            Err(failure) if failure.outcome == Outcome::Error => failure.message + "\n" + &failure.printed,
+            Err(failure) if failure.outcome == Outcome::Error => {
+                failure.message + "\n" + &failure.printed
+            }
             Err(_) if probes.len() > 1 => {
                 return probes
                     .chunks(probes.len().div_ceil(5))
@@ -126,11 +160,16 @@ impl Prober {
             _ => String::new(),
         };
         let lines: Vec<&str> = complaints.lines().map(str::trim).collect();
-        let lacking =
-            lines.windows(2).filter(|pair| LACKS_MNEMONIC.iter().any(|words| pair[0].contains(words)));
+        let lacking = lines
+            .windows(2)
+            .filter(|pair| LACKS_MNEMONIC.iter().any(|words| pair[0].contains(words)));
         let lacking: Vec<&str> = lacking.map(|pair| pair[1]).collect();
         for (probe, name) in probes.iter().zip(names) {
-            let outcome = if lacking.contains(&name) { Outcome::Error } else { Outcome::Ok };
+            let outcome = if lacking.contains(&name) {
+                Outcome::Error
+            } else {
+                Outcome::Ok
+            };
             self.journal.record(self.key(probe, place), outcome, true);
         }
         Ok(())

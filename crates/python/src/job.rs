@@ -45,8 +45,22 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     pub fn options(self) -> Options {
-        let Self { targets, wave, llvm, toolchain, clang_args, allow } = self;
-        Options { targets, wave, llvm, toolchain, clang_args, allow }
+        let Self {
+            targets,
+            wave,
+            llvm,
+            toolchain,
+            clang_args,
+            allow,
+        } = self;
+        Options {
+            targets,
+            wave,
+            llvm,
+            toolchain,
+            clang_args,
+            allow,
+        }
     }
 }
 
@@ -59,7 +73,10 @@ pub(crate) fn host(py: Python) -> PyResult<Host> {
     let start = || {
         (
             process::id(),
-            &*Box::leak(Box::new(Host::in_python(executable, vec!["-m".into(), "wavegate._worker".into()]))),
+            &*Box::leak(Box::new(Host::in_python(
+                executable,
+                vec!["-m".into(), "wavegate._worker".into()],
+            ))),
         )
     };
     Ok(shared.get_or_insert_with(start).1.for_one_job())
@@ -72,14 +89,16 @@ pub(crate) fn run<T: Send + 'static>(
 ) -> PyResult<T> {
     let host = host(py)?;
     let (interrupt, (sender, mut receiver)) = (host.interrupt.clone(), mpsc::channel());
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(sender.send(job(&host))))?;
+    thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || drop(sender.send(job(&host))))?;
     loop {
         let waiting = &mut receiver;
         match py.detach(move || waiting.recv_timeout(TICK)) {
             Ok(result) => return result.map_err(|error| exception(py, error)),
-            Err(RecvTimeoutError::Timeout) => {
-                py.check_signals().inspect_err(|_| interrupt.store(true, Ordering::Relaxed))?
-            }
+            Err(RecvTimeoutError::Timeout) => py
+                .check_signals()
+                .inspect_err(|_| interrupt.store(true, Ordering::Relaxed))?,
             Err(RecvTimeoutError::Disconnected) => {
                 return Err(PyRuntimeError::new_err(
                     "this is a bug in wavegate; please report it with the input",
@@ -91,9 +110,16 @@ pub(crate) fn run<T: Send + 'static>(
 
 /// A list of `wavegate.Diagnostic`.
 pub(crate) fn diagnostics(py: Python, found: &[Diagnostic]) -> PyResult<Py<PyAny>> {
-    let pairs: Vec<_> = found.iter().map(|diagnostic| (diagnostic, diagnostic.to_string())).collect();
-    let text = serde_json::to_string(&pairs).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-    Ok(py.import("wavegate._diagnostic")?.call_method1("from_json", (text,))?.unbind())
+    let pairs: Vec<_> = found
+        .iter()
+        .map(|diagnostic| (diagnostic, diagnostic.to_string()))
+        .collect();
+    let text = serde_json::to_string(&pairs)
+        .map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+    Ok(py
+        .import("wavegate._diagnostic")?
+        .call_method1("from_json", (text,))?
+        .unbind())
 }
 
 pub(crate) fn exception(py: Python, error: Error) -> PyErr {
@@ -105,7 +131,8 @@ pub(crate) fn exception(py: Python, error: Error) -> PyErr {
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         Error::Refused(found) => {
             let illegal = || {
-                py.import("wavegate._diagnostic")?.call_method1("IllegalKernel", (diagnostics(py, &found)?,))
+                py.import("wavegate._diagnostic")?
+                    .call_method1("IllegalKernel", (diagnostics(py, &found)?,))
             };
             illegal().map_or_else(|failure| failure, PyErr::from_value)
         }

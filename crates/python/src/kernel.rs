@@ -38,7 +38,10 @@ fn attrs(keywords: Keywords) -> Attrs {
         Given::Text(text) => Attr::Text(text),
         Given::List(items) => Attr::List(items.into_iter().map(Attr::Int).collect()),
     };
-    keywords.into_iter().map(|(name, given)| (name, attr(given))).collect()
+    keywords
+        .into_iter()
+        .map(|(name, given)| (name, attr(given)))
+        .collect()
 }
 
 #[pyclass]
@@ -83,16 +86,25 @@ impl Builder {
 impl Builder {
     #[new]
     fn new(py: Python, name: &str, keywords: Keywords, wanted: Wanted) -> PyResult<Self> {
-        let inner =
-            lower::builder(name, attrs(keywords), &wanted.options()).map_err(|error| exception(py, error))?;
-        Ok(Self { inner, values: Vec::new() })
+        let inner = lower::builder(name, attrs(keywords), &wanted.options())
+            .map_err(|error| exception(py, error))?;
+        Ok(Self {
+            inner,
+            values: Vec::new(),
+        })
     }
 
     fn at(&mut self, place: Option<String>) {
         self.inner.at(place);
     }
 
-    fn param(&mut self, py: Python, name: &str, ty: &str, keywords: Keywords) -> PyResult<Vec<Handle>> {
+    fn param(
+        &mut self,
+        py: Python,
+        name: &str,
+        ty: &str,
+        keywords: Keywords,
+    ) -> PyResult<Vec<Handle>> {
         let made = self.inner.param(name, Type::parse(ty), attrs(keywords));
         self.handles(py, made.map(|value| [value]))
     }
@@ -105,7 +117,12 @@ impl Builder {
         keywords: Keywords,
         ty: Option<&str>,
     ) -> PyResult<Vec<Handle>> {
-        let made = self.inner.op(name, &self.arguments(operands), attrs(keywords), ty.map(Type::parse));
+        let made = self.inner.op(
+            name,
+            &self.arguments(operands),
+            attrs(keywords),
+            ty.map(Type::parse),
+        );
         self.handles(py, made)
     }
 
@@ -117,12 +134,18 @@ impl Builder {
         unroll: bool,
     ) -> PyResult<Vec<Handle>> {
         let bounds = bounds.map(|bound| self.arguments(vec![bound])[0]);
-        let made = self.inner.begin_loop(bounds, &self.arguments(initial), unroll);
+        let made = self
+            .inner
+            .begin_loop(bounds, &self.arguments(initial), unroll);
         self.handles(py, made)
     }
 
     fn begin_if(&mut self, py: Python, condition: Operand, has_else: bool) -> PyResult<()> {
-        raised(py, self.inner.begin_if(self.arguments(vec![condition])[0], has_else))
+        raised(
+            py,
+            self.inner
+                .begin_if(self.arguments(vec![condition])[0], has_else),
+        )
     }
 
     fn otherwise(&mut self, py: Python) -> PyResult<()> {
@@ -147,7 +170,11 @@ impl Builder {
     }
 
     /// The id, the shape, and the types of a lane's operand and result.
-    fn matrix(&self, py: Python, choice: (String, u32)) -> PyResult<(String, [u32; 3], String, String)> {
+    fn matrix(
+        &self,
+        py: Python,
+        choice: (String, u32),
+    ) -> PyResult<(String, [u32; 3], String, String)> {
         let matrix @ Matrix(op) = self.instruction(py, choice)?;
         Ok((
             matrix.id(),
@@ -193,7 +220,11 @@ pub(crate) fn lower_kernel(
             ("llvm", true) => Route::Unrolled,
             ("hip", false) => Route::Hip,
             ("kernel", false) => return Ok((lower::rewrite(&input)?, Vec::new())),
-            _ => return Err(Error::Usage("`to` is llvm, hip or kernel, and `unroll` goes with llvm".into())),
+            _ => {
+                return Err(Error::Usage(
+                    "`to` is llvm, hip or kernel, and `unroll` goes with llvm".into(),
+                ));
+            }
         };
         lower::lower(host, &input, &wanted.options(), route)
             .map(|lowered| (lowered.text, lowered.diagnostics))

@@ -48,7 +48,11 @@ fn compile(
             "hsaco" => Emit::Hsaco,
             "obj" => Emit::Object,
             "asm" => Emit::Assembly,
-            other => return Err(Error::Usage(format!("`emit` is hsaco, obj or asm, not `{other}`"))),
+            other => {
+                return Err(Error::Usage(format!(
+                    "`emit` is hsaco, obj or asm, not `{other}`"
+                )));
+            }
         };
         let time = timeout
             .map(Duration::try_from_secs_f64)
@@ -59,7 +63,12 @@ fn compile(
             host,
             source.load(host, &options)?,
             &options,
-            Settings { level, emit, check, time },
+            Settings {
+                level,
+                emit,
+                check,
+                time,
+            },
         )
     })?;
     let report = serde_json::json!({
@@ -68,7 +77,11 @@ fn compile(
         "llvm": compiled.llvm,
         "kernels": compiled.kernels,
     });
-    Ok((compiled.bytes, report.to_string(), diagnostics(py, &compiled.diagnostics)?))
+    Ok((
+        compiled.bytes,
+        report.to_string(),
+        diagnostics(py, &compiled.diagnostics)?,
+    ))
 }
 
 /// The rewritten IR, and the changes.
@@ -86,7 +99,11 @@ fn fix(
             "auto" => Copies::Auto,
             "asm" => Copies::Assembly,
             "registers" => Copies::Registers,
-            other => return Err(Error::Usage(format!("`copy` is auto, asm or registers, not `{other}`"))),
+            other => {
+                return Err(Error::Usage(format!(
+                    "`copy` is auto, asm or registers, not `{other}`"
+                )));
+            }
         };
         let (options, request) = (wanted.options(), fix::Request { from, copies });
         let input = match source {
@@ -107,11 +124,14 @@ fn refusal(
     caller: Option<(String, u32, Option<String>)>,
 ) -> PyResult<Py<PyAny>> {
     let (op, size, types) = question;
-    let mut found =
-        run(py, move |host| query::refusal(host, &Question { op, size, types }, &wanted.options()))?;
+    let mut found = run(py, move |host| {
+        query::refusal(host, &Question { op, size, types }, &wanted.options())
+    })?;
     if let (Some(diagnostic), Some((file, line, text))) = (&mut found, caller) {
-        diagnostic.source =
-            Some(wavegate_diagnostic::Location { text, ..wavegate_diagnostic::Location::new(file, line, 0) });
+        diagnostic.source = Some(wavegate_diagnostic::Location {
+            text,
+            ..wavegate_diagnostic::Location::new(file, line, 0)
+        });
     }
     diagnostics(py, found.as_slice())
 }
@@ -134,7 +154,12 @@ fn judge(
     run(py, move |host| {
         let (options, ending) = (
             wanted.options(),
-            hosted::Ending { host: &name, object: object.as_deref(), died, printed: &printed },
+            hosted::Ending {
+                host: &name,
+                object: object.as_deref(),
+                died,
+                printed: &printed,
+            },
         );
         hosted::judge(host, source.load(host, &options)?, &options, &ending)
     })

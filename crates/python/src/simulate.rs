@@ -39,9 +39,19 @@ pub(crate) fn run(
         Some(Value::Float(value)) => Argument::Float(value, None),
         None => Argument::Null,
     };
-    let Launch { kernel, grid, block, lds, arguments, arrays, max_steps } = launch;
-    let (arguments, arrays) =
-        (arguments.into_iter().map(argument).collect(), arrays.iter().map(|bytes| bytes.to_vec()).collect());
+    let Launch {
+        kernel,
+        grid,
+        block,
+        lds,
+        arguments,
+        arrays,
+        max_steps,
+    } = launch;
+    let (arguments, arrays) = (
+        arguments.into_iter().map(argument).collect(),
+        arrays.iter().map(|bytes| bytes.to_vec()).collect(),
+    );
     let request = Request {
         kernel,
         grid,

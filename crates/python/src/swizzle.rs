@@ -13,10 +13,20 @@ fn read(request: &str) -> Result<Request, Error> {
 
 /// The report, the picture and the warnings.
 #[pyfunction]
-pub(crate) fn swizzle(py: Python, request: String, wanted: Wanted) -> PyResult<(String, String, Py<PyAny>)> {
-    let report = run(py, move |host| plan(host, &read(&request)?, &wanted.options()))?;
+pub(crate) fn swizzle(
+    py: Python,
+    request: String,
+    wanted: Wanted,
+) -> PyResult<(String, String, Py<PyAny>)> {
+    let report = run(py, move |host| {
+        plan(host, &read(&request)?, &wanted.options())
+    })?;
     let warnings = diagnostics(py, &report.diagnostics)?;
-    Ok((wavegate_diagnostic::versioned_json(&report), report.svg, warnings))
+    Ok((
+        wavegate_diagnostic::versioned_json(&report),
+        report.svg,
+        warnings,
+    ))
 }
 
 /// Raises if the direct copy at `place` breaks the chunk rule.
@@ -28,6 +38,11 @@ pub(crate) fn vet_copy(
     place: (String, u32, u32),
 ) -> PyResult<()> {
     run(py, move |host| {
-        vet(host, &read(&request)?, &wanted.options(), Location::new(place.0, place.1, place.2))
+        vet(
+            host,
+            &read(&request)?,
+            &wanted.options(),
+            Location::new(place.0, place.1, place.2),
+        )
     })
 }

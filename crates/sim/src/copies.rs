@@ -53,12 +53,19 @@ impl Copies {
     fn land_through(&mut self, counter: Counter, number: u64, epoch: u32, lds: &mut Lds) {
         let queue = &mut self.in_flight[counter as usize];
         let covered = queue.partition_point(|(own, _)| *own <= number);
-        queue.drain(..covered).for_each(|(_, copy)| lds.land(&copy, epoch));
+        queue
+            .drain(..covered)
+            .for_each(|(_, copy)| lds.land(&copy, epoch));
     }
 
     /// Waits until at most `open` operations of `counter` are in flight.
     pub fn wait(&mut self, counter: Counter, open: u64, epoch: u32, lds: &mut Lds) {
-        self.land_through(counter, self.issued[counter as usize].saturating_sub(open), epoch, lds);
+        self.land_through(
+            counter,
+            self.issued[counter as usize].saturating_sub(open),
+            epoch,
+            lds,
+        );
     }
 
     /// The wait for the result of load `number`.
@@ -86,8 +93,11 @@ impl Copies {
 
     /// Waits until at most `open` groups are in flight.
     pub fn wait_for_marks(&mut self, open: usize, epoch: u32, lds: &mut Lds) {
-        let closed =
-            self.marks.drain(..self.marks.len().saturating_sub(open)).next_back().unwrap_or_default();
+        let closed = self
+            .marks
+            .drain(..self.marks.len().saturating_sub(open))
+            .next_back()
+            .unwrap_or_default();
         for counter in [Counter::Memory, Counter::Async] {
             self.land_through(counter, closed[counter as usize], epoch, lds);
         }

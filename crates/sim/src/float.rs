@@ -83,7 +83,10 @@ impl Format {
 
     /// The largest number of a format of at most 8 bits.
     pub fn largest(self) -> f64 {
-        (0..0x80).map(|bits| self.decode(bits)).filter(|value| value.is_finite()).fold(0.0, f64::max)
+        (0..0x80)
+            .map(|bits| self.decode(bits))
+            .filter(|value| value.is_finite())
+            .fold(0.0, f64::max)
     }
 
     /// Rounds towards zero.
@@ -107,7 +110,10 @@ fn bias(mantissa: u32, fnuz: bool) -> i32 {
 }
 
 fn decode_small(bits: u8, mantissa: u32, fnuz: bool) -> f64 {
-    let (exponent, fraction) = (i32::from((bits & 0x7F) >> mantissa), bits & ((1 << mantissa) - 1));
+    let (exponent, fraction) = (
+        i32::from((bits & 0x7F) >> mantissa),
+        bits & ((1 << mantissa) - 1),
+    );
     let magnitude = match (fnuz, mantissa, bits & 0x7F) {
         (true, _, 0) if bits != 0 => f64::NAN,
         (false, 3, 0x7F) | (false, 2, 0x7D..) => f64::NAN,
@@ -117,14 +123,23 @@ fn decode_small(bits: u8, mantissa: u32, fnuz: bool) -> f64 {
                 * 2_f64.powi(exponent.max(1) - bias(mantissa, fnuz) - mantissa as i32)
         }
     };
-    if bits & 0x80 == 0 { magnitude } else { -magnitude }
+    if bits & 0x80 == 0 {
+        magnitude
+    } else {
+        -magnitude
+    }
 }
 
 /// What is too large becomes infinity where the format has one, and else NaN.
 fn encode_small(value: f64, mantissa: u32, fnuz: bool) -> u8 {
-    let (sign, least) = (u8::from(value.is_sign_negative()) << 7, 1 - bias(mantissa, fnuz));
+    let (sign, least) = (
+        u8::from(value.is_sign_negative()) << 7,
+        1 - bias(mantissa, fnuz),
+    );
     let exponent = (((value.to_bits() >> 52) & 0x7FF) as i32 - 1023).clamp(least, 100);
-    let steps = (value.abs() * 2_f64.powi(mantissa as i32 - exponent)).round_ties_even().min(1e3) as i32;
+    let steps = (value.abs() * 2_f64.powi(mantissa as i32 - exponent))
+        .round_ties_even()
+        .min(1e3) as i32;
     let code = ((exponent - least) << mantissa) + steps;
     match (fnuz, mantissa) {
         (true, _) if code > 0x7F => 0x80,
@@ -156,9 +171,12 @@ mod tests {
 
     #[test]
     fn every_small_float_survives_a_round_trip_and_the_largest_are_the_published_ones() {
-        for (word, fnuz, largest) in
-            [("fp8", false, 448.0), ("bf8", false, 57344.0), ("fp8", true, 240.0), ("bf8", true, 57344.0)]
-        {
+        for (word, fnuz, largest) in [
+            ("fp8", false, 448.0),
+            ("bf8", false, 57344.0),
+            ("fp8", true, 240.0),
+            ("bf8", true, 57344.0),
+        ] {
             let format = Format::named(word, fnuz).unwrap();
             let numbers = || (0..256).filter(|&bits| !format.decode(bits).is_nan());
             assert!(numbers().all(|bits| format.encode(format.decode(bits)) == bits));

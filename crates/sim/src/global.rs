@@ -51,22 +51,38 @@ impl Global {
                 .map(|_| AtomicU32::new(0))
                 .collect(),
         };
-        Self { arrays: arrays.map(array).collect(), is_shared: AtomicBool::new(false) }
+        Self {
+            arrays: arrays.map(array).collect(),
+            is_shared: AtomicBool::new(false),
+        }
     }
 
     /// The array nearest to `address`, and the offset from its start.
     pub fn nearest(&self, address: u64) -> Option<(&Array, i64)> {
         let index = ((address >> SLOT_BITS) as usize).checked_sub(1)?;
-        Some((self.arrays.get(index)?, address.wrapping_sub(address_of(index)) as i64))
+        Some((
+            self.arrays.get(index)?,
+            address.wrapping_sub(address_of(index)) as i64,
+        ))
     }
 
     /// The `length` bytes at `address`, if an array holds them. `group` counts from 1.
     #[inline]
-    pub fn bytes(&self, address: u64, length: usize, group: u32, writes: bool) -> Option<&[AtomicU8]> {
+    pub fn bytes(
+        &self,
+        address: u64,
+        length: usize,
+        group: u32,
+        writes: bool,
+    ) -> Option<&[AtomicU8]> {
         let (array, offset) = self.nearest(address)?;
         let start = usize::try_from(offset).ok()?;
         let bytes = array.bytes.get(start..start + length)?;
-        for owner in array.owners.get(start / 4..(start + length).div_ceil(4)).unwrap_or_default() {
+        for owner in array
+            .owners
+            .get(start / 4..(start + length).div_ceil(4))
+            .unwrap_or_default()
+        {
             let own = group << 1;
             let claim = |old: u32| match old {
                 _ if old == own | 1 || !writes && (old == own || old == SHARED) => None,

@@ -64,9 +64,18 @@ impl<'a> Group<'a> {
         message: impl FnOnce() -> String,
     ) {
         let (number, group) = (self.number, self.id);
-        self.hazards
-            .entry((at.site, kind))
-            .or_insert_with(|| (number, Hazard { kind, message: message(), group, at, other }));
+        self.hazards.entry((at.site, kind)).or_insert_with(|| {
+            (
+                number,
+                Hazard {
+                    kind,
+                    message: message(),
+                    group,
+                    at,
+                    other,
+                },
+            )
+        });
     }
 
     #[inline]
@@ -101,9 +110,12 @@ impl<'a> Group<'a> {
         }
         while turns.iter().any(|turn| *turn != Turn::Ended) && !self.is_cancelled() {
             for index in 0..runners.len() {
-                let others =
-                    (0..runners.len()).filter(|&other| other != index && turns[other] != Turn::Ended);
-                let arrived = others.map(|other| runners[other].wave.signalled).min().unwrap_or(u32::MAX);
+                let others = (0..runners.len())
+                    .filter(|&other| other != index && turns[other] != Turn::Ended);
+                let arrived = others
+                    .map(|other| runners[other].wave.signalled)
+                    .min()
+                    .unwrap_or(u32::MAX);
                 let own = &runners[index].wave;
                 let absent = (0..runners.len()).find(|&other| {
                     turns[other] == Turn::Ended && runners[other].wave.signalled < own.signalled
@@ -111,7 +123,10 @@ impl<'a> Group<'a> {
                 if let Some(absent) =
                     absent.filter(|_| turns[index] != Turn::Ended && own.passed < own.signalled)
                 {
-                    self.barrier_missed(own.access(own.exec.trailing_zeros() as usize), &runners[absent]);
+                    self.barrier_missed(
+                        own.access(own.exec.trailing_zeros() as usize),
+                        &runners[absent],
+                    );
                 }
                 // A wave that has ended counts as never arriving, until that has been reported.
                 let ended = (0..runners.len())
@@ -128,8 +143,18 @@ impl<'a> Group<'a> {
     }
 
     fn barrier_missed(&mut self, at: Access, absent: &Runner) {
-        let message = || format!("wave {} ended without reaching this barrier", absent.wave.index);
-        self.report(HazardKind::Barrier, at, Some(("end", absent.wave.access(0))), message);
+        let message = || {
+            format!(
+                "wave {} ended without reaching this barrier",
+                absent.wave.index
+            )
+        };
+        self.report(
+            HazardKind::Barrier,
+            at,
+            Some(("end", absent.wave.access(0))),
+            message,
+        );
     }
 
     fn halt(&mut self, runner: &Runner, halt: Halt) -> Result<bool, Stop> {
@@ -138,7 +163,9 @@ impl<'a> Group<'a> {
             Halt::Hazard(kind, message) => {
                 self.report(
                     kind,
-                    runner.wave.access(runner.wave.exec.trailing_zeros() as usize % 64),
+                    runner
+                        .wave
+                        .access(runner.wave.exec.trailing_zeros() as usize % 64),
                     None,
                     || message,
                 );

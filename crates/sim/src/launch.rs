@@ -76,8 +76,9 @@ pub struct Outcome {
 
 /// Runs a kernel of the verified `module`.
 pub fn run(module: &Module, launch: &Launch) -> Result<Outcome, Stop> {
-    let kernel =
-        module.function(launch.kernel).ok_or_else(|| Stop::Launch("there is no such kernel".into()))?;
+    let kernel = module
+        .function(launch.kernel)
+        .ok_or_else(|| Stop::Launch("there is no such kernel".into()))?;
     let (threads, groups) = check_shape(module, kernel, launch).map_err(Stop::Launch)?;
     let arguments = bind(module, kernel, launch).map_err(Stop::Launch)?;
     let image = Image::new(module, launch, &arguments).map_err(Stop::Launch)?;
@@ -96,15 +97,34 @@ pub fn run(module: &Module, launch: &Launch) -> Result<Outcome, Stop> {
             .map_or_else(String::new, |at| format!("argument {at}"))
     };
     let attempt = |workers: usize| {
-        let given = launch.arrays.iter().enumerate().map(|(index, bytes)| (name(index), bytes.as_slice()));
+        let given = launch
+            .arrays
+            .iter()
+            .enumerate()
+            .map(|(index, bytes)| (name(index), bytes.as_slice()));
         let global = Global::new(
-            given.chain(image.arrays.iter().map(|(name, bytes)| (name.clone(), bytes.as_slice()))),
+            given.chain(
+                image
+                    .arrays
+                    .iter()
+                    .map(|(name, bytes)| (name.clone(), bytes.as_slice())),
+            ),
             workers > 1,
         );
         let result = run_grid(&program, &start, launch, &global, (groups, workers));
-        let arrays = || global.arrays[..launch.arrays.len()].iter().map(|array| array.contents()).collect();
-        let outcome =
-            || result.map(|(hazards, lane_steps)| Outcome { arrays: arrays(), hazards, lane_steps });
+        let arrays = || {
+            global.arrays[..launch.arrays.len()]
+                .iter()
+                .map(|array| array.contents())
+                .collect()
+        };
+        let outcome = || {
+            result.map(|(hazards, lane_steps)| Outcome {
+                arrays: arrays(),
+                hazards,
+                lane_steps,
+            })
+        };
         let is_repeatable = workers == 1 || !global.is_shared.load(Relaxed);
         is_repeatable.then(outcome)
     };
@@ -122,17 +142,26 @@ fn run_grid(
 ) -> Result<(Vec<Hazard>, u64), Stop> {
     let (next, lanes) = (AtomicU64::new(0), launch.wave.lanes());
     let work = || {
-        let site = Site { function: launch.kernel, inst: InstId::from_u32(0) };
+        let site = Site {
+            function: launch.kernel,
+            inst: InstId::from_u32(0),
+        };
         let mut runners: Vec<_> = (0..start.threads.div_ceil(lanes))
             .map(|index| Runner::new(program, index as u8, lanes as usize, site))
             .collect();
-        let (mut group, [across, down, _]) =
-            (Group::new(global, launch.limit, launch.interrupt), launch.grid);
-        while let Some(number) =
-            Some(next.fetch_add(1, Relaxed)).filter(|&number| number < groups && !group.is_cancelled())
+        let (mut group, [across, down, _]) = (
+            Group::new(global, launch.limit, launch.interrupt),
+            launch.grid,
+        );
+        while let Some(number) = Some(next.fetch_add(1, Relaxed))
+            .filter(|&number| number < groups && !group.is_cancelled())
         {
             group.number = number as u32;
-            group.id = [group.number % across, group.number / across % down, group.number / across / down];
+            group.id = [
+                group.number % across,
+                group.number / across % down,
+                group.number / across / down,
+            ];
             match group.run(&mut runners, start) {
                 Ok(true) => {}
                 // Which other workgroups have run by now depends on the threads, so one thread does it again.
@@ -143,11 +172,17 @@ fn run_grid(
         Ok(group)
     };
     let done: Vec<_> = thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let spawn = |_| {
+            thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, work)
+        };
         let others: Vec<_> = (1..workers).flat_map(spawn).collect();
-        let joined = others
-            .into_iter()
-            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let joined = others.into_iter().map(|other| {
+            other
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
         std::iter::once(work()).chain(joined).collect()
     });
     let (mut first, mut lane_steps) = (BTreeMap::new(), 0);
@@ -155,18 +190,27 @@ fn run_grid(
         let group = group?;
         lane_steps += group.lane_steps;
         for (key, found) in group.hazards {
-            if first.get(&key).is_none_or(|earlier: &(u32, Hazard)| earlier.0 > found.0) {
+            if first
+                .get(&key)
+                .is_none_or(|earlier: &(u32, Hazard)| earlier.0 > found.0)
+            {
                 first.insert(key, found);
             }
         }
     }
-    Ok((first.into_values().map(|found| found.1).collect(), lane_steps))
+    Ok((
+        first.into_values().map(|found| found.1).collect(),
+        lane_steps,
+    ))
 }
 
 /// The threads of a workgroup, and the number of workgroups.
 fn check_shape(module: &Module, kernel: &Function, launch: &Launch) -> Result<(u32, u64), String> {
-    let product =
-        |sizes: [u32; 3]| sizes.into_iter().fold(1_u64, |product, size| product.saturating_mul(size.into()));
+    let product = |sizes: [u32; 3]| {
+        sizes
+            .into_iter()
+            .fold(1_u64, |product, size| product.saturating_mul(size.into()))
+    };
     let (threads, groups) = (product(launch.block), product(launch.grid));
     let declared = module.attribute(kernel.attributes, "amdgpu-flat-work-group-size");
     let most = declared
@@ -174,9 +218,13 @@ fn check_shape(module: &Module, kernel: &Function, launch: &Launch) -> Result<(u
         .unwrap_or(MAX_WORKGROUP_LANES)
         .min(MAX_WORKGROUP_LANES);
     if !(1..=most.into()).contains(&threads) {
-        return Err(format!("a block of this kernel has 1 to {most} threads, not {threads}"));
+        return Err(format!(
+            "a block of this kernel has 1 to {most} threads, not {threads}"
+        ));
     } else if !(1..=MAX_GROUPS).contains(&groups) {
-        return Err(format!("a grid has 1 to {MAX_GROUPS} workgroups, not {groups}"));
+        return Err(format!(
+            "a grid has 1 to {MAX_GROUPS} workgroups, not {groups}"
+        ));
     } else if !launch.processor.waves().contains(&launch.wave) {
         return Err(format!("{} cannot run {}", launch.processor, launch.wave));
     }
@@ -190,7 +238,10 @@ fn bind(module: &Module, kernel: &Function, launch: &Launch) -> Result<Vec<u64>,
         .params
         .iter()
         .map(|param| format!("{} {}", module.type_name(param.ty), module.text(param.name)));
-    let signature = format!("the kernel is {name}({})", parameters.collect::<Vec<_>>().join(", "));
+    let signature = format!(
+        "the kernel is {name}({})",
+        parameters.collect::<Vec<_>>().join(", ")
+    );
     if launch.arguments.len() != kernel.params.len() {
         return Err(format!(
             "`{name}` takes {} arguments, not {}; {signature}",
@@ -216,13 +267,24 @@ fn bind(module: &Module, kernel: &Function, launch: &Launch) -> Result<Vec<u64>,
             Some(value as u64 & low_bits(bits))
         }
         (&Type::Float(kind), &Argument::Float(value, _)) => Some(Format::of(kind)?.encode(value)),
-        (&Type::Float(kind), &Argument::Int(value, None)) => Some(Format::of(kind)?.encode(value as f64)),
+        (&Type::Float(kind), &Argument::Int(value, None)) => {
+            Some(Format::of(kind)?.encode(value as f64))
+        }
         _ => None,
     };
-    let bound = kernel.params.iter().zip(launch.arguments).enumerate().map(|(index, (param, argument))| {
-        value(param, argument).ok_or_else(|| {
-            format!("argument {index} does not fit the type `{}`; {signature}", module.type_name(param.ty))
-        })
-    });
+    let bound =
+        kernel
+            .params
+            .iter()
+            .zip(launch.arguments)
+            .enumerate()
+            .map(|(index, (param, argument))| {
+                value(param, argument).ok_or_else(|| {
+                    format!(
+                        "argument {index} does not fit the type `{}`; {signature}",
+                        module.type_name(param.ty)
+                    )
+                })
+            });
     bound.collect()
 }

@@ -43,14 +43,18 @@ pub(crate) struct Lds(Vec<Byte>);
 fn races(earlier: Option<Touch>, wave: &Wave, is_atomic: bool) -> Option<Access> {
     earlier
         .filter(|touch| {
-            touch.access.wave != wave.index && touch.epoch >= wave.passed && !(touch.is_atomic && is_atomic)
+            touch.access.wave != wave.index
+                && touch.epoch >= wave.passed
+                && !(touch.is_atomic && is_atomic)
         })
         .map(|touch| touch.access)
 }
 
 impl Byte {
     fn in_flight(&self) -> Option<Conflict> {
-        self.write.filter(|_| self.copy != 0).map(|touch| (HazardKind::CopyInFlight, "copy", touch.access))
+        self.write
+            .filter(|_| self.copy != 0)
+            .map(|touch| (HazardKind::CopyInFlight, "copy", touch.access))
     }
 }
 
@@ -74,15 +78,19 @@ impl Lds {
         length: usize,
         is_atomic: bool,
     ) -> (u64, bool, Option<Conflict>) {
-        let touch = Some(Touch { access: wave.access(lane), epoch: wave.signalled, is_atomic });
+        let touch = Some(Touch {
+            access: wave.access(lane),
+            epoch: wave.signalled,
+            is_atomic,
+        });
         let (mut value, mut is_defined, mut conflict) = (0, true, None);
         for (index, byte) in self.0[at..at + length].iter_mut().enumerate() {
             value |= u64::from(byte.value) << (8 * index);
             is_defined &= byte.is_defined;
             if byte.copy != 0 || races(byte.write, wave, is_atomic).is_some() {
-                conflict = byte
-                    .in_flight()
-                    .or(byte.write.map(|earlier| (HazardKind::Race, "write", earlier.access)));
+                conflict = byte.in_flight().or(byte
+                    .write
+                    .map(|earlier| (HazardKind::Race, "write", earlier.access)));
             }
             if byte.reads[0].is_some_and(|last| last.access.wave != wave.index) {
                 byte.reads[1] = byte.reads[0];
@@ -108,25 +116,38 @@ impl Lds {
             let is_repeat = byte.is_defined && byte.value == value && byte.copy == 0;
             // The copies of one wave land in order.
             let follows_own = matches!(writer, Writer::Copy(_))
-                && byte.write.is_some_and(|earlier| earlier.access.wave == wave.index);
+                && byte
+                    .write
+                    .is_some_and(|earlier| earlier.access.wave == wave.index);
             let race = |what, earlier| {
                 races(earlier, wave, is_atomic).map(|access| (HazardKind::Race, what, access))
             };
             let read = || byte.reads.iter().find_map(|&earlier| race("read", earlier));
-            let is_same_copy = matches!(writer, Writer::Copy(_)) && byte.copy != 0 && byte.value == value;
+            let is_same_copy =
+                matches!(writer, Writer::Copy(_)) && byte.copy != 0 && byte.value == value;
             let written = if is_repeat || is_same_copy {
                 None
             } else {
-                byte.in_flight().filter(|_| !follows_own).or(race("write", byte.write))
+                byte.in_flight()
+                    .filter(|_| !follows_own)
+                    .or(race("write", byte.write))
             };
-            conflict =
-                conflict.or(written).or_else(|| read().filter(|_| !is_repeat || writer != Writer::Store));
+            conflict = conflict
+                .or(written)
+                .or_else(|| read().filter(|_| !is_repeat || writer != Writer::Store));
             // A repeated store changes nothing that a reader could see, so the first one stands for it.
             if !is_repeat || writer != Writer::Store || races(byte.write, wave, false).is_some() {
-                byte.write = Some(Touch { access: wave.access(lane), epoch: wave.signalled, is_atomic });
+                byte.write = Some(Touch {
+                    access: wave.access(lane),
+                    epoch: wave.signalled,
+                    is_atomic,
+                });
             }
-            (byte.value, byte.is_defined, byte.copy) =
-                (value, is_defined, if let Writer::Copy(id) = writer { id } else { 0 });
+            (byte.value, byte.is_defined, byte.copy) = (
+                value,
+                is_defined,
+                if let Writer::Copy(id) = writer { id } else { 0 },
+            );
         }
         conflict
     }

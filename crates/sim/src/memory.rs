@@ -49,20 +49,26 @@ impl Group<'_> {
             Address::Global(at) => {
                 if let Some(bytes) = self.global.bytes(at, length, self.number + 1, false) {
                     return (
-                        bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(byte.load(Relaxed))),
+                        bytes
+                            .iter()
+                            .rev()
+                            .fold(0, |value, byte| value << 8 | u64::from(byte.load(Relaxed))),
                         false,
                     );
                 }
             }
             Address::Lds(at) if u64::from(at) + length as u64 <= self.lds.size() => {
-                let (value, is_defined, conflict) = self.lds.read(wave, lane, at as usize, length, is_atomic);
+                let (value, is_defined, conflict) =
+                    self.lds.read(wave, lane, at as usize, length, is_atomic);
                 self.conflict(wave.access(lane), "reads", at, conflict);
                 self.has_taint |= !is_defined;
                 return (value, !is_defined && conflict.is_none());
             }
             Address::Stack(at) if u64::from(at) + length as u64 <= wave.stack_top.into() => {
                 let bytes = wave.stacks[lane][at as usize..][..length].iter().rev();
-                return bytes.fold((0, false), |sum, byte| (sum.0 << 8 | u64::from(byte.0), sum.1 | byte.1));
+                return bytes.fold((0, false), |sum, byte| {
+                    (sum.0 << 8 | u64::from(byte.0), sum.1 | byte.1)
+                });
             }
             _ => {}
         }
@@ -89,8 +95,10 @@ impl Group<'_> {
                         .zip(value.to_le_bytes())
                         .for_each(|(byte, value)| byte.store(value, Relaxed));
                     if let Some(read) = origin {
-                        let message =
-                            || "this stores a value that comes from LDS which nothing has written".into();
+                        let message = || {
+                            "this stores a value that comes from LDS which nothing has written"
+                                .into()
+                        };
                         self.report(
                             HazardKind::Uninitialised,
                             wave.access(lane),
@@ -102,8 +110,14 @@ impl Group<'_> {
                 }
             }
             Address::Lds(at) if u64::from(at) + length as u64 <= self.lds.size() => {
-                let conflict =
-                    self.lds.write(wave, lane, at as usize, length, (value, origin.is_none()), writer);
+                let conflict = self.lds.write(
+                    wave,
+                    lane,
+                    at as usize,
+                    length,
+                    (value, origin.is_none()),
+                    writer,
+                );
                 return self.conflict(wave.access(lane), "writes", at, conflict);
             }
             Address::Stack(at) if u64::from(at) + length as u64 <= wave.stack_top.into() => {
@@ -119,7 +133,9 @@ impl Group<'_> {
 
     #[inline]
     fn conflict(&mut self, access: Access, verb: &str, at: u32, conflict: Option<Conflict>) {
-        let Some((kind, what, other)) = conflict else { return };
+        let Some((kind, what, other)) = conflict else {
+            return;
+        };
         self.report(kind, access, Some((what, other)), || match kind {
             HazardKind::CopyInFlight => {
                 format!("this {verb} LDS address {at} before a wait has covered the copy that writes it")
@@ -136,7 +152,11 @@ impl Group<'_> {
         let place = || match address {
             Address::Global(at) => match global.nearest(at) {
                 Some((array, offset)) => {
-                    format!("at offset {offset} of {}, which has {} bytes", array.name, array.len())
+                    format!(
+                        "at offset {offset} of {}, which has {} bytes",
+                        array.name,
+                        array.len()
+                    )
                 }
                 None => format!("at address {at:#x}, which is in no array"),
             },

@@ -113,7 +113,11 @@ impl Wave {
     }
 
     pub fn access(&self, lane: usize) -> Access {
-        Access { site: self.site, wave: self.index, lane: lane as u8 }
+        Access {
+            site: self.site,
+            wave: self.index,
+            lane: lane as u8,
+        }
     }
 }
 
@@ -151,14 +155,24 @@ impl<'p> Runner<'p> {
             shadows: Vec::new(),
             base: 0,
         };
-        Self { wave, program, frames: Vec::new(), moved: Vec::new() }
+        Self {
+            wave,
+            program,
+            frames: Vec::new(),
+            moved: Vec::new(),
+        }
     }
 
     /// Puts the lanes of `mask` at the start of `kernel`. Nothing of an earlier workgroup stays visible.
     pub fn start(&mut self, kernel: &'p Function, mask: u64, arguments: &[u64]) -> Ran {
         let wave = &mut self.wave;
-        (wave.copies, wave.signalled, wave.passed, wave.stack_top, wave.exec) =
-            (Copies::default(), 0, 0, 0, mask);
+        (
+            wave.copies,
+            wave.signalled,
+            wave.passed,
+            wave.stack_top,
+            wave.exec,
+        ) = (Copies::default(), 0, 0, 0, mask);
         (wave.m0, wave.saturates) = (0, false);
         wave.stacks.iter_mut().for_each(Vec::clear);
         self.frames.clear();
@@ -172,8 +186,12 @@ impl<'p> Runner<'p> {
     }
 
     fn enter(&mut self, function: &'p Function, results: &'p [Reg]) -> Ran {
-        let (wave, base) =
-            (&mut self.wave, self.frames.last().map_or(0, |frame| frame.base + frame.function.registers));
+        let (wave, base) = (
+            &mut self.wave,
+            self.frames
+                .last()
+                .map_or(0, |frame| frame.base + frame.function.registers),
+        );
         let end = base + function.registers;
         if end > MAX_REGISTERS {
             return Err(Halt::Hazard(
@@ -181,7 +199,8 @@ impl<'p> Runner<'p> {
                 "these calls nest deeper than can be simulated".into(),
             ));
         }
-        wave.registers.resize(end.max(wave.registers.len()), [0; 64]);
+        wave.registers
+            .resize(end.max(wave.registers.len()), [0; 64]);
         wave.registers[base..end].fill([0; 64]);
         wave.shadows.truncate(base);
         wave.shadows.resize(end, Shadow::default());
@@ -190,7 +209,12 @@ impl<'p> Runner<'p> {
             .iter()
             .for_each(|&(register, value)| wave.registers[base + register as usize] = [value; 64]);
         wave.base = base;
-        let paths = vec![Path { block: BlockId::ENTRY, step: 0, mask: wave.exec, until: None }];
+        let paths = vec![Path {
+            block: BlockId::ENTRY,
+            step: 0,
+            mask: wave.exec,
+            until: None,
+        }];
         self.frames.push(Frame {
             function,
             base,
@@ -206,28 +230,39 @@ impl<'p> Runner<'p> {
     /// any other wave still running has signalled.
     pub fn take_turn(&mut self, group: &mut Group, arrived: u32) -> Ran<Turn> {
         for _ in 0..TURN {
-            let Some(frame) = self.frames.last_mut() else { return Ok(Turn::Ended) };
+            let Some(frame) = self.frames.last_mut() else {
+                return Ok(Turn::Ended);
+            };
             let Some(path) = frame.paths.last_mut() else {
                 self.wave.stack_top = frame.stack_top;
                 self.frames.pop();
-                self.wave.copies.land_at_call(self.wave.signalled, &mut group.lds);
+                self.wave
+                    .copies
+                    .land_at_call(self.wave.signalled, &mut group.lds);
                 continue;
             };
             if path.mask & frame.live == 0 || Some(path.block) == path.until {
                 frame.paths.pop();
                 continue;
             }
-            let (wave, block): (_, &'p Block) = (&mut self.wave, &frame.function.blocks[&path.block]);
+            let (wave, block): (_, &'p Block) =
+                (&mut self.wave, &frame.function.blocks[&path.block]);
             (wave.exec, wave.base) = (path.mask & frame.live, frame.base);
             group.spend(block.steps.len() - path.step + 1, wave.exec)?;
             let call = loop {
-                let Some(step) = block.steps.get(path.step) else { break None };
+                let Some(step) = block.steps.get(path.step) else {
+                    break None;
+                };
                 wave.site = step.site;
                 match &step.action {
                     Action::Run(run) => execute(wave, group, step, run)?,
                     Action::Wait if arrived < wave.signalled => return Ok(Turn::Waiting),
                     Action::Wait => wave.passed = wave.signalled,
-                    Action::Call { callee, arguments, results } => break Some((callee, arguments, results)),
+                    Action::Call {
+                        callee,
+                        arguments,
+                        results,
+                    } => break Some((callee, arguments, results)),
                 }
                 path.step += 1;
             };
@@ -248,7 +283,8 @@ impl<'p> Runner<'p> {
 
     fn take(&mut self, sources: impl Iterator<Item = Reg>) {
         self.moved.clear();
-        self.moved.extend(sources.map(|source| (*self.wave.get(source), *self.wave.shadow(source))));
+        self.moved
+            .extend(sources.map(|source| (*self.wave.get(source), *self.wave.shadow(source))));
     }
 
     fn put(&mut self, targets: impl Iterator<Item = Reg>) {
@@ -270,12 +306,13 @@ impl<'p> Runner<'p> {
                 return self.put(self.frames[depth].results.iter().copied());
             }
         };
-        let (mut rest, mut ways): (_, smallvec::SmallVec<[(&Edge, u64); 2]>) = (exec, Default::default());
+        let (mut rest, mut ways): (_, smallvec::SmallVec<[(&Edge, u64); 2]>) =
+            (exec, Default::default());
         for (value, edge) in cases {
             let values = self.wave.get(on);
-            let mask =
-                values.iter().enumerate().fold(0, |mask, (lane, own)| mask | u64::from(own == value) << lane)
-                    & rest;
+            let mask = values.iter().enumerate().fold(0, |mask, (lane, own)| {
+                mask | u64::from(own == value) << lane
+            }) & rest;
             rest &= !mask;
             ways.push((edge, mask));
         }
@@ -287,16 +324,31 @@ impl<'p> Runner<'p> {
             self.put(edge.moves.iter().map(|each| each.0));
         }
         let paths = &mut self.frames[depth].paths;
-        let Some(mut until) = paths.pop().map(|path| path.until) else { return };
-        if let Some(join) = block.join.filter(|&join| ways.len() > 1 && Some(join) != until) {
-            paths.push(Path { block: join, step: 0, mask: exec, until });
+        let Some(mut until) = paths.pop().map(|path| path.until) else {
+            return;
+        };
+        if let Some(join) = block
+            .join
+            .filter(|&join| ways.len() > 1 && Some(join) != until)
+        {
+            paths.push(Path {
+                block: join,
+                step: 0,
+                mask: exec,
+                until,
+            });
             until = Some(join);
         }
         let first = paths.len();
         for (edge, mask) in ways.into_iter().rev() {
             match paths[first..].iter_mut().find(|path| path.block == edge.to) {
                 Some(same) => same.mask |= mask,
-                None => paths.push(Path { block: edge.to, step: 0, mask, until }),
+                None => paths.push(Path {
+                    block: edge.to,
+                    step: 0,
+                    mask,
+                    until,
+                }),
             }
         }
     }
@@ -305,16 +357,29 @@ impl<'p> Runner<'p> {
 #[inline]
 fn execute(wave: &mut Wave, group: &mut Group, step: &Step, run: &crate::program::Run) -> Ran {
     if wave.copies.any_in_flight() {
-        let newest = step.reads.iter().map(|&read| wave.shadow(read).load).max().unwrap_or(0);
-        wave.copies.land_loads_through(newest, wave.signalled, &mut group.lds);
+        let newest = step
+            .reads
+            .iter()
+            .map(|&read| wave.shadow(read).load)
+            .max()
+            .unwrap_or(0);
+        wave.copies
+            .land_loads_through(newest, wave.signalled, &mut group.lds);
     }
     run(wave, group)?;
     if group.has_taint && !step.derived.is_empty() {
         let exec = wave.exec;
-        let sources =
-            step.reads.iter().map(|&read| *wave.shadow(read)).filter(|shadow| shadow.tainted & exec != 0);
-        let (lanes, origin) = sources.fold((0, None), |sum, shadow| (sum.0 | shadow.tainted, shadow.origin));
-        step.derived.iter().for_each(|&register| wave.taint(register, lanes, origin));
+        let sources = step
+            .reads
+            .iter()
+            .map(|&read| *wave.shadow(read))
+            .filter(|shadow| shadow.tainted & exec != 0);
+        let (lanes, origin) = sources.fold((0, None), |sum, shadow| {
+            (sum.0 | shadow.tainted, shadow.origin)
+        });
+        step.derived
+            .iter()
+            .for_each(|&register| wave.taint(register, lanes, origin));
     }
     Ok(())
 }

@@ -59,7 +59,11 @@ impl fmt::Display for Witness {
             self.element.iter().join(", "),
             self.plain_offset,
             self.offset,
-            if self.is_gap { "which puts a gap in" } else { "out of" },
+            if self.is_gap {
+                "which puts a gap in"
+            } else {
+                "out of"
+            },
             self.chunk_start,
             self.chunk_start + self.chunk_size - 1,
         )

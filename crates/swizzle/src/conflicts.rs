@@ -60,36 +60,61 @@ impl Reader {
         let k_width = k_width.unwrap_or(op.operand_len().into());
         power_of_two("kWidth", k_width)?;
         if k_width > MAX_K_WIDTH {
-            return Err(Error(format!("kWidth is at most {MAX_K_WIDTH}, not {k_width}")));
+            return Err(Error(format!(
+                "kWidth is at most {MAX_K_WIDTH}, not {k_width}"
+            )));
         }
         let rank = tile.shape().len();
-        if rank < 2 || tile.order()[..2].iter().any(|&dimension| dimension + 2 < rank) {
+        if rank < 2
+            || tile.order()[..2]
+                .iter()
+                .any(|&dimension| dimension + 2 < rank)
+        {
             return Err(Error(
-                "an operand is the last two dimensions of a tile, and they must be its fastest".into(),
+                "an operand is the last two dimensions of a tile, and they must be its fastest"
+                    .into(),
             ));
         }
-        let k = if operand == Operand::A { rank - 1 } else { rank - 2 };
+        let k = if operand == Operand::A {
+            rank - 1
+        } else {
+            rank - 2
+        };
         if k_width > tile.shape()[k] {
             return Err(Error(format!(
                 "a lane holds {k_width} elements along K, and the {tile} tile has {}",
                 tile.shape()[k]
             )));
         }
-        Ok(Self { processor, op, k_width, is_k_contiguous: tile.order()[0] == k })
+        Ok(Self {
+            processor,
+            op,
+            k_width,
+            is_k_contiguous: tile.order()[0] == k,
+        })
     }
 
     /// Whether an operand whose K is not contiguous is read with transposing reads.
     pub(crate) fn transposes(&self, tile: &Tile) -> bool {
-        !self.is_k_contiguous && self.processor.transposes_mfma_operands(tile.element_bytes())
+        !self.is_k_contiguous
+            && self
+                .processor
+                .transposes_mfma_operands(tile.element_bytes())
     }
 
     /// The elements of one read, where a layout keeps `run` together.
     pub(crate) fn read_elements(&self, tile: &Tile, run: u64) -> u64 {
         let transposed = TRANSPOSING_READ / tile.element_bytes();
         match self.is_k_contiguous {
-            true => self.k_width.min(WIDEST_READ / tile.element_bytes()).min(run).max(1),
+            true => self
+                .k_width
+                .min(WIDEST_READ / tile.element_bytes())
+                .min(run)
+                .max(1),
             false
-                if self.transposes(tile) && transposed <= run.min(self.k_width) && self.op.blocks() == 1 =>
+                if self.transposes(tile)
+                    && transposed <= run.min(self.k_width)
+                    && self.op.blocks() == 1 =>
             {
                 transposed
             }
@@ -99,26 +124,56 @@ impl Reader {
 
     /// The cost under `layout`, or `None` where the lane groups are not known.
     pub fn cost(&self, layout: &Layout) -> Option<Cost> {
-        let (tile, banks, dword) =
-            (&layout.tile, u64::from(self.processor.lds_banks()), u64::from(BANK_BYTES));
+        let (tile, banks, dword) = (
+            &layout.tile,
+            u64::from(self.processor.lds_banks()),
+            u64::from(BANK_BYTES),
+        );
         let width = self.read_elements(tile, layout.run());
-        let (read_bytes, transposing) = (width * tile.element_bytes(), !self.is_k_contiguous && width > 1);
-        let groups = self.processor.lds_read_groups(self.op.wave(), read_bytes.max(dword) as u32)?;
+        let (read_bytes, transposing) = (
+            width * tile.element_bytes(),
+            !self.is_k_contiguous && width > 1,
+        );
+        let groups = self
+            .processor
+            .lds_read_groups(self.op.wave(), read_bytes.max(dword) as u32)?;
         let address = |lane: u32, step: u64| {
             let (across, k) = self.first_element(lane, transposing.then_some(width));
-            let (row, column) = if self.is_k_contiguous { (across, k + step) } else { (k + step, across) };
-            layout.offset(row % tile.rows() * tile.columns() + column % tile.columns()) * tile.element_bytes()
+            let (row, column) = if self.is_k_contiguous {
+                (across, k + step)
+            } else {
+                (k + step, across)
+            };
+            layout.offset(row % tile.rows() * tile.columns() + column % tile.columns())
+                * tile.element_bytes()
         };
         let passes = |(step, group): (u64, &u64)| {
-            let starts = (0..u64::BITS).filter(|lane| group >> lane & 1 == 1).map(|lane| address(lane, step));
-            let dwords: BTreeSet<u64> =
-                starts.flat_map(|start| start / dword..(start + read_bytes).div_ceil(dword)).collect();
-            dwords.iter().map(|dword| dword % banks).counts().into_values().max().unwrap_or(0) as u64
+            let starts = (0..u64::BITS)
+                .filter(|lane| group >> lane & 1 == 1)
+                .map(|lane| address(lane, step));
+            let dwords: BTreeSet<u64> = starts
+                .flat_map(|start| start / dword..(start + read_bytes).div_ceil(dword))
+                .collect();
+            dwords
+                .iter()
+                .map(|dword| dword % banks)
+                .counts()
+                .into_values()
+                .max()
+                .unwrap_or(0) as u64
         };
-        let served =
-            (0..self.k_width).step_by(width as usize).cartesian_product(&groups).map(passes).collect_vec();
+        let served = (0..self.k_width)
+            .step_by(width as usize)
+            .cartesian_product(&groups)
+            .map(passes)
+            .collect_vec();
         let passes: u64 = served.iter().sum();
-        Some(Cost { conflicts: passes - served.len() as u64, passes, read_bytes, transposing })
+        Some(Cost {
+            conflicts: passes - served.len() as u64,
+            passes,
+            read_bytes,
+            transposing,
+        })
     }
 
     /// Where a lane's first read starts: along M or N, and along K.
@@ -130,9 +185,14 @@ impl Reader {
                 u64::from(k / self.op.operand_len()) * self.k_width,
             )
         };
-        let Some(width) = transposed else { return position(lane) };
+        let Some(width) = transposed else {
+            return position(lane);
+        };
         // The lanes of one exchange together read `width` rows of K.
-        let (place, in_a_row) = (u64::from(lane) % TRANSPOSING_LANES, TRANSPOSING_LANES / width);
+        let (place, in_a_row) = (
+            u64::from(lane) % TRANSPOSING_LANES,
+            TRANSPOSING_LANES / width,
+        );
         let (across, k) = position(lane - place as u32);
         (across + place % in_a_row * width, k + place / in_a_row)
     }

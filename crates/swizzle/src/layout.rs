@@ -21,11 +21,20 @@ pub struct Tile {
 
 impl Tile {
     /// `order` lists the dimensions from the fastest; without it the last is the fastest.
-    pub fn new(shape: Vec<u64>, order: Option<Vec<usize>>, element_bytes: u64) -> Result<Self, Error> {
+    pub fn new(
+        shape: Vec<u64>,
+        order: Option<Vec<usize>>,
+        element_bytes: u64,
+    ) -> Result<Self, Error> {
         if !(1..=MAX_RANK).contains(&shape.len()) {
-            return Err(Error(format!("a tile has 1 to {MAX_RANK} dimensions, not {}", shape.len())));
+            return Err(Error(format!(
+                "a tile has 1 to {MAX_RANK} dimensions, not {}",
+                shape.len()
+            )));
         }
-        shape.iter().try_for_each(|&extent| power_of_two("each extent of a tile", extent))?;
+        shape
+            .iter()
+            .try_for_each(|&extent| power_of_two("each extent of a tile", extent))?;
         power_of_two("an element's size in bytes", element_bytes)?;
         if shape.iter().map(|extent| extent.ilog2()).sum::<u32>() > MAX_ELEMENTS.ilog2() {
             return Err(Error(format!("a tile has at most {MAX_ELEMENTS} elements")));
@@ -37,18 +46,30 @@ impl Tile {
                 "the order must name each dimension from 0 to {last} once, not {given}"
             )));
         }
-        Ok(Self { shape, order, element_bytes })
+        Ok(Self {
+            shape,
+            order,
+            element_bytes,
+        })
     }
 
     /// The allocation of shape `whole` of which this tile is a subview. The swizzle is the allocation's, so
     /// that is what is judged. Further leading dimensions of `whole` count buffers, which are laid out alike.
     pub fn allocation(&self, whole: &[u64]) -> Result<Self, Error> {
-        let own = whole.len().checked_sub(self.shape.len()).map(|buffers| &whole[buffers..]);
-        match own.filter(|own| own.iter().zip(&self.shape).all(|(outer, inner)| outer >= inner)) {
+        let own = whole
+            .len()
+            .checked_sub(self.shape.len())
+            .map(|buffers| &whole[buffers..]);
+        match own.filter(|own| {
+            own.iter()
+                .zip(&self.shape)
+                .all(|(outer, inner)| outer >= inner)
+        }) {
             Some(own) => Self::new(own.to_vec(), Some(self.order.clone()), self.element_bytes),
-            None => {
-                Err(Error(format!("a {self} view does not fit in a {} allocation", whole.iter().join("x"))))
-            }
+            None => Err(Error(format!(
+                "a {self} view does not fit in a {} allocation",
+                whole.iter().join("x")
+            ))),
         }
     }
 
@@ -74,7 +95,9 @@ impl Tile {
 
     /// The extent of the second fastest dimension, or 1.
     pub fn rows(&self) -> u64 {
-        self.order.get(1).map_or(1, |&dimension| self.shape[dimension])
+        self.order
+            .get(1)
+            .map_or(1, |&dimension| self.shape[dimension])
     }
 
     /// How many elements there are.
@@ -118,7 +141,12 @@ impl Swizzle {
 
     /// A swizzle that does not rotate.
     pub const fn new(vec: u64, per_phase: u64, max_phase: u64) -> Self {
-        Self { vec, per_phase, max_phase, rotating: false }
+        Self {
+            vec,
+            per_phase,
+            max_phase,
+            rotating: false,
+        }
     }
 }
 
@@ -142,13 +170,22 @@ pub enum Arrangement {
 impl fmt::Display for Arrangement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Swizzled(Swizzle { vec, per_phase, max_phase, rotating }) => {
+            Self::Swizzled(Swizzle {
+                vec,
+                per_phase,
+                max_phase,
+                rotating,
+            }) => {
                 let rotating = if *rotating { ", rotating" } else { "" };
-                write!(f, "vec {vec}, perPhase {per_phase}, maxPhase {max_phase}{rotating}")
+                write!(
+                    f,
+                    "vec {vec}, perPhase {per_phase}, maxPhase {max_phase}{rotating}"
+                )
             }
             Self::Padded(pairs) => {
-                let pairs =
-                    pairs.iter().map(|pair| format!("{} after every {}", pair.padding, pair.interval));
+                let pairs = pairs
+                    .iter()
+                    .map(|pair| format!("{} after every {}", pair.padding, pair.interval));
                 write!(f, "padding of {}", pairs.format(" and "))
             }
         }
@@ -167,7 +204,11 @@ impl Layout {
     pub fn new(tile: Tile, arrangement: Arrangement) -> Result<Self, Error> {
         let parameters = match &arrangement {
             Arrangement::Swizzled(swizzle) => {
-                vec![("vec", swizzle.vec), ("perPhase", swizzle.per_phase), ("maxPhase", swizzle.max_phase)]
+                vec![
+                    ("vec", swizzle.vec),
+                    ("perPhase", swizzle.per_phase),
+                    ("maxPhase", swizzle.max_phase),
+                ]
             }
             Arrangement::Padded(pairs) if pairs.len() > MAX_RANK => {
                 return Err(Error(format!("a layout has at most {MAX_RANK} paddings")));
@@ -180,14 +221,16 @@ impl Layout {
         for (what, value) in parameters {
             power_of_two(what, value)?;
             if value > MAX_ELEMENTS {
-                return Err(Error(format!("{what} is at most {MAX_ELEMENTS}, not {value}")));
+                return Err(Error(format!(
+                    "{what} is at most {MAX_ELEMENTS}, not {value}"
+                )));
             }
         }
         let layout = Self { tile, arrangement };
         match (layout.swizzle().vec, layout.tile.columns()) {
-            (vec, row) if vec > row => {
-                Err(Error(format!("vec {vec} is wider than the row of {row} elements")))
-            }
+            (vec, row) if vec > row => Err(Error(format!(
+                "vec {vec} is wider than the row of {row} elements"
+            ))),
             _ => Ok(layout),
         }
     }
@@ -219,16 +262,29 @@ impl Layout {
     }
 
     pub(crate) fn swizzled(tile: &Tile, swizzle: Swizzle) -> Self {
-        Self { tile: tile.clone(), arrangement: Arrangement::Swizzled(swizzle) }
+        Self {
+            tile: tile.clone(),
+            arrangement: Arrangement::Swizzled(swizzle),
+        }
     }
 
     /// Where the element at offset `plain` of the plain layout lies.
     pub fn offset(&self, plain: u64) -> u64 {
-        let (Swizzle { vec, per_phase, max_phase, rotating }, columns) =
-            (self.swizzle(), self.tile.columns());
+        let (
+            Swizzle {
+                vec,
+                per_phase,
+                max_phase,
+                rotating,
+            },
+            columns,
+        ) = (self.swizzle(), self.tile.columns());
         let step = plain / columns % self.tile.rows() / per_phase;
         let phase = (step ^ if rotating { step / max_phase } else { 0 }) % max_phase;
-        let gaps = self.paddings().iter().map(|pair| plain / pair.interval * pair.padding);
+        let gaps = self
+            .paddings()
+            .iter()
+            .map(|pair| plain / pair.interval * pair.padding);
         gaps.fold(plain ^ (vec * phase % columns), u64::saturating_add)
     }
 
@@ -250,6 +306,9 @@ impl Layout {
     /// The LDS that the tile takes, with its gaps.
     pub fn bytes(&self) -> u64 {
         let elements = self.tile.elements();
-        self.offset(elements - 1).saturating_add(1).max(elements).saturating_mul(self.tile.element_bytes)
+        self.offset(elements - 1)
+            .saturating_add(1)
+            .max(elements)
+            .saturating_mul(self.tile.element_bytes)
     }
 }

@@ -31,5 +31,7 @@ fn power_of_two(what: &str, value: u64) -> Result<(), Error> {
 
 /// 1, 2, 4 and so on, up to and including `limit`.
 fn powers_up_to(limit: u64) -> impl Iterator<Item = u64> + Clone {
-    (0..u64::BITS).map(|bit| 1 << bit).take_while(move |&power| power <= limit)
+    (0..u64::BITS)
+        .map(|bit| 1 << bit)
+        .take_while(move |&power| power <= limit)
 }

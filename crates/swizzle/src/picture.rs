@@ -17,7 +17,11 @@ const SHOWN_COLUMNS: u64 = 512;
 /// One panel for each layout, under its title, as a copy of that load vector writes it.
 pub fn svg(copier: &Copier, panels: &[(&str, &Layout, Option<u64>, Option<&Witness>)]) -> String {
     let banks = u64::from(copier.processor().lds_banks());
-    let mut drawing = Drawing { body: String::new(), top: 0, banks };
+    let mut drawing = Drawing {
+        body: String::new(),
+        top: 0,
+        banks,
+    };
     for &(title, layout, load_vec, witness) in panels {
         let chunk = witness
             .map(|witness| witness.chunk_size)
@@ -48,34 +52,60 @@ impl Drawing {
     fn line_of_text(&mut self, text: &str, style: &str) {
         self.top += 18;
         let top = self.top;
-        self.add(format_args!("<text x=\"{MARGIN}\" y=\"{top}\"{style}>{text}</text>"));
+        self.add(format_args!(
+            "<text x=\"{MARGIN}\" y=\"{top}\"{style}>{text}</text>"
+        ));
     }
 
     fn colour(&self, bank: u64) -> String {
-        format!("hsl({},70%,{}%)", bank * 300 / self.banks, if bank.is_multiple_of(2) { 62 } else { 70 })
+        format!(
+            "hsl({},70%,{}%)",
+            bank * 300 / self.banks,
+            if bank.is_multiple_of(2) { 62 } else { 70 }
+        )
     }
 
-    fn panel(&mut self, title: &str, layout: &Layout, chunk: Option<u64>, witness: Option<&Witness>) {
+    fn panel(
+        &mut self,
+        title: &str,
+        layout: &Layout,
+        chunk: Option<u64>,
+        witness: Option<&Witness>,
+    ) {
         let (tile, stride) = (layout.tile(), layout.tile().columns());
-        let (rows, columns) = ((tile.elements() / stride).min(SHOWN_ROWS), stride.min(SHOWN_COLUMNS));
+        let (rows, columns) = (
+            (tile.elements() / stride).min(SHOWN_ROWS),
+            stride.min(SHOWN_COLUMNS),
+        );
         let first_row = witness.map_or(0, |witness| witness.plain_offset / stride / rows * rows);
-        let chunks =
-            chunk.map_or("no chunks".to_owned(), |chunk| format!("black borders enclose chunks of {chunk}"));
+        let chunks = chunk.map_or("no chunks".to_owned(), |chunk| {
+            format!("black borders enclose chunks of {chunk}")
+        });
         self.top += 8;
-        self.line_of_text(&format!("{title}: {}", layout.arrangement()), " font-weight=\"bold\"");
-        self.line_of_text(&format!("{tile} tile, {rows} rows of {columns} elements shown; {chunks}"), "");
+        self.line_of_text(
+            &format!("{title}: {}", layout.arrangement()),
+            " font-weight=\"bold\"",
+        );
+        self.line_of_text(
+            &format!("{tile} tile, {rows} rows of {columns} elements shown; {chunks}"),
+            "",
+        );
         if let Some(witness) = witness {
             self.line_of_text(&witness.to_string(), " fill=\"#b00020\"");
         }
         let (top, cell) = (self.top + 8, WIDTH as f64 / columns as f64);
         let corner = |plain: u64| {
-            (MARGIN as f64 + (plain % stride) as f64 * cell, top + (plain / stride - first_row) * ROW_HEIGHT)
+            (
+                MARGIN as f64 + (plain % stride) as f64 * cell,
+                top + (plain / stride - first_row) * ROW_HEIGHT,
+            )
         };
         let shown = (first_row..first_row + rows)
             .flat_map(|row| (0..columns).map(move |column| row * stride + column));
         let banks = self.banks;
         let bank = |plain: &u64| {
-            layout.offset(*plain).saturating_mul(tile.element_bytes()) / u64::from(BANK_BYTES) % banks
+            layout.offset(*plain).saturating_mul(tile.element_bytes()) / u64::from(BANK_BYTES)
+                % banks
         };
         for (bank, cells) in shown.clone().into_group_map_by(bank).into_iter().sorted() {
             let path = cells
@@ -84,7 +114,9 @@ impl Drawing {
                 .map(|(x, y)| format!("M{x} {y}h{cell}v{ROW_HEIGHT}h-{cell}z"))
                 .join("");
             let colour = self.colour(bank);
-            self.add(format_args!("<path fill=\"{colour}\" shape-rendering=\"crispEdges\" d=\"{path}\"/>"));
+            self.add(format_args!(
+                "<path fill=\"{colour}\" shape-rendering=\"crispEdges\" d=\"{path}\"/>"
+            ));
         }
         for row in (0..rows).step_by(4) {
             let (x, y, number) = (MARGIN - 5, top + row * ROW_HEIGHT + 10, first_row + row);
@@ -94,8 +126,10 @@ impl Drawing {
         }
         for start in shown.filter(|plain| chunk.is_some_and(|chunk| plain % chunk == 0)) {
             let (size, (x, y)) = (chunk.unwrap_or(1), corner(start));
-            let (width, height) =
-                (size.min(columns) as f64 * cell, (size / stride).clamp(1, rows) * ROW_HEIGHT);
+            let (width, height) = (
+                size.min(columns) as f64 * cell,
+                (size / stride).clamp(1, rows) * ROW_HEIGHT,
+            );
             self.add(format_args!("<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" fill=\"none\" stroke=\"black\"/>"));
         }
         if let Some(witness) = witness.filter(|witness| witness.plain_offset % stride < columns) {
@@ -113,7 +147,13 @@ impl Drawing {
 
     fn legend(&mut self) {
         self.top += 8;
-        self.line_of_text(&format!("An element's colour is its LDS bank, from 0 to {}:", self.banks - 1), "");
+        self.line_of_text(
+            &format!(
+                "An element's colour is its LDS bank, from 0 to {}:",
+                self.banks - 1
+            ),
+            "",
+        );
         let (top, width) = (self.top + 6, WIDTH / self.banks);
         for bank in 0..self.banks {
             let (x, colour) = (MARGIN + bank * width, self.colour(bank));

@@ -72,8 +72,13 @@ pub enum Refusal {
 
 impl Source {
     fn limit(self) -> Result<u64, Error> {
-        let limits = [("the load vector", self.contiguity), ("the mask's alignment", self.mask_alignment)];
-        let mut given = limits.into_iter().filter_map(|(what, limit)| Some((what, limit?)));
+        let limits = [
+            ("the load vector", self.contiguity),
+            ("the mask's alignment", self.mask_alignment),
+        ];
+        let mut given = limits
+            .into_iter()
+            .filter_map(|(what, limit)| Some((what, limit?)));
         // A load vector of 0 says that the pointers allow no vector at all.
         given.try_fold(u64::MAX, |least, (what, limit)| match limit {
             0 => Ok(0),
@@ -85,10 +90,21 @@ impl Source {
 impl Copier {
     /// The copies of `processor` whose size in bytes a lane the compiler `accepts`.
     pub fn new(processor: Processor, wave: Wave, accepts: impl Fn(u32) -> bool) -> Self {
-        let is_dense = |size| processor.direct_copy().is_some_and(|copy| copy.packs_densely(size));
-        let sizes =
-            processor.direct_copy_sizes().iter().copied().filter(|&size| is_dense(size) && accepts(size));
-        Self { processor, lanes: wave.lanes().into(), widths: sizes.map(u64::from).collect() }
+        let is_dense = |size| {
+            processor
+                .direct_copy()
+                .is_some_and(|copy| copy.packs_densely(size))
+        };
+        let sizes = processor
+            .direct_copy_sizes()
+            .iter()
+            .copied()
+            .filter(|&size| is_dense(size) && accepts(size));
+        Self {
+            processor,
+            lanes: wave.lanes().into(),
+            widths: sizes.map(u64::from).collect(),
+        }
     }
 
     /// The processor.
@@ -98,7 +114,8 @@ impl Copier {
 
     /// The elements that one copy fills, if lanes have no LDS address of their own.
     pub fn chunk(&self, load_vec: u64) -> Option<u64> {
-        (self.processor.direct_copy() == Some(DirectCopy::WaveAddress)).then_some(self.lanes * load_vec)
+        (self.processor.direct_copy() == Some(DirectCopy::WaveAddress))
+            .then_some(self.lanes * load_vec)
     }
 
     /// Plans a copy into `layout`, whose `maxPhase` may be lowered unless it is `pinned`.
@@ -152,9 +169,12 @@ impl Copier {
                 format!("the layout is pinned and {witness}, so the copy goes through registers"),
                 Some(witness),
             ),
-            None => {
-                plan(layout, None, format!("{witness}, so the copy goes through registers"), Some(witness))
-            }
+            None => plan(
+                layout,
+                None,
+                format!("{witness}, so the copy goes through registers"),
+                Some(witness),
+            ),
         })
     }
 
@@ -179,17 +199,29 @@ impl Copier {
         if self.chunk(load_vec).is_some() && layout.run() < load_vec.min(layout.tile.columns()) {
             return Ok(Some(Refusal::SplitLoad { load_vec }));
         }
-        let source =
-            Source { contiguity: Some(load_vec), mask_alignment: None, addressing: Addressing::Exchanged };
+        let source = Source {
+            contiguity: Some(load_vec),
+            mask_alignment: None,
+            addressing: Addressing::Exchanged,
+        };
         // Whether the copy exists at all is for the compiler's table to say.
-        Ok(self.force(layout, source)?.err().filter(|refusal| !matches!(refusal, Refusal::NoCopy(_))))
+        Ok(self
+            .force(layout, source)?
+            .err()
+            .filter(|refusal| !matches!(refusal, Refusal::NoCopy(_))))
     }
 
     /// The swizzle with the largest smaller `maxPhase` that a direct copy can write, and its load vector.
     fn clamp(&self, layout: &Layout, limit: u64, addressing: Addressing) -> Option<(Layout, u64)> {
         let swizzle = layout.swizzle();
         (0..swizzle.max_phase.ilog2()).rev().find_map(|bit| {
-            let candidate = Layout::swizzled(&layout.tile, Swizzle { max_phase: 1 << bit, ..swizzle });
+            let candidate = Layout::swizzled(
+                &layout.tile,
+                Swizzle {
+                    max_phase: 1 << bit,
+                    ..swizzle
+                },
+            );
             let (load_vec, witness) = self.attempt(&candidate, limit, addressing).ok()?;
             witness.is_none().then_some((candidate, load_vec))
         })
@@ -204,17 +236,30 @@ impl Copier {
     ) -> Result<(u64, Option<Witness>), String> {
         let (element, is_padded) = (layout.tile.element_bytes(), !layout.paddings().is_empty());
         if self.widths.is_empty() {
-            return Err(format!("{} has no direct copy with this compiler", self.processor));
+            return Err(format!(
+                "{} has no direct copy with this compiler",
+                self.processor
+            ));
         }
         let most = limit.min(layout.run()) * element;
-        let usable = self.widths.iter().rev().filter(|&&width| (element..=most).contains(&width));
+        let usable = self
+            .widths
+            .iter()
+            .rev()
+            .filter(|&&width| (element..=most).contains(&width));
         let attempts = usable.map(|width| {
             let load_vec = width / element;
-            let chunk = self.chunk(load_vec).filter(|_| is_padded || addressing == Addressing::Exchanged);
-            (load_vec, chunk.and_then(|chunk| first_witness(layout, chunk)))
+            let chunk = self
+                .chunk(load_vec)
+                .filter(|_| is_padded || addressing == Addressing::Exchanged);
+            (
+                load_vec,
+                chunk.and_then(|chunk| first_witness(layout, chunk)),
+            )
         });
         // A wider chunk helps a swizzle, and a narrower one helps padding.
-        let Some(best) = attempts.find_or_last(|(_, witness)| !is_padded || witness.is_none()) else {
+        let Some(best) = attempts.find_or_last(|(_, witness)| !is_padded || witness.is_none())
+        else {
             return Err(format!(
                 "a lane has {most} consecutive bytes in elements of {element}, and a direct copy on {} takes {}",
                 self.processor,
@@ -222,7 +267,9 @@ impl Copier {
             ));
         };
         if layout.tile.elements() * element < self.lanes * LEAST_BYTES_A_LANE {
-            return Err(format!("the tile has less than {LEAST_BYTES_A_LANE} bytes for each lane of a wave"));
+            return Err(format!(
+                "the tile has less than {LEAST_BYTES_A_LANE} bytes for each lane of a wave"
+            ));
         }
         Ok(best)
     }

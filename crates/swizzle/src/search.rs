@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 use itertools::iproduct;
 use wavegate_target::{BANK_BYTES, MatrixKind};
 
-use crate::{Addressing, Copier, Cost, Error, Layout, Plan, Reader, Source, Swizzle, Tile, powers_up_to};
+use crate::{
+    Addressing, Copier, Cost, Error, Layout, Plan, Reader, Source, Swizzle, Tile, powers_up_to,
+};
 
 /// No fragment spans more rows, so larger periods change nothing.
 const MAX_PERIOD: u64 = 128;
@@ -33,27 +35,47 @@ pub struct Search {
 }
 
 /// Searches the swizzles of `tile` for the operand that `reader` reads.
-pub fn search(tile: &Tile, reader: &Reader, copier: &Copier, source: Source) -> Result<Search, Error> {
+pub fn search(
+    tile: &Tile,
+    reader: &Reader,
+    copier: &Copier,
+    source: Source,
+) -> Result<Search, Error> {
     let choice = |swizzle, source| {
         let plan = copier.plan(&Layout::swizzled(tile, swizzle), source, false)?;
-        Ok::<_, Error>(Choice { cost: reader.cost(&plan.layout), plan })
+        Ok::<_, Error>(Choice {
+            cost: reader.cost(&plan.layout),
+            plan,
+        })
     };
-    let (triton, plain) = (choice(tritons_swizzle(tile, reader), source)?, choice(Swizzle::NONE, source)?);
+    let (triton, plain) = (
+        choice(tritons_swizzle(tile, reader), source)?,
+        choice(Swizzle::NONE, source)?,
+    );
     // Narrower reads would have fewer conflicts and take more passes.
     let widest = reader.read_elements(tile, tile.columns());
     let vecs = powers_up_to(tile.columns().min(MAX_PERIOD * 2)).filter(|&vec| vec >= widest);
     let periods = powers_up_to(tile.rows().min(MAX_PERIOD));
     let swizzles = iproduct!(periods.clone(), periods, vecs)
         .filter(|(max_phase, per_phase, vec)| {
-            *max_phase > 1 && vec * max_phase <= tile.columns() && per_phase * max_phase <= tile.rows()
+            *max_phase > 1
+                && vec * max_phase <= tile.columns()
+                && per_phase * max_phase <= tile.rows()
         })
         .map(|(max_phase, per_phase, vec)| Swizzle::new(vec, per_phase, max_phase));
     let rank = |choice: &Choice| {
-        (choice.cost.map(|cost| (cost.conflicts, cost.passes)), Reverse(choice.plan.load_vec))
+        (
+            choice.cost.map(|cost| (cost.conflicts, cost.passes)),
+            Reverse(choice.plan.load_vec),
+        )
     };
     let best = |source| {
         let mut best = triton.clone();
-        for swizzle in swizzles.clone().chain([Swizzle::NONE]).filter(|_| triton.cost.is_some()) {
+        for swizzle in swizzles
+            .clone()
+            .chain([Swizzle::NONE])
+            .filter(|_| triton.cost.is_some())
+        {
             let candidate = choice(swizzle, source)?;
             // Giving up the direct copy would make every swizzle legal.
             let keeps_route = candidate.plan.load_vec.is_some() || plain.plan.load_vec.is_none();
@@ -63,10 +85,21 @@ pub fn search(tile: &Tile, reader: &Reader, copier: &Copier, source: Source) -> 
         }
         Ok::<_, Error>(best)
     };
-    let (best, computed) = (best(source)?, best(Source { addressing: Addressing::Computed, ..source })?);
+    let (best, computed) = (
+        best(source)?,
+        best(Source {
+            addressing: Addressing::Computed,
+            ..source
+        })?,
+    );
     let conflicts = |choice: &Choice| choice.cost.map(|cost| cost.conflicts);
     let computed = (conflicts(&computed) < conflicts(&best)).then_some(computed);
-    Ok(Search { best, triton, plain, computed })
+    Ok(Search {
+        best,
+        triton,
+        plain,
+        computed,
+    })
 }
 
 /// The swizzle that Triton gives a matrix operand.
@@ -81,6 +114,10 @@ fn tritons_swizzle(tile: &Tile, reader: &Reader) -> Swizzle {
     };
     let vec = vec.min(columns);
     let per_phase = (u64::from(banks * BANK_BYTES) / bytes / columns).max(1);
-    let max_phase = if reader.op.m == 4 { 4 } else { (16 / per_phase).min(columns / vec).max(1) };
+    let max_phase = if reader.op.m == 4 {
+        4
+    } else {
+        (16 / per_phase).min(columns / vec).max(1)
+    };
     Swizzle::new(vec, per_phase, max_phase)
 }

@@ -27,9 +27,21 @@ const OUTCOMES: [(Outcome, u8, &str); 8] = [
     (Outcome::Crash, b'x', "aborts here"),
     (Outcome::Error, b'e', "reports an error here"),
     (Outcome::Rejected, b'v', "refuses this in its verifier"),
-    (Outcome::Undefined, b'u', "emits a call to a function that does not exist"),
-    (Outcome::Undecodable, b'd', "emits an instruction that this target cannot decode"),
-    (Outcome::Dropped, b'k', "leaves the kernel out of the object"),
+    (
+        Outcome::Undefined,
+        b'u',
+        "emits a call to a function that does not exist",
+    ),
+    (
+        Outcome::Undecodable,
+        b'd',
+        "emits an instruction that this target cannot decode",
+    ),
+    (
+        Outcome::Dropped,
+        b'k',
+        "leaves the kernel out of the object",
+    ),
     (Outcome::Hang, b't', "never finishes compiling this"),
 ];
 
@@ -41,7 +53,10 @@ impl Outcome {
 
     /// The outcome that `symbol` stands for.
     pub fn from_symbol(symbol: u8) -> Option<Self> {
-        OUTCOMES.iter().find(|entry| entry.1 == symbol).map(|entry| entry.0)
+        OUTCOMES
+            .iter()
+            .find(|entry| entry.1 == symbol)
+            .map(|entry| entry.0)
     }
 
     /// What the compiler does, worded to follow its name: "LLVM 22 *aborts here*".
@@ -69,7 +84,11 @@ pub enum Answer {
 impl Answer {
     /// The answer for a construct whose probe had this outcome.
     pub fn of_construct(outcome: Outcome) -> Self {
-        if outcome.is_ok() { Self::Legal } else { Self::Illegal(Cause::Absent, outcome) }
+        if outcome.is_ok() {
+            Self::Legal
+        } else {
+            Self::Illegal(Cause::Absent, outcome)
+        }
     }
 }
 

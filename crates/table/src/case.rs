@@ -34,17 +34,28 @@ pub struct Case {
 impl Case {
     /// The plain case of an overload without selectors.
     pub fn plain(types: Vec<String>) -> Self {
-        Self { types: Some(types), selectors: Vec::new(), variation: None }
+        Self {
+            types: Some(types),
+            selectors: Vec::new(),
+            variation: None,
+        }
     }
 
     /// This case's overload, with `variation`.
     pub fn varied(&self, variation: Variation) -> Self {
-        Self { variation: Some(variation), ..self.clone() }
+        Self {
+            variation: Some(variation),
+            ..self.clone()
+        }
     }
 
     /// `variation` of any overload that works.
     pub fn of_any_overload(variation: Variation) -> Self {
-        Self { types: None, selectors: Vec::new(), variation: Some(variation) }
+        Self {
+            types: None,
+            selectors: Vec::new(),
+            variation: Some(variation),
+        }
     }
 
     /// Reads a case's name. A construct's case is free text, and is not read this way.
@@ -61,9 +72,8 @@ impl Case {
             "const" => Some(Variation::Constant),
             other => Some(match other.strip_prefix("lane") {
                 Some(position) => Variation::Lane(position.parse().ok()?),
-                None => {
-                    assignment(other.strip_prefix('#')?).map(|(at, value)| Variation::Immediate(at, value))?
-                }
+                None => assignment(other.strip_prefix('#')?)
+                    .map(|(at, value)| Variation::Immediate(at, value))?,
             }),
         };
         let mut parts = overload.split('#');
@@ -72,7 +82,11 @@ impl Case {
             "-" => Some(Vec::new()),
             list => Some(list.split(',').map(str::to_owned).collect()),
         };
-        Some(Self { types, selectors: parts.map(assignment).collect::<Option<_>>()?, variation })
+        Some(Self {
+            types,
+            selectors: parts.map(assignment).collect::<Option<_>>()?,
+            variation,
+        })
     }
 }
 

@@ -63,12 +63,18 @@ pub struct Place {
 impl Place {
     /// `processor` at its default wave size.
     pub fn default_of(processor: Processor) -> Self {
-        Self { processor, wave: processor.default_wave() }
+        Self {
+            processor,
+            wave: processor.default_wave(),
+        }
     }
 
     /// `processor` at each wave size that it has, the default first.
     pub fn all_of(processor: Processor) -> impl Iterator<Item = Self> {
-        processor.waves().iter().map(move |&wave| Self { processor, wave })
+        processor
+            .waves()
+            .iter()
+            .map(move |&wave| Self { processor, wave })
     }
 }
 

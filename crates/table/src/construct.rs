@@ -7,18 +7,39 @@ use crate::types::nearest;
 
 /// An instruction, definition or attribute, reduced to what decides whether it compiles.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the fields are named as in LLVM's language reference")]
+#[expect(
+    missing_docs,
+    reason = "the fields are named as in LLVM's language reference"
+)]
 pub enum Construct {
     /// A unary, binary or comparing instruction on run-time values.
     Arithmetic { opcode: &'static str, ty: String },
     /// A conversion of a run-time value.
-    Cast { opcode: &'static str, from: String, to: String },
+    Cast {
+        opcode: &'static str,
+        from: String,
+        to: String,
+    },
     /// A `load` or `store` that is not atomic.
-    Access { opcode: &'static str, ty: String, space: u32 },
+    Access {
+        opcode: &'static str,
+        ty: String,
+        space: u32,
+    },
     /// An atomic `load`, `store` or `cmpxchg`, or an `atomicrmw` by the name of its operation.
-    Atomic { operation: &'static str, ty: String, space: u32, aligned: bool, system_scope: bool },
+    Atomic {
+        operation: &'static str,
+        ty: String,
+        space: u32,
+        aligned: bool,
+        system_scope: bool,
+    },
     /// The ordering and the scope's name on a `fence` or on an atomic instruction.
-    Ordering { opcode: &'static str, ordering: &'static str, scope: String },
+    Ordering {
+        opcode: &'static str,
+        ordering: &'static str,
+        scope: String,
+    },
     /// A module variable that a kernel reads.
     Variable { space: u32, contents: Contents },
     /// An `alloca` whose memory is used.
@@ -30,7 +51,11 @@ pub enum Construct {
     /// A kernel with this entry in `target-features`, such as `+wavefrontsize32`.
     Feature(String),
     /// An operand of inline assembly under one constraint code, such as `v` or `{m0}`.
-    AsmOperand { code: String, ty: String, output: bool },
+    AsmOperand {
+        code: String,
+        ty: String,
+        output: bool,
+    },
     /// A way in which inline assembly uses its operands.
     Asm(AsmProbe),
     /// An instruction's name in inline assembly, without an encoding suffix.
@@ -128,7 +153,9 @@ impl Construct {
     pub fn without_encoding(mnemonic: &str) -> &str {
         ["_dpp", "_sdwa", "_e32", "_e64"]
             .iter()
-            .fold(mnemonic, |name, suffix| name.strip_suffix(suffix).unwrap_or(name))
+            .fold(mnemonic, |name, suffix| {
+                name.strip_suffix(suffix).unwrap_or(name)
+            })
     }
 
     /// Whether another atomic in the function can make this one compile. Where LLVM moves an update of the stack to
@@ -140,9 +167,9 @@ impl Construct {
     /// The name of its entry in a table.
     pub fn family(&self) -> String {
         match self {
-            Self::Arithmetic { opcode, .. } | Self::Cast { opcode, .. } | Self::Access { opcode, .. } => {
-                (*opcode).to_owned()
-            }
+            Self::Arithmetic { opcode, .. }
+            | Self::Cast { opcode, .. }
+            | Self::Access { opcode, .. } => (*opcode).to_owned(),
             Self::Atomic { operation, .. } => format!("atomic.{operation}"),
             Self::Ordering { opcode, .. } => format!("syncscope.{opcode}"),
             Self::Variable { .. } => "variable".to_owned(),
@@ -150,9 +177,14 @@ impl Construct {
             Self::Kernel(_) => "kernel".to_owned(),
             Self::Call(_) => "call".to_owned(),
             Self::Feature(_) => "feature".to_owned(),
-            Self::AsmOperand { output, .. } => if *output { "asm.output" } else { "asm.input" }.to_owned(),
+            Self::AsmOperand { output, .. } => {
+                if *output { "asm.output" } else { "asm.input" }.to_owned()
+            }
             Self::Asm(_) => "asm.use".to_owned(),
-            Self::Mnemonic(name) => format!("asm.mnemonic.{}", name.split('_').next().unwrap_or_default()),
+            Self::Mnemonic(name) => format!(
+                "asm.mnemonic.{}",
+                name.split('_').next().unwrap_or_default()
+            ),
         }
     }
 
@@ -162,11 +194,22 @@ impl Construct {
             Self::Arithmetic { ty, .. } => ty.clone(),
             Self::Cast { from, to, .. } => format!("{from},{to}"),
             Self::Access { ty, space, .. } => format!("{ty},p{space}"),
-            Self::Atomic { ty, space, aligned, system_scope, .. } => {
+            Self::Atomic {
+                ty,
+                space,
+                aligned,
+                system_scope,
+                ..
+            } => {
                 let alignment = if *aligned { "" } else { ",unaligned" };
-                format!("{ty},p{space}{alignment}{}", if *system_scope { ",system" } else { "" })
+                format!(
+                    "{ty},p{space}{alignment}{}",
+                    if *system_scope { ",system" } else { "" }
+                )
             }
-            Self::Ordering { ordering, scope, .. } => format!("{ordering},{scope}"),
+            Self::Ordering {
+                ordering, scope, ..
+            } => format!("{ordering},{scope}"),
             Self::Variable { space, contents } => format!("p{space},{}", contents.word()),
             Self::Alloca { space, extent } => format!("p{space},{}", extent.word()),
             Self::Kernel(unusual) => unusual.word().to_owned(),
@@ -184,10 +227,16 @@ impl Construct {
             Self::Arithmetic { ty, .. } | Self::Access { ty, .. } => *ty = nearest(ty),
             Self::Cast { from, to, .. } => {
                 for ty in [from, to] {
-                    *ty = nearest(crate::types::short_vector(ty).map_or(ty, |(_, element)| element));
+                    *ty =
+                        nearest(crate::types::short_vector(ty).map_or(ty, |(_, element)| element));
                 }
             }
-            Self::Atomic { space, aligned, system_scope, .. } => {
+            Self::Atomic {
+                space,
+                aligned,
+                system_scope,
+                ..
+            } => {
                 // An under-aligned atomic is a library call in any memory but the lane's own.
                 *space = if *aligned || *space == 5 { *space } else { 1 };
                 *system_scope = false;

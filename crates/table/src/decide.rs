@@ -12,34 +12,71 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
     if op.forms.is_empty() {
         return Answer::Unknown(Gap::Op);
     }
-    let Some((form, mut types)) = op.forms.iter().find_map(|form| Some((form, form.signature.bind(usage)?)))
+    let Some((form, mut types)) = op
+        .forms
+        .iter()
+        .find_map(|form| Some((form, form.signature.bind(usage)?)))
     else {
         return Answer::Illegal(Cause::Signature, Outcome::Rejected);
     };
     let is_literal = |&at: &usize| {
-        matches!(usage.arguments[at].operand, Operand::Literal(_) | Operand::Constant | Operand::Unspecified)
+        matches!(
+            usage.arguments[at].operand,
+            Operand::Literal(_) | Operand::Constant | Operand::Unspecified
+        )
     };
     if let Some(operand) = form.signature.immediates().find(|at| !is_literal(at)) {
         return Answer::Illegal(Cause::RunTimeImmediate(operand), Outcome::Rejected);
     }
-    let Some(index) = op.index_of(place) else { return Answer::Unknown(Gap::Place) };
+    let Some(index) = op.index_of(place) else {
+        return Answer::Unknown(Gap::Place);
+    };
     if !op.is_target_specific() && !form.cases.contains_key(&Case::plain(types.clone())) {
         // A funnel shift divides by its width, unless that is a power of two.
-        let divides = |bits: u32| op.name.starts_with("llvm.fsh") && bits > 64 && !bits.is_power_of_two();
-        let nearest =
-            |ty: &String| types::nearest(if types::int_bits(ty).is_some_and(divides) { "i96" } else { ty });
+        let divides =
+            |bits: u32| op.name.starts_with("llvm.fsh") && bits > 64 && !bits.is_power_of_two();
+        let nearest = |ty: &String| {
+            types::nearest(if types::int_bits(ty).is_some_and(divides) {
+                "i96"
+            } else {
+                ty
+            })
+        };
         types = types.iter().map(nearest).collect();
     }
     let fields = Fields::of(&op.name, &form.signature);
     let reduced = fields.map(|fields| {
-        let row = |bit| form.cases.get(&Case::of_any_overload(Variation::Immediate(fields.policy, bit)));
-        let fails = |bit| row(bit).and_then(|row| row.at(index)).is_some_and(|outcome| !outcome.is_ok());
+        let row = |bit| {
+            form.cases.get(&Case::of_any_overload(Variation::Immediate(
+                fields.policy,
+                bit,
+            )))
+        };
+        let fails = |bit| {
+            row(bit)
+                .and_then(|row| row.at(index))
+                .is_some_and(|outcome| !outcome.is_ok())
+        };
         fields.reduce(op, usage, types.first().map_or("", String::as_str), fails)
     });
     let usage = reduced.as_ref().unwrap_or(usage);
     let plain = select(form, types, usage, index);
-    let doubts = Doubts { op, usage, fields, place };
-    let answer = Question { op, form, usage, place, index, plain, doubts }.answer();
+    let doubts = Doubts {
+        op,
+        usage,
+        fields,
+        place,
+    };
+    let answer = Question {
+        op,
+        form,
+        usage,
+        place,
+        index,
+        plain,
+        doubts,
+    }
+    .answer();
     match answer {
         Answer::Illegal(_, Outcome::Rejected) => answer,
         _ if op.pure && !usage.result_used && usage.result != "void" => Answer::Legal,
@@ -51,7 +88,10 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
 /// The plain case for these types whose selectors `usage` meets, preferring one that compiles.
 fn select(form: &Form, types: Vec<String>, usage: &Usage, index: usize) -> Case {
     let first = Case::plain(types);
-    let same_types = form.cases.range(&first..).take_while(|(case, _)| case.types == first.types);
+    let same_types = form
+        .cases
+        .range(&first..)
+        .take_while(|(case, _)| case.types == first.types);
     let meets = |&(at, value): &(usize, i64)| usage.literal(at).is_none_or(|given| given == value);
     let candidates =
         same_types.filter(|(case, _)| case.variation.is_none() && case.selectors.iter().all(meets));
@@ -76,16 +116,29 @@ impl Question<'_> {
             Some(Outcome::Ok) => self.working_overload(),
             Some(failure) => self.failing_overload(failure),
         };
-        let immediates: Vec<_> = self.form.signature.immediates().map(|at| self.immediate(at)).collect();
-        if let Some(&refused) =
-            immediates.iter().find(|answer| matches!(answer, Answer::Illegal(_, Outcome::Rejected)))
+        let immediates: Vec<_> = self
+            .form
+            .signature
+            .immediates()
+            .map(|at| self.immediate(at))
+            .collect();
+        if let Some(&refused) = immediates
+            .iter()
+            .find(|answer| matches!(answer, Answer::Illegal(_, Outcome::Rejected)))
         {
             return refused;
         } else if matches!(shape, Answer::Illegal(..)) {
             return shape;
         }
-        let illegal = immediates.iter().find(|answer| matches!(answer, Answer::Illegal(..)));
-        let unknown = || [&shape].into_iter().chain(&immediates).find(|answer| **answer != Answer::Legal);
+        let illegal = immediates
+            .iter()
+            .find(|answer| matches!(answer, Answer::Illegal(..)));
+        let unknown = || {
+            [&shape]
+                .into_iter()
+                .chain(&immediates)
+                .find(|answer| **answer != Answer::Legal)
+        };
         illegal.or_else(unknown).copied().unwrap_or(Answer::Legal)
     }
 
@@ -99,7 +152,13 @@ impl Question<'_> {
 
     /// The operands that are neither immediates nor left to the op's liking.
     fn operands(&self) -> impl Iterator<Item = (usize, Operand)> {
-        let pairs = self.form.signature.parameters.iter().zip(&self.usage.arguments).enumerate();
+        let pairs = self
+            .form
+            .signature
+            .parameters
+            .iter()
+            .zip(&self.usage.arguments)
+            .enumerate();
         pairs
             .filter(|(_, (parameter, argument))| !parameter.immediate && argument.ty != "metadata")
             .map(|(at, (_, argument))| (at, argument.operand))
@@ -110,7 +169,8 @@ impl Question<'_> {
     }
 
     fn all_uniform(&self) -> bool {
-        self.operands().all(|(_, operand)| operand.is_constant() || operand == Operand::Uniform)
+        self.operands()
+            .all(|(_, operand)| operand.is_constant() || operand == Operand::Uniform)
     }
 
     fn result_unused(&self) -> bool {
@@ -123,13 +183,20 @@ impl Question<'_> {
             return Answer::Unknown(Gap::Op);
         }
         let works_elsewhere = self.form.overloads().any(|(_, row)| row.works_somewhere());
-        let failure = self.form.overloads().filter_map(|(_, row)| row.at(self.index)).min();
+        let failure = self
+            .form
+            .overloads()
+            .filter_map(|(_, row)| row.at(self.index))
+            .min();
         let folds = self.operands().any(|(_, operand)| operand.is_constant())
             && self.form.cases.iter().any(|(case, row)| {
-                case.variation == Some(Variation::Constant) && row.at(self.index) == Some(Outcome::Ok)
+                case.variation == Some(Variation::Constant)
+                    && row.at(self.index) == Some(Outcome::Ok)
             });
         match failure {
-            Some(failure) if works_elsewhere && self.op.works_at(self.place) == Some(false) && !folds => {
+            Some(failure)
+                if works_elsewhere && self.op.works_at(self.place) == Some(false) && !folds =>
+            {
                 self.unless_an_immediate_helps(Cause::Absent, failure)
             }
             _ => Answer::Unknown(Gap::Overload),
@@ -143,10 +210,15 @@ impl Question<'_> {
         }
         if self.all_constant() {
             // Whether a constant is selected can turn on its value, and only one value was tried.
-            return failed(Variation::Constant).map_or(Answer::Legal, |_| Answer::Unknown(Gap::Operands));
+            return failed(Variation::Constant)
+                .map_or(Answer::Legal, |_| Answer::Unknown(Gap::Operands));
         }
         match failed(Variation::Uniform) {
-            Some(failure) if self.operands().all(|(_, operand)| operand == Operand::Uniform) => {
+            Some(failure)
+                if self
+                    .operands()
+                    .all(|(_, operand)| operand == Operand::Uniform) =>
+            {
                 Answer::Illegal(Cause::UniformOperands, failure)
             }
             Some(_) if self.all_uniform() => Answer::Unknown(Gap::Operands),
@@ -158,7 +230,11 @@ impl Question<'_> {
     fn per_lane_operands(&self) -> Answer {
         let mut answer = Answer::Legal;
         for (at, operand) in self.operands() {
-            match (operand, self.varied(Variation::Lane(at)).filter(|outcome| !outcome.is_ok())) {
+            match (
+                operand,
+                self.varied(Variation::Lane(at))
+                    .filter(|outcome| !outcome.is_ok()),
+            ) {
                 (Operand::PerLane, Some(failure)) => {
                     return Answer::Illegal(Cause::PerLaneOperand(at), failure);
                 }
@@ -176,8 +252,9 @@ impl Question<'_> {
         }
         if works(Variation::Uniform) {
             let answer = self.per_lane_operands();
-            let blamed =
-                self.operands().any(|(at, _)| self.varied(Variation::Lane(at)).is_some_and(|o| !o.is_ok()));
+            let blamed = self
+                .operands()
+                .any(|(at, _)| self.varied(Variation::Lane(at)).is_some_and(|o| !o.is_ok()));
             return match answer {
                 Answer::Legal if !blamed && !self.all_uniform() => Answer::Unknown(Gap::Operands),
                 _ => answer,
@@ -200,16 +277,24 @@ impl Question<'_> {
             }
             _ => {}
         }
-        let cause = if works(Variation::Unused) { Cause::ResultUsed } else { self.cause_of_failure(failure) };
+        let cause = if works(Variation::Unused) {
+            Cause::ResultUsed
+        } else {
+            self.cause_of_failure(failure)
+        };
         self.unless_an_immediate_helps(cause, failure)
     }
 
     fn cause_of_failure(&self, failure: Outcome) -> Cause {
         let row = &self.form.cases[&self.plain];
-        let works_in = |place| self.op.index_of(place).and_then(|index| row.at(index)) == Some(Outcome::Ok);
+        let works_in =
+            |place| self.op.index_of(place).and_then(|index| row.at(index)) == Some(Outcome::Ok);
         let others_work = self.op.works_at(self.place) == Some(true);
         let selector = self.plain.selectors.first().filter(|_| {
-            self.op.working_overloads(self.place).iter().any(|case| case.types == self.plain.types)
+            self.op
+                .working_overloads(self.place)
+                .iter()
+                .any(|case| case.types == self.plain.types)
         });
         if Place::all_of(self.place.processor).any(works_in) {
             Cause::Wave
@@ -228,7 +313,9 @@ impl Question<'_> {
     /// compile, as an image load does with an empty channel mask.
     fn unless_an_immediate_helps(&self, cause: Cause, failure: Outcome) -> Answer {
         for at in self.form.signature.immediates() {
-            let Some(value) = self.usage.literal(at) else { continue };
+            let Some(value) = self.usage.literal(at) else {
+                continue;
+            };
             if self.varied(Variation::Immediate(at, value)) == Some(Outcome::Ok) {
                 return Answer::Legal;
             }
@@ -246,10 +333,10 @@ impl Question<'_> {
             if is_undefined
                 || self.form.overloads().any(folds)
                 || empties
-                    && !self
-                        .form
-                        .overloads()
-                        .any(|(case, _)| self.cell(&case.varied(Variation::Immediate(at, 0))).is_some())
+                    && !self.form.overloads().any(|(case, _)| {
+                        self.cell(&case.varied(Variation::Immediate(at, 0)))
+                            .is_some()
+                    })
             {
                 return Answer::Unknown(Gap::Immediate(at));
             }
@@ -258,7 +345,9 @@ impl Question<'_> {
     }
 
     fn immediate(&self, at: usize) -> Answer {
-        let Some(value) = self.usage.literal(at) else { return Answer::Legal };
+        let Some(value) = self.usage.literal(at) else {
+            return Answer::Legal;
+        };
         match self.measured_immediate(at, value) {
             Answer::Legal if self.doubts.success(at, value) => Answer::Unknown(Gap::Immediate(at)),
             answer => answer,
@@ -270,14 +359,29 @@ impl Question<'_> {
         let own = self.sweep(&self.plain, at);
         let exact = own.iter().any(|&(tried, _)| tried == value);
         let any = Case::of_any_overload(Variation::Unused);
-        let tried = if exact || own.len() > 1 { own } else { self.sweep(&any, at) };
+        let tried = if exact || own.len() > 1 {
+            own
+        } else {
+            self.sweep(&any, at)
+        };
         if !tried.is_empty() {
             return self.among(&tried, at, value);
         }
-        let others = self.form.overloads().filter(|(_, row)| row.at(self.index) == Some(Outcome::Ok));
-        let sweeps = others.map(|(case, _)| self.sweep(case, at)).filter(|tried| tried.len() > 1);
+        let others = self
+            .form
+            .overloads()
+            .filter(|(_, row)| row.at(self.index) == Some(Outcome::Ok));
+        let sweeps = others
+            .map(|(case, _)| self.sweep(case, at))
+            .filter(|tried| tried.len() > 1);
         let answers = sweeps.map(|tried| self.among(&tried, at, value));
-        let agreed = |one, other| if one == other { one } else { Answer::Unknown(Gap::Immediate(at)) };
+        let agreed = |one, other| {
+            if one == other {
+                one
+            } else {
+                Answer::Unknown(Gap::Immediate(at))
+            }
+        };
         answers.reduce(agreed).unwrap_or(Answer::Legal)
     }
 
@@ -288,12 +392,18 @@ impl Question<'_> {
         let all_fail = |side: &[(i64, Outcome)]| side.iter().all(|(_, outcome)| !outcome.is_ok());
         match (below.last(), above.first()) {
             (_, Some(&(next, Outcome::Ok))) if next == value => Answer::Legal,
-            (_, Some(&(next, failure))) if next == value => Answer::Illegal(Cause::Immediate(at), failure),
-            (None | Some((_, Outcome::Ok)), None | Some((_, Outcome::Ok))) => Answer::Legal,
-            (Some(&(_, failure)), _) if !failure.is_ok() && value > 0 && self.is_closed(tried, above) => {
+            (_, Some(&(next, failure))) if next == value => {
                 Answer::Illegal(Cause::Immediate(at), failure)
             }
-            (_, Some(&(_, failure))) if !failure.is_ok() && value < 0 && self.is_closed(tried, below) => {
+            (None | Some((_, Outcome::Ok)), None | Some((_, Outcome::Ok))) => Answer::Legal,
+            (Some(&(_, failure)), _)
+                if !failure.is_ok() && value > 0 && self.is_closed(tried, above) =>
+            {
+                Answer::Illegal(Cause::Immediate(at), failure)
+            }
+            (_, Some(&(_, failure)))
+                if !failure.is_ok() && value < 0 && self.is_closed(tried, below) =>
+            {
                 Answer::Illegal(Cause::Immediate(at), failure)
             }
             _ if all_fail(tried) => Answer::Unknown(Gap::Overload),

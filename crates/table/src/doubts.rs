@@ -23,16 +23,24 @@ impl Doubts<'_> {
             // No such scheduling strategy exists.
             "iglp.opt" => !(0..=3).contains(&value),
             // The high half is taken, of an operand that may be in a scalar register.
-            "interp.inreg.p10.f16" | "interp.inreg.p2.f16" | "interp.p10.rtz.f16" | "interp.p2.rtz.f16" => {
-                value != 0 && self.usage.arguments[..at].iter().any(|each| each.operand != Operand::PerLane)
+            "interp.inreg.p10.f16"
+            | "interp.inreg.p2.f16"
+            | "interp.p10.rtz.f16"
+            | "interp.p2.rtz.f16" => {
+                value != 0
+                    && self.usage.arguments[..at]
+                        .iter()
+                        .any(|each| each.operand != Operand::PerLane)
             }
             // No instruction copies from a 32-bit pointer, but the selector makes one up for some operands.
-            "load.to.lds" | "load.async.to.lds" => {
-                ["(2)", "(3)", "(5)", "(6)"].iter().any(|space| self.usage.arguments[0].ty.ends_with(space))
-            }
+            "load.to.lds" | "load.async.to.lds" => ["(2)", "(3)", "(5)", "(6)"]
+                .iter()
+                .any(|space| self.usage.arguments[0].ty.ends_with(space)),
             // A fault's status needs a member of the result to go to.
             _ if self.is_fault_control(at) => {
-                self.reports_faults() && self.usage.result != "void" && !self.usage.result.starts_with('{')
+                self.reports_faults()
+                    && self.usage.result != "void"
+                    && !self.usage.result.starts_with('{')
             }
             _ => image::needs_a_channel(&self.op.name) && (at, value) == (0, 0),
         }
@@ -59,7 +67,10 @@ impl Doubts<'_> {
                 self.place.processor.family() == Family::Cdna5
                     && at + 1 == arguments.len()
                     && arguments.iter().any(|each| each.ty == "ptr addrspace(1)")
-                    && self.usage.literal(at).is_some_and(|policy| policy & SCALES_OFFSET != 0)
+                    && self
+                        .usage
+                        .literal(at)
+                        .is_some_and(|policy| policy & SCALES_OFFSET != 0)
             }
             // A write to the low byte of the mode register is dropped if no instruction reads the mode.
             (Cause::PerLaneOperand(_), "s.setreg") => self
@@ -83,7 +94,8 @@ impl Doubts<'_> {
     }
 
     fn reports_faults(self) -> bool {
-        self.fields.is_some_and(|fields| self.usage.literal(fields.fault_control) == Some(1))
+        self.fields
+            .is_some_and(|fields| self.usage.literal(fields.fault_control) == Some(1))
     }
 
     fn is_fault_control(self, at: usize) -> bool {

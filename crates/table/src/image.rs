@@ -30,14 +30,28 @@ impl Fields {
     /// The fields of the intrinsic `name`, if it is an image op.
     pub fn of(name: &str, signature: &Signature) -> Option<Self> {
         let fault_control = signature.parameters.len().checked_sub(2);
-        let fault_control = fault_control.filter(|_| name.contains(".image.") && !name.contains("bvh"))?;
-        let channels = signature.immediates().next().filter(|_| !name.contains(".atomic."));
-        Some(Self { channels, fault_control, policy: fault_control + 1 })
+        let fault_control =
+            fault_control.filter(|_| name.contains(".image.") && !name.contains("bvh"))?;
+        let channels = signature
+            .immediates()
+            .next()
+            .filter(|_| !name.contains(".atomic."));
+        Some(Self {
+            channels,
+            fault_control,
+            policy: fault_control + 1,
+        })
     }
 
     /// `usage`, a call of `op` on the data type `data`, with measured values that LLVM treats as it does its own.
     /// Of the cache policy it keeps one bit that `fails`, if there is one.
-    pub(crate) fn reduce(self, op: &Op, usage: &Usage, data: &str, fails: impl Fn(i64) -> bool) -> Usage {
+    pub(crate) fn reduce(
+        self,
+        op: &Op,
+        usage: &Usage,
+        data: &str,
+        fails: impl Fn(i64) -> bool,
+    ) -> Usage {
         let mut reduced = usage.clone();
         let mut replace = |at: usize, by: &dyn Fn(i64) -> i64| {
             if let Some(value) = usage.literal(at) {
@@ -46,10 +60,15 @@ impl Fields {
         };
         let data = types::members(data).map_or(data, |members| members[0]);
         let room = types::short_vector(data).map_or(1, |(length, _)| length);
-        let (has_fault_control, has_data) =
-            (usage.literal(self.fault_control).is_some_and(|bits| bits != 0), !op.name.ends_with(".nortn"));
-        let is_dropped =
-            op.pure && !has_fault_control && self.channels.and_then(|at| usage.literal(at)) == Some(0);
+        let (has_fault_control, has_data) = (
+            usage
+                .literal(self.fault_control)
+                .is_some_and(|bits| bits != 0),
+            !op.name.ends_with(".nortn"),
+        );
+        let is_dropped = op.pure
+            && !has_fault_control
+            && self.channels.and_then(|at| usage.literal(at)) == Some(0);
         self.channels.into_iter().for_each(|at| {
             replace(at, &|mask| match (mask as u32).count_ones() {
                 0 if is_dropped || needs_a_channel(&op.name) => 0,
@@ -62,8 +81,16 @@ impl Fields {
         });
         replace(self.policy, &|bits| {
             let highest = POLICY_BITS[POLICY_BITS.len() - 1];
-            let bits = bits & (highest - 1) | if bits & i64::from(i32::MAX) >= highest { highest } else { 0 };
-            POLICY_BITS.into_iter().find(|&bit| !is_dropped && bits & bit != 0 && fails(bit)).unwrap_or(0)
+            let bits = bits & (highest - 1)
+                | if bits & i64::from(i32::MAX) >= highest {
+                    highest
+                } else {
+                    0
+                };
+            POLICY_BITS
+                .into_iter()
+                .find(|&bit| !is_dropped && bits & bit != 0 && fails(bit))
+                .unwrap_or(0)
         });
         reduced
     }

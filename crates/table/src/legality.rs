@@ -32,9 +32,14 @@ pub trait Legality: Send + Sync {
     /// The intrinsic that LLVM takes `callee` for: the one of that name, else the overloaded one
     /// whose name is its longest prefix.
     fn resolve(&self, callee: &str) -> Option<Arc<Op>> {
-        let overloaded =
-            |op: &Arc<Op>| op.forms.is_empty() || op.forms.iter().any(|form| form.signature.slots() > 0);
+        let overloaded = |op: &Arc<Op>| {
+            op.forms.is_empty() || op.forms.iter().any(|form| form.signature.slots() > 0)
+        };
         let mut prefixes = callee.rmatch_indices('.').map(|(end, _)| &callee[..end]);
-        self.op(callee).or_else(|| prefixes.find_map(|prefix| self.op(prefix)).filter(overloaded))
+        self.op(callee).or_else(|| {
+            prefixes
+                .find_map(|prefix| self.op(prefix))
+                .filter(overloaded)
+        })
     }
 }

@@ -21,9 +21,13 @@ impl Row {
     pub(crate) fn at_or_refused(&self, index: usize) -> Option<Outcome> {
         let is_refused = || {
             self.0.contains(&Outcome::Rejected.symbol())
-                && self.0.iter().all(|cell| [UNMEASURED, Outcome::Rejected.symbol()].contains(cell))
+                && self
+                    .0
+                    .iter()
+                    .all(|cell| [UNMEASURED, Outcome::Rejected.symbol()].contains(cell))
         };
-        self.at(index).or_else(|| is_refused().then_some(Outcome::Rejected))
+        self.at(index)
+            .or_else(|| is_refused().then_some(Outcome::Rejected))
     }
 
     /// Whether the case compiles at some place.
@@ -34,7 +38,12 @@ impl Row {
 
 impl FromIterator<Option<Outcome>> for Row {
     fn from_iter<I: IntoIterator<Item = Option<Outcome>>>(cells: I) -> Self {
-        Self(cells.into_iter().map(|cell| cell.map_or(UNMEASURED, Outcome::symbol)).collect())
+        Self(
+            cells
+                .into_iter()
+                .map(|cell| cell.map_or(UNMEASURED, Outcome::symbol))
+                .collect(),
+        )
     }
 }
 
@@ -50,7 +59,9 @@ pub struct Form {
 impl Form {
     /// The plain case of each measured overload.
     pub fn overloads(&self) -> impl Iterator<Item = (&Case, &Row)> {
-        self.cases.iter().filter(|(case, _)| case.variation.is_none())
+        self.cases
+            .iter()
+            .filter(|(case, _)| case.variation.is_none())
     }
 }
 
@@ -80,7 +91,9 @@ impl Op {
 
     /// The position of `place` in every row.
     pub fn index_of(&self, place: Place) -> Option<usize> {
-        self.places.iter().position(|&candidate| candidate == Some(place))
+        self.places
+            .iter()
+            .position(|&candidate| candidate == Some(place))
     }
 
     /// Whether any case compiles at `place`; `None` if none was measured there. A call that only compiles
@@ -88,31 +101,56 @@ impl Op {
     pub fn works_at(&self, place: Place) -> Option<bool> {
         let index = self.index_of(place)?;
         let real = |(case, _): &(&Case, &Row)| {
-            !matches!(case.variation, Some(Variation::Constant | Variation::Immediate(..)))
+            !matches!(
+                case.variation,
+                Some(Variation::Constant | Variation::Immediate(..))
+            )
         };
-        let calls = self.forms.iter().flat_map(|form| form.cases.iter().filter(real).map(|(_, row)| row));
-        calls.chain(self.constructs.values()).filter_map(|row| row.at(index)).map(Outcome::is_ok).max()
+        let calls = self
+            .forms
+            .iter()
+            .flat_map(|form| form.cases.iter().filter(real).map(|(_, row)| row));
+        calls
+            .chain(self.constructs.values())
+            .filter_map(|row| row.at(index))
+            .map(Outcome::is_ok)
+            .max()
     }
 
     /// Whether any case compiles at any place.
     pub fn works_somewhere(&self) -> bool {
-        self.places.iter().flatten().any(|&place| self.works_at(place) == Some(true))
+        self.places
+            .iter()
+            .flatten()
+            .any(|&place| self.works_at(place) == Some(true))
     }
 
     /// The plain cases that compile at `place`.
     pub fn working_overloads(&self, place: Place) -> Vec<&Case> {
-        let Some(index) = self.index_of(place) else { return Vec::new() };
+        let Some(index) = self.index_of(place) else {
+            return Vec::new();
+        };
         let overloads = self.forms.iter().flat_map(Form::overloads);
-        overloads.filter(|(_, row)| row.at(index) == Some(Outcome::Ok)).map(|(case, _)| case).collect()
+        overloads
+            .filter(|(_, row)| row.at(index) == Some(Outcome::Ok))
+            .map(|(case, _)| case)
+            .collect()
     }
 
     /// The measured values of immediate `operand` that compile at `place`, in order.
     pub fn working_values(&self, operand: usize, place: Place) -> Vec<i64> {
-        let Some(index) = self.index_of(place) else { return Vec::new() };
+        let Some(index) = self.index_of(place) else {
+            return Vec::new();
+        };
         let mut values = Vec::new();
         for (case, row) in self.forms.iter().flat_map(|form| &form.cases) {
             if row.at(index) == Some(Outcome::Ok) {
-                values.extend(case.selectors.iter().filter(|(at, _)| *at == operand).map(|(_, value)| value));
+                values.extend(
+                    case.selectors
+                        .iter()
+                        .filter(|(at, _)| *at == operand)
+                        .map(|(_, value)| value),
+                );
                 match case.variation {
                     Some(Variation::Immediate(at, value)) if at == operand => values.push(value),
                     _ => {}
@@ -133,8 +171,14 @@ impl Op {
 impl Signature {
     /// The operand that gives the bytes a lane moves, if `op` is a direct copy to LDS that has one.
     pub fn size_operand(&self, op: &str) -> Option<usize> {
-        const SIZED: [&str; 4] =
-            [".load.lds", ".load.async.lds", "amdgcn.load.to.lds", "amdgcn.load.async.to.lds"];
-        self.immediates().next().filter(|_| SIZED.iter().any(|suffix| op.ends_with(suffix)))
+        const SIZED: [&str; 4] = [
+            ".load.lds",
+            ".load.async.lds",
+            "amdgcn.load.to.lds",
+            "amdgcn.load.async.to.lds",
+        ];
+        self.immediates()
+            .next()
+            .filter(|_| SIZED.iter().any(|suffix| op.ends_with(suffix)))
     }
 }

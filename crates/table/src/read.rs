@@ -28,11 +28,16 @@ pub(crate) fn header(text: &str) -> Result<Header, FormatError> {
     let at = |line: usize| move |message: String| FormatError { line, message };
     let field = |line: usize, key: &str| {
         let value = lines.get(line - 1).and_then(|text| text.strip_prefix(key));
-        value.map(str::trim).ok_or_else(|| at(line)(format!("expected a line that starts with `{key}`")))
+        value
+            .map(str::trim)
+            .ok_or_else(|| at(line)(format!("expected a line that starts with `{key}`")))
     };
-    let version = field(1, MAGIC).map_err(|_| at(1)("this is not a table from `wavegate measure`".into()))?;
+    let version =
+        field(1, MAGIC).map_err(|_| at(1)("this is not a table from `wavegate measure`".into()))?;
     if version.parse() != Ok(VERSION) {
-        return Err(at(1)(format!("the format has version {version}, and this wavegate reads {VERSION}")));
+        return Err(at(1)(format!(
+            "the format has version {version}, and this wavegate reads {VERSION}"
+        )));
     }
     Ok(Header {
         compiler: Compiler {
@@ -40,16 +45,24 @@ pub(crate) fn header(text: &str) -> Result<Header, FormatError> {
             build: field(3, "build")?.into(),
         },
         complete: field(4, "names")? == "complete",
-        places: field(5, "places")?.split_whitespace().map(place).collect::<Result<_, _>>().map_err(at(5))?,
-        lacks: field(6, "lacks")?.split_whitespace().map(str::to_owned).collect(),
+        places: field(5, "places")?
+            .split_whitespace()
+            .map(place)
+            .collect::<Result<_, _>>()
+            .map_err(at(5))?,
+        lacks: field(6, "lacks")?
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect(),
     })
 }
 
 fn place(text: &str) -> Result<Option<Place>, String> {
-    let parts =
-        text.split_once('/').and_then(|(name, lanes)| Some((name, Wave::from_lanes(lanes.parse().ok()?)?)));
-    let (name, wave) =
-        parts.ok_or_else(|| format!("`{text}` is not a processor and wave size like `gfx942/64`"))?;
+    let parts = text
+        .split_once('/')
+        .and_then(|(name, lanes)| Some((name, Wave::from_lanes(lanes.parse().ok()?)?)));
+    let (name, wave) = parts
+        .ok_or_else(|| format!("`{text}` is not a processor and wave size like `gfx942/64`"))?;
     Ok(Processor::from_name(name).map(|processor| Place { processor, wave }))
 }
 
@@ -58,15 +71,25 @@ pub(crate) fn op(text: &str, places: &Arc<[Option<Place>]>) -> Result<Op, Format
     let mut lines = text.lines().zip(1..);
     let mut words = lines.next().map_or("", |(line, _)| line).split(' ');
     let (Some("op"), Some(name)) = (words.next(), words.next()) else {
-        return Err(FormatError { line: 1, message: "expected `op` and a name".into() });
+        return Err(FormatError {
+            line: 1,
+            message: "expected `op` and a name".into(),
+        });
     };
-    let mut op =
-        Op { name: name.into(), pure: words.next() == Some("pure"), places: places.clone(), ..Op::default() };
+    let mut op = Op {
+        name: name.into(),
+        pure: words.next() == Some("pure"),
+        places: places.clone(),
+        ..Op::default()
+    };
     for (text, line) in lines {
         let read = match (text.strip_prefix("sig "), text.strip_prefix(' ')) {
-            (Some(signature), _) => {
-                signature.parse().map(|signature| op.forms.push(Form { signature, cases: BTreeMap::new() }))
-            }
+            (Some(signature), _) => signature.parse().map(|signature| {
+                op.forms.push(Form {
+                    signature,
+                    cases: BTreeMap::new(),
+                })
+            }),
             (_, Some(row)) => add_row(&mut op, row),
             _ => break,
         };
@@ -79,19 +102,25 @@ fn add_row(op: &mut Op, text: &str) -> Result<(), String> {
     let mut words = text.split(' ');
     let cells = words.next().unwrap_or_default().as_bytes();
     if cells.len() != op.places.len() {
-        return Err(format!("the row has {} cells for {} places", cells.len(), op.places.len()));
+        return Err(format!(
+            "the row has {} cells for {} places",
+            cells.len(),
+            op.places.len()
+        ));
     }
-    if let Some(&cell) =
-        cells.iter().find(|&&cell| cell != UNMEASURED && Outcome::from_symbol(cell).is_none())
+    if let Some(&cell) = cells
+        .iter()
+        .find(|&&cell| cell != UNMEASURED && Outcome::from_symbol(cell).is_none())
     {
         return Err(format!("`{}` is not an outcome", cell.escape_ascii()));
     }
     let row = Row(cells.into());
     for name in words {
         match op.forms.last_mut() {
-            Some(form) => {
-                form.cases.insert(Case::parse(name).ok_or(format!("`{name}` is not a case"))?, row.clone())
-            }
+            Some(form) => form.cases.insert(
+                Case::parse(name).ok_or(format!("`{name}` is not a case"))?,
+                row.clone(),
+            ),
             None => op.constructs.insert(name.to_owned(), row.clone()),
         };
     }
@@ -102,8 +131,10 @@ fn add_row(op: &mut Op, text: &str) -> Result<(), String> {
 pub(crate) fn row_of<'a>(block: &'a str, case: &str) -> Option<&'a str> {
     let (bytes, word) = (block.as_bytes(), format!(" {case}"));
     let is_whole = |&at: &usize| matches!(bytes.get(at + word.len()), None | Some(b' ' | b'\n'));
-    memchr::memmem::find_iter(bytes, &word).filter(is_whole).find_map(|at| {
-        let line = memchr::memrchr(b'\n', &bytes[..at])? + 1;
-        block.get(line + 1..at)?.split(' ').next()
-    })
+    memchr::memmem::find_iter(bytes, &word)
+        .filter(is_whole)
+        .find_map(|at| {
+            let line = memchr::memrchr(b'\n', &bytes[..at])? + 1;
+            block.get(line + 1..at)?.split(' ').next()
+        })
 }

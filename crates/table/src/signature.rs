@@ -31,7 +31,11 @@ impl Signature {
     /// How many overloaded types there are.
     pub fn slots(&self) -> usize {
         let result = types::members(&self.result).unwrap_or_else(|| vec![&self.result]);
-        let all = result.into_iter().chain(self.parameters.iter().map(|parameter| parameter.ty.as_str()));
+        let all = result.into_iter().chain(
+            self.parameters
+                .iter()
+                .map(|parameter| parameter.ty.as_str()),
+        );
         all.filter_map(slot).max().map_or(0, |last| last + 1)
     }
 
@@ -57,15 +61,25 @@ impl Signature {
             _ => vec![(self.result.as_str(), usage.result.as_str())],
         };
         pairs.extend(
-            self.parameters.iter().zip(&usage.arguments).map(|(p, a)| (p.ty.as_str(), a.ty.as_str())),
+            self.parameters
+                .iter()
+                .zip(&usage.arguments)
+                .map(|(p, a)| (p.ty.as_str(), a.ty.as_str())),
         );
 
         let mut bound = vec![None; self.slots()];
-        let fits = pairs.into_iter().all(|(expected, found)| match slot(expected) {
-            Some(index) => *bound[index].get_or_insert(found) == found,
-            None => expected == DERIVED || expected == found,
-        });
-        fits.then(|| bound.into_iter().map(|ty| types::shorten(ty.unwrap_or(DERIVED))).collect())
+        let fits = pairs
+            .into_iter()
+            .all(|(expected, found)| match slot(expected) {
+                Some(index) => *bound[index].get_or_insert(found) == found,
+                None => expected == DERIVED || expected == found,
+            });
+        fits.then(|| {
+            bound
+                .into_iter()
+                .map(|ty| types::shorten(ty.unwrap_or(DERIVED)))
+                .collect()
+        })
     }
 
     /// A call of `op` with these short types in the slots, its result used and its operands unspecified.
@@ -79,12 +93,17 @@ impl Signature {
         };
         let result = match types::members(&self.result) {
             Some(members) => {
-                format!("{{ {} }}", members.into_iter().map(fill).collect::<Vec<_>>().join(", "))
+                format!(
+                    "{{ {} }}",
+                    members.into_iter().map(fill).collect::<Vec<_>>().join(", ")
+                )
             }
             None => fill(&self.result),
         };
-        let argument =
-            |parameter: &Parameter| Argument { ty: fill(&parameter.ty), operand: Operand::Unspecified };
+        let argument = |parameter: &Parameter| Argument {
+            ty: fill(&parameter.ty),
+            operand: Operand::Unspecified,
+        };
         Usage {
             callee: op.to_owned(),
             result_used: result != "void",
@@ -100,7 +119,13 @@ fn slot(ty: &str) -> Option<usize> {
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let spell = |p: &Parameter| if p.immediate { format!("imm {}", p.ty) } else { p.ty.clone() };
+        let spell = |p: &Parameter| {
+            if p.immediate {
+                format!("imm {}", p.ty)
+            } else {
+                p.ty.clone()
+            }
+        };
         let mut parameters: Vec<_> = self.parameters.iter().map(spell).collect();
         parameters.extend(self.variadic.then(|| "...".to_owned()));
         write!(f, "{} ({})", self.result, parameters.join(", "))
@@ -111,13 +136,18 @@ impl FromStr for Signature {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.strip_suffix(')').and_then(|text| text.split_once(" ("));
+        let parts = text
+            .strip_suffix(')')
+            .and_then(|text| text.split_once(" ("));
         let (result, list) = parts.ok_or_else(|| format!("`{text}` is not a signature"))?;
         let mut list: Vec<_> = list.split(", ").filter(|ty| !ty.is_empty()).collect();
         let variadic = list.pop_if(|ty| *ty == "...").is_some();
         let parameter = |text: &str| {
             let ty = text.strip_prefix("imm ");
-            Parameter { ty: ty.unwrap_or(text).to_owned(), immediate: ty.is_some() }
+            Parameter {
+                ty: ty.unwrap_or(text).to_owned(),
+                immediate: ty.is_some(),
+            }
         };
         Ok(Self {
             result: result.to_owned(),

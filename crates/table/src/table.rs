@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use wavegate_target::Processor;
 
 use crate::{
-    Answer, Cause, Column, Compiler, Construct, FormatError, Gap, Header, Legality, Op, Outcome, Place,
-    Usage, decide,
+    Answer, Cause, Column, Compiler, Construct, FormatError, Gap, Header, Legality, Op, Outcome,
+    Place, Usage, decide,
     read::{self, HEADER_LINES},
     write::END,
 };
@@ -22,7 +22,8 @@ const BLOCK: &str = "\nop ";
 
 static BUILT_IN: LazyLock<Vec<Table>> = LazyLock::new(|| {
     let texts: &[&str] = include!(concat!(env!("OUT_DIR"), "/tables.rs"));
-    let open = |&text: &&'static str| Table::open(text.into()).expect("a test reads every built-in table");
+    let open =
+        |&text: &&'static str| Table::open(text.into()).expect("a test reads every built-in table");
     let mut tables: Vec<_> = texts.iter().map(open).collect();
     tables.sort_by_key(|table| table.header.compiler.column);
     tables
@@ -35,7 +36,9 @@ pub fn built_in() -> &'static [Table] {
 
 /// The built-in table of `column`.
 pub fn built_in_column(column: Column) -> Option<&'static Table> {
-    built_in().iter().find(|table| table.header.compiler.column == column)
+    built_in()
+        .iter()
+        .find(|table| table.header.compiler.column == column)
 }
 
 /// What one compiler was measured to accept.
@@ -51,24 +54,39 @@ pub struct Table {
 impl Table {
     /// Reads a table and checks all of it.
     pub fn parse(text: &str) -> Result<Self, FormatError> {
-        let table = Self::open(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into())?;
+        let table = Self::open(
+            text.trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n")
+                .into(),
+        )?;
         let text = table.text.trim_end();
         let (mut offset, mut previous) = (0, "");
         for (content, line) in text.split('\n').zip(1..) {
-            let fault = |message: &str| Err(FormatError { line, message: message.to_owned() });
+            let fault = |message: &str| {
+                Err(FormatError {
+                    line,
+                    message: message.to_owned(),
+                })
+            };
             let is_last = offset + content.len() == text.len();
-            if let Some(name) = content.strip_prefix("op ").map(first_word).filter(|_| !is_last) {
+            if let Some(name) = content
+                .strip_prefix("op ")
+                .map(first_word)
+                .filter(|_| !is_last)
+            {
                 if name <= previous {
                     return fault("the ops are not in sorted order");
                 }
                 previous = name;
-                read::op(&text[offset..], &table.places)
-                    .map_err(|error| FormatError { line: line + error.line - 1, ..error })?;
+                read::op(&text[offset..], &table.places).map_err(|error| FormatError {
+                    line: line + error.line - 1,
+                    ..error
+                })?;
             } else if is_last && content != END {
                 return fault("the table is cut short: its last line is not `end`");
             } else if line > HEADER_LINES && !is_last {
-                let continues_op =
-                    !previous.is_empty() && (content.starts_with(' ') || content.starts_with("sig "));
+                let continues_op = !previous.is_empty()
+                    && (content.starts_with(' ') || content.starts_with("sig "));
                 if !continues_op {
                     return fault("expected `op`, `sig` or a row");
                 }
@@ -80,7 +98,12 @@ impl Table {
 
     fn open(text: Cow<'static, str>) -> Result<Self, FormatError> {
         let header = read::header(&text)?;
-        Ok(Self { places: header.places.as_slice().into(), text, header, read: Mutex::default() })
+        Ok(Self {
+            places: header.places.as_slice().into(),
+            text,
+            header,
+            read: Mutex::default(),
+        })
     }
 
     /// What the table says of itself.
@@ -95,15 +118,23 @@ impl Table {
 
     /// The lines of op `name`, by binary search over the bytes of the text, whose blocks are sorted.
     fn block(&self, name: &str) -> Option<&str> {
-        let next_block =
-            |from: usize| memmem::find(&self.text.as_bytes()[from..], BLOCK.as_bytes()).map(|at| from + at);
+        let next_block = |from: usize| {
+            memmem::find(&self.text.as_bytes()[from..], BLOCK.as_bytes()).map(|at| from + at)
+        };
         let (mut low, mut high) = (0, self.text.len());
         while low < high {
             let middle = low + (high - low) / 2;
             let block = next_block(middle).filter(|&block| block < high);
-            match block.map(|block| (first_word(&self.text[block + BLOCK.len()..]).cmp(name), block)) {
+            match block.map(|block| {
+                (
+                    first_word(&self.text[block + BLOCK.len()..]).cmp(name),
+                    block,
+                )
+            }) {
                 Some((Ordering::Equal, block)) => {
-                    return Some(&self.text[block + 1..next_block(block + 1).unwrap_or(self.text.len())]);
+                    return Some(
+                        &self.text[block + 1..next_block(block + 1).unwrap_or(self.text.len())],
+                    );
                 }
                 Some((Ordering::Less, block)) => low = block + 1,
                 Some((Ordering::Greater, _)) | None => high = middle,
@@ -129,10 +160,19 @@ impl Legality for Table {
     }
 
     fn knows(&self, processor: Processor) -> Option<bool> {
-        if self.places.iter().flatten().any(|place| place.processor == processor) {
+        if self
+            .places
+            .iter()
+            .flatten()
+            .any(|place| place.processor == processor)
+        {
             return Some(true);
         }
-        self.header.lacks.iter().any(|name| name == processor.name()).then_some(false)
+        self.header
+            .lacks
+            .iter()
+            .any(|name| name == processor.name())
+            .then_some(false)
     }
 
     fn recorded(&self) -> &dyn Legality {
@@ -148,15 +188,22 @@ impl Legality for Table {
         if let Some(op) = read.get(name) {
             return op.clone();
         }
-        let op = self.block(name).and_then(|block| read::op(block, &self.places).ok());
-        read.entry(name.to_owned()).or_insert(op.map(Arc::new)).clone()
+        let op = self
+            .block(name)
+            .and_then(|block| read::op(block, &self.places).ok());
+        read.entry(name.to_owned())
+            .or_insert(op.map(Arc::new))
+            .clone()
     }
 
     fn call(&self, usage: &Usage, place: Place) -> Answer {
         if let Some(answer) = self.unknown_processor(place) {
             return answer;
         }
-        match self.resolve(&usage.callee).map(|op| decide::call(&op, usage, place)) {
+        match self
+            .resolve(&usage.callee)
+            .map(|op| decide::call(&op, usage, place))
+        {
             // The callee may be an unlisted intrinsic whose name starts with a listed one's.
             None | Some(Answer::Illegal(Cause::Signature, _)) if !self.header.complete => {
                 Answer::Unknown(Gap::Op)
@@ -164,7 +211,9 @@ impl Legality for Table {
             // Its signature was borrowed from another LLVM, and is no longer this one's.
             Some(Answer::Illegal(_, Outcome::Rejected))
                 if !self.header.complete
-                    && self.resolve(&usage.callee).is_some_and(|op| !op.works_somewhere()) =>
+                    && self
+                        .resolve(&usage.callee)
+                        .is_some_and(|op| !op.works_somewhere()) =>
             {
                 Answer::Unknown(Gap::Op)
             }
@@ -177,10 +226,16 @@ impl Legality for Table {
         if let Some(answer) = self.unknown_processor(place) {
             return answer;
         }
-        let Some(index) = self.places.iter().position(|&measured| measured == Some(place)) else {
+        let Some(index) = self
+            .places
+            .iter()
+            .position(|&measured| measured == Some(place))
+        else {
             return Answer::Unknown(Gap::Place);
         };
-        let Some(block) = self.block(&construct.family()) else { return Answer::Unknown(Gap::Op) };
+        let Some(block) = self.block(&construct.family()) else {
+            return Answer::Unknown(Gap::Op);
+        };
         let row = read::row_of(block, &construct.case())
             .or_else(|| read::row_of(block, &construct.nearest().case()));
         match row.and_then(|row| Outcome::from_symbol(*row.as_bytes().get(index)?)) {

@@ -26,11 +26,23 @@ pub fn members(ty: &str) -> Option<Vec<&str>> {
 pub fn shorten(ty: &str) -> String {
     if let Some((length, element)) = vector(ty) {
         format!("v{length}{}", shorten(element))
-    } else if let Some(members) = members(ty).filter(|members| members.iter().all(|ty| !ty.contains('{'))) {
-        format!("{{{}}}", members.into_iter().map(shorten).collect::<Vec<_>>().join("+"))
+    } else if let Some(members) =
+        members(ty).filter(|members| members.iter().all(|ty| !ty.contains('{')))
+    {
+        format!(
+            "{{{}}}",
+            members
+                .into_iter()
+                .map(shorten)
+                .collect::<Vec<_>>()
+                .join("+")
+        )
     } else if ty == "ptr" {
         "p0".to_owned()
-    } else if let Some(space) = ty.strip_prefix("ptr addrspace(").and_then(|rest| rest.strip_suffix(')')) {
+    } else if let Some(space) = ty
+        .strip_prefix("ptr addrspace(")
+        .and_then(|rest| rest.strip_suffix(')'))
+    {
         format!("p{space}")
     } else if let Some((_, short)) = FLOATS.iter().find(|(long, _)| *long == ty) {
         (*short).to_owned()
@@ -41,8 +53,16 @@ pub fn shorten(ty: &str) -> String {
 
 /// LLVM's spelling of the short type `ty`.
 pub fn spell(ty: &str) -> String {
-    if let Some(members) = members(ty).filter(|members| members.iter().all(|ty| !ty.contains('{'))) {
-        return format!("{{ {} }}", members.into_iter().map(spell).collect::<Vec<_>>().join(", "));
+    if let Some(members) = members(ty).filter(|members| members.iter().all(|ty| !ty.contains('{')))
+    {
+        return format!(
+            "{{ {} }}",
+            members
+                .into_iter()
+                .map(spell)
+                .collect::<Vec<_>>()
+                .join(", ")
+        );
     }
     let numbered = |prefix| {
         let rest = ty.strip_prefix(prefix)?;
@@ -55,7 +75,11 @@ pub fn spell(ty: &str) -> String {
         }
         (_, Some(("0", ""))) => "ptr".to_owned(),
         (_, Some((space, ""))) => format!("ptr addrspace({space})"),
-        _ => FLOATS.iter().find(|(_, short)| *short == ty).map_or(ty, |(long, _)| long).to_owned(),
+        _ => FLOATS
+            .iter()
+            .find(|(_, short)| *short == ty)
+            .map_or(ty, |(long, _)| long)
+            .to_owned(),
     }
 }
 
@@ -73,7 +97,10 @@ pub fn int_bits(ty: &str) -> Option<u32> {
 
 /// The short type `ty` as it stands in the name of an intrinsic.
 pub fn mangled(ty: &str) -> String {
-    members(ty).map_or_else(|| ty.to_owned(), |members| format!("sl_{}s", members.concat()))
+    members(ty).map_or_else(
+        || ty.to_owned(),
+        |members| format!("sl_{}s", members.concat()),
+    )
 }
 
 /// The measured short type that LLVM legalises as it does `ty`, in target-independent code: a long vector
@@ -84,7 +111,9 @@ pub fn nearest(ty: &str) -> String {
             Some(65..) => "v2i128".to_owned(),
             Some(bits) if !matches!(bits, 1 | 8 | 16 | 32 | 64) => "v4i4".to_owned(),
             _ if length == 1 => element.to_owned(),
-            _ if length == 2 || element == "f128" || element.starts_with('p') => format!("v2{element}"),
+            _ if length == 2 || element == "f128" || element.starts_with('p') => {
+                format!("v2{element}")
+            }
             _ => format!("v4{element}"),
         };
     }

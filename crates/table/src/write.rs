@@ -26,23 +26,44 @@ pub struct Header {
 
 /// The text of the table with this header and these ops.
 pub fn write<'a>(header: &Header, ops: impl IntoIterator<Item = &'a Op>) -> String {
-    let list = |items: Vec<String>| items.iter().flat_map(|item| [" ", item]).collect::<String>();
+    let list = |items: Vec<String>| {
+        items
+            .iter()
+            .flat_map(|item| [" ", item])
+            .collect::<String>()
+    };
     let mut text = format!(
         "{MAGIC} {VERSION}\nllvm {}\nbuild {}\nnames {}\nplaces{}\nlacks{}\n",
         header.compiler.column,
         header.compiler.build.replace(['\r', '\n'], " "),
-        if header.complete { "complete" } else { "partial" },
-        list(header.places.iter().map(|place| place.map_or("?/64".to_owned(), |p| p.to_string())).collect()),
+        if header.complete {
+            "complete"
+        } else {
+            "partial"
+        },
+        list(
+            header
+                .places
+                .iter()
+                .map(|place| place.map_or("?/64".to_owned(), |p| p.to_string()))
+                .collect()
+        ),
         list(header.lacks.clone()),
     );
     let mut ops: Vec<_> = ops.into_iter().collect();
     ops.sort_by_key(|op| &op.name);
     for op in ops {
         let _ = writeln!(text, "op {}{}", op.name, if op.pure { " pure" } else { "" });
-        write_rows(&mut text, op.constructs.iter().map(|(case, row)| (case.clone(), row)));
+        write_rows(
+            &mut text,
+            op.constructs.iter().map(|(case, row)| (case.clone(), row)),
+        );
         for form in &op.forms {
             let _ = writeln!(text, "sig {}", form.signature);
-            write_rows(&mut text, form.cases.iter().map(|(case, row)| (case.to_string(), row)));
+            write_rows(
+                &mut text,
+                form.cases.iter().map(|(case, row)| (case.to_string(), row)),
+            );
         }
     }
     text + END + "\n"
@@ -55,6 +76,11 @@ fn write_rows<'a>(text: &mut String, cases: impl Iterator<Item = (String, &'a Ro
         lines.entry(row).or_default().push(case);
     }
     for (row, cases) in lines {
-        let _ = writeln!(text, " {} {}", String::from_utf8_lossy(&row.0), cases.join(" "));
+        let _ = writeln!(
+            text,
+            " {} {}",
+            String::from_utf8_lossy(&row.0),
+            cases.join(" ")
+        );
     }
 }

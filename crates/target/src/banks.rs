@@ -36,13 +36,17 @@ impl Processor {
         }
         let repeat = |groups: &[u64], period: u32| {
             let starts = (0..wave.lanes()).step_by(period as usize);
-            starts.flat_map(|start| groups.iter().map(move |group| group << start)).collect()
+            starts
+                .flat_map(|start| groups.iter().map(move |group| group << start))
+                .collect()
         };
         let runs = |lanes: u32| repeat(&[u64::MAX >> (64 - lanes)], lanes);
         match (self.family(), bytes) {
             (Cdna3 | Rdna3, 16) => Some(repeat(&PAIRED_QUADS, 32)),
             (Cdna4, 16) => Some(repeat(&FOURFOLD_QUADS, 32)),
-            (Cdna3 | Cdna4 | Rdna3 | Rdna4, 4 | 8 | 16) => Some(runs(self.lds_banks() * BANK_BYTES / bytes)),
+            (Cdna3 | Cdna4 | Rdna3 | Rdna4, 4 | 8 | 16) => {
+                Some(runs(self.lds_banks() * BANK_BYTES / bytes))
+            }
             _ => None,
         }
     }
@@ -58,11 +62,16 @@ mod tests {
         for processor in Processor::all() {
             let wave = processor.default_wave();
             for bytes in [4, 8, 16] {
-                let Some(groups) = processor.lds_read_groups(wave, bytes) else { continue };
+                let Some(groups) = processor.lds_read_groups(wave, bytes) else {
+                    continue;
+                };
                 known += 1;
                 assert_eq!(groups.iter().sum::<u64>(), u64::MAX >> (64 - wave.lanes()));
                 for group in groups {
-                    assert_eq!(group.count_ones() * bytes, processor.lds_banks() * BANK_BYTES);
+                    assert_eq!(
+                        group.count_ones() * bytes,
+                        processor.lds_banks() * BANK_BYTES
+                    );
                 }
             }
         }
@@ -71,7 +80,11 @@ mod tests {
 
     #[test]
     fn what_was_not_measured_is_unknown() {
-        let groups = |name, wave| Processor::from_name(name).unwrap().lds_read_groups(wave, 16);
+        let groups = |name, wave| {
+            Processor::from_name(name)
+                .unwrap()
+                .lds_read_groups(wave, 16)
+        };
         assert_eq!(groups("gfx90a", Wave::W64), None);
         assert_eq!(groups("gfx1100", Wave::W64), None);
         assert_eq!(groups("gfx9-4-generic", Wave::W64), None);

@@ -102,12 +102,20 @@ impl DescriptorFormat {
 
     /// The lowest bit and the width of `num_records`.
     pub fn num_records_field(self) -> (u32, u32) {
-        if self == Self::Gfx1250 { (57, 45) } else { (64, 32) }
+        if self == Self::Gfx1250 {
+            (57, 45)
+        } else {
+            (64, 32)
+        }
     }
 
     /// The lowest bit and the width of the stride.
     pub fn stride_field(self) -> (u32, u32) {
-        if self == Self::Gfx1250 { (108, 14) } else { (48, 14) }
+        if self == Self::Gfx1250 {
+            (108, 14)
+        } else {
+            (48, 14)
+        }
     }
 }
 

@@ -79,11 +79,18 @@ impl Processor {
         } else {
             &[(1, " glc"), (2, " slc")]
         };
-        let hints: String =
-            hints.iter().filter(|(bit, _)| policy & bit != 0).map(|(_, hint)| *hint).collect();
+        let hints: String = hints
+            .iter()
+            .filter(|(bit, _)| policy & bit != 0)
+            .map(|(_, hint)| *hint)
+            .collect();
         let rest = format!(
             "{operands}{}{hints}",
-            if offset == 0 { String::new() } else { format!(" offset:{offset}") }
+            if offset == 0 {
+                String::new()
+            } else {
+                format!(" offset:{offset}")
+            }
         );
         match (is_buffer, self.names_lds_in_mnemonic()) {
             (true, _) => format!("buffer_load_{kind} {rest} lds"),
@@ -112,7 +119,9 @@ mod tests {
         let dense = |name| -> Vec<u32> {
             let processor = Processor::from_name(name).unwrap();
             let sizes = processor.direct_copy_sizes().iter().copied();
-            sizes.filter(|&size| processor.direct_copy().unwrap().packs_densely(size)).collect()
+            sizes
+                .filter(|&size| processor.direct_copy().unwrap().packs_densely(size))
+                .collect()
         };
         assert_eq!(dense("gfx942"), [4]);
         assert_eq!(dense("gfx950"), [4, 16]);

@@ -7,8 +7,9 @@ use crate::{Generation, Processor};
 /// Generic and retired processors are named only when the set holds nothing else, and their
 /// absence does not break a range.
 pub fn describe(processors: &[Processor]) -> String {
-    let sold: Vec<Processor> =
-        Processor::all().filter(|processor| !processor.is_generic() && !processor.is_retired()).collect();
+    let sold: Vec<Processor> = Processor::all()
+        .filter(|processor| !processor.is_generic() && !processor.is_retired())
+        .collect();
     let member = |processor: &Processor| processors.contains(processor);
     if sold.iter().all(member) {
         return "every target".to_owned();
@@ -20,7 +21,11 @@ pub fn describe(processors: &[Processor]) -> String {
         }
     }
     if phrases.is_empty() {
-        phrases.extend(Processor::all().filter(member).map(|processor| processor.to_string()));
+        phrases.extend(
+            Processor::all()
+                .filter(member)
+                .map(|processor| processor.to_string()),
+        );
     }
     match phrases.as_slice() {
         [] => "no target".to_owned(),
@@ -45,13 +50,23 @@ mod tests {
     use super::*;
 
     fn those(keep: impl Fn(Processor) -> bool) -> String {
-        describe(&Processor::all().filter(|&processor| keep(processor)).collect::<Vec<_>>())
+        describe(
+            &Processor::all()
+                .filter(|&processor| keep(processor))
+                .collect::<Vec<_>>(),
+        )
     }
 
     #[test]
     fn runs_and_generations_are_folded() {
-        assert_eq!(those(|p| p.generation() <= Generation::Gfx10), "gfx900 to gfx950 and gfx10");
-        assert_eq!(those(|p| p.name().starts_with("gfx103")), "gfx1030 to gfx1036");
+        assert_eq!(
+            those(|p| p.generation() <= Generation::Gfx10),
+            "gfx900 to gfx950 and gfx10"
+        );
+        assert_eq!(
+            those(|p| p.name().starts_with("gfx103")),
+            "gfx1030 to gfx1036"
+        );
         assert_eq!(
             those(|p| ["gfx908", "gfx90a", "gfx942", "gfx950"].contains(&p.name())),
             "gfx908, gfx90a, gfx942 and gfx950"

@@ -15,10 +15,19 @@ impl Processor {
 
     /// The DPP control by which each lane reads the lane whose index is its own xor `mask`, which is below 16.
     pub fn dpp_xor_control(self, mask: u32) -> Option<u32> {
-        const ON_GFX9: [(u32, u32); 6] =
-            [(1, 0xB1), (2, 0x4E), (3, 0x1B), (7, 0x141), (8, 0x128), (15, 0x140)];
+        const ON_GFX9: [(u32, u32); 6] = [
+            (1, 0xB1),
+            (2, 0x4E),
+            (3, 0x1B),
+            (7, 0x141),
+            (8, 0x128),
+            (15, 0x140),
+        ];
         match self.generation() {
-            Generation::Gfx9 => ON_GFX9.iter().find(|entry| entry.0 == mask).map(|entry| entry.1),
+            Generation::Gfx9 => ON_GFX9
+                .iter()
+                .find(|entry| entry.0 == mask)
+                .map(|entry| entry.1),
             _ => Some(0x160 + mask),
         }
     }

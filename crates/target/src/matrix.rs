@@ -204,7 +204,12 @@ mod tests {
 
     #[test]
     fn layouts_follow_the_published_formulas() {
-        let op = |target, name| Processor::from_name(target).unwrap().matrix_op(name).unwrap();
+        let op = |target, name| {
+            Processor::from_name(target)
+                .unwrap()
+                .matrix_op(name)
+                .unwrap()
+        };
         let mfma = op("gfx942", "llvm.amdgcn.mfma.f32.32x32x8f16");
         assert_eq!(mfma.operand_position(33, 2), (1, 6));
         assert_eq!(mfma.result_position(33, 6), (14, 1));

@@ -19,7 +19,17 @@ const fn op(
     layout: LaneLayout,
     families: &'static [Family],
 ) -> MatrixOp {
-    MatrixOp { intrinsic, m, n, k, a, b, accumulator, layout, families }
+    MatrixOp {
+        intrinsic,
+        m,
+        n,
+        k,
+        a,
+        b,
+        accumulator,
+        layout,
+        families,
+    }
 }
 
 #[rustfmt::skip]

@@ -113,14 +113,23 @@ impl Processor {
 
     /// How many lanes `ds_bpermute` reaches: on gfx10 and gfx11, only the lane's own half of a wave64.
     pub fn permute_lanes(self, wave: Wave) -> u32 {
-        if matches!(self.generation(), Generation::Gfx10 | Generation::Gfx11) { 32 } else { wave.lanes() }
+        if matches!(self.generation(), Generation::Gfx10 | Generation::Gfx11) {
+            32
+        } else {
+            wave.lanes()
+        }
     }
 
     /// The number by which the device libraries know it: 9402 for gfx942, 11000 for gfx11-generic.
     pub fn isa_version(self) -> u32 {
         let version = self.triple_version();
         let (major, rest) = version.split_once('.').unwrap_or((&version, ""));
-        let digit = |at| rest.chars().nth(at).and_then(|digit: char| digit.to_digit(16)).unwrap_or(0);
+        let digit = |at| {
+            rest.chars()
+                .nth(at)
+                .and_then(|digit: char| digit.to_digit(16))
+                .unwrap_or(0)
+        };
         major.parse().unwrap_or(0) * 1000 + digit(0) * 100 + digit(1)
     }
 

@@ -20,8 +20,18 @@ pub(crate) struct Row {
     pub products: &'static [&'static str],
 }
 
-const fn row(name: &'static str, family: Family, flags: u8, products: &'static [&'static str]) -> Row {
-    Row { name, family, flags, products }
+const fn row(
+    name: &'static str,
+    family: Family,
+    flags: u8,
+    products: &'static [&'static str],
+) -> Row {
+    Row {
+        name,
+        family,
+        flags,
+        products,
+    }
 }
 
 #[rustfmt::skip]

@@ -52,7 +52,10 @@ impl Target {
     /// Reads targets separated by `,` or `;`, in order and without repeats.
     pub fn parse_list(text: &str) -> Result<Vec<Target>, TargetError> {
         let mut targets = Vec::new();
-        for item in text.split([',', ';']).filter(|item| !item.trim().is_empty()) {
+        for item in text
+            .split([',', ';'])
+            .filter(|item| !item.trim().is_empty())
+        {
             let target = item.parse()?;
             if !targets.contains(&target) {
                 targets.push(target);
@@ -66,7 +69,9 @@ impl Target {
 
     /// The settings as LLVM features, such as `+sramecc` and `-xnack`.
     pub fn features(self) -> Vec<String> {
-        self.settings().map(|(name, sign)| format!("{sign}{name}")).collect()
+        self.settings()
+            .map(|(name, sign)| format!("{sign}{name}"))
+            .collect()
     }
 
     fn settings(self) -> impl Iterator<Item = (&'static str, char)> {
@@ -94,7 +99,11 @@ impl Target {
 
 impl From<Processor> for Target {
     fn from(processor: Processor) -> Target {
-        Target { processor, sramecc: None, xnack: None }
+        Target {
+            processor,
+            sramecc: None,
+            xnack: None,
+        }
     }
 }
 
@@ -113,7 +122,8 @@ impl FromStr for Target {
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.processor)?;
-        self.settings().try_for_each(|(name, sign)| write!(f, ":{name}{sign}"))
+        self.settings()
+            .try_for_each(|(name, sign)| write!(f, ":{name}{sign}"))
     }
 }
 
@@ -127,7 +137,10 @@ fn find_processor(name: &str) -> Result<Processor, TargetError> {
     let key = lookup_key(name);
     match known_names().find(|(known, _)| lookup_key(known) == key) {
         Some((_, processor)) => Ok(processor),
-        None => Err(TargetError::Unknown { name: name.to_owned(), suggestion: suggest(&key) }),
+        None => Err(TargetError::Unknown {
+            name: name.to_owned(),
+            suggestion: suggest(&key),
+        }),
     }
 }
 
@@ -144,7 +157,9 @@ fn lookup_key(name: &str) -> String {
     let squeezed = name.to_ascii_lowercase().replace([' ', '-', '_'], "");
     BRAND_WORDS
         .iter()
-        .fold(squeezed.as_str(), |rest, word| rest.strip_prefix(word).unwrap_or(rest))
+        .fold(squeezed.as_str(), |rest, word| {
+            rest.strip_prefix(word).unwrap_or(rest)
+        })
         .to_owned()
 }
 
@@ -170,7 +185,11 @@ mod tests {
 
     fn read(text: &str) -> String {
         match Target::parse_list(text) {
-            Ok(targets) => targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" "),
+            Ok(targets) => targets
+                .iter()
+                .map(Target::to_string)
+                .collect::<Vec<_>>()
+                .join(" "),
             Err(error) => error.to_string(),
         }
     }
@@ -178,7 +197,10 @@ mod tests {
     #[test]
     fn ids_products_and_lists_are_read_in_any_case() {
         assert_eq!(read("GFX942:XNACK-:sramecc+"), "gfx942:sramecc+:xnack-");
-        assert_eq!(read("mi300x; gfx942, Gfx11-Generic;"), "gfx942 gfx11-generic");
+        assert_eq!(
+            read("mi300x; gfx942, Gfx11-Generic;"),
+            "gfx942 gfx11-generic"
+        );
         assert_eq!(read("AMD Radeon RX 7900 XTX,rx9070xt"), "gfx1100 gfx1201");
         assert_eq!(read("Radeon AI PRO R9700,strix-halo"), "gfx1201 gfx1151");
     }

@@ -18,11 +18,19 @@ pub struct Waitcnt {
 /// Prints as the assembler does, `vmcnt(0) lgkmcnt(1)`, or `no wait`.
 impl fmt::Display for Waitcnt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let waits: Vec<String> = [("vmcnt", self.vmcnt), ("expcnt", self.expcnt), ("lgkmcnt", self.lgkmcnt)]
-            .into_iter()
-            .filter_map(|(name, count)| Some(format!("{name}({})", count?)))
-            .collect();
-        if waits.is_empty() { f.write_str("no wait") } else { f.write_str(&waits.join(" ")) }
+        let waits: Vec<String> = [
+            ("vmcnt", self.vmcnt),
+            ("expcnt", self.expcnt),
+            ("lgkmcnt", self.lgkmcnt),
+        ]
+        .into_iter()
+        .filter_map(|(name, count)| Some(format!("{name}({})", count?)))
+        .collect();
+        if waits.is_empty() {
+            f.write_str("no wait")
+        } else {
+            f.write_str(&waits.join(" "))
+        }
     }
 }
 
@@ -43,7 +51,9 @@ struct Field(u16);
 
 impl Field {
     fn positions(self) -> impl Iterator<Item = (usize, u32)> {
-        (0..u16::BITS).filter(move |bit| self.0 >> bit & 1 == 1).enumerate()
+        (0..u16::BITS)
+            .filter(move |bit| self.0 >> bit & 1 == 1)
+            .enumerate()
     }
 
     /// The value of all ones, which does not wait.
@@ -53,11 +63,16 @@ impl Field {
 
     fn encode(self, count: Option<u32>) -> u16 {
         let value = count.map_or(self.no_wait(), |count| count.min(self.no_wait()));
-        self.positions().map(|(from, to)| ((value >> from & 1) as u16) << to).sum()
+        self.positions()
+            .map(|(from, to)| ((value >> from & 1) as u16) << to)
+            .sum()
     }
 
     fn decode(self, bits: u16) -> Option<u32> {
-        let value = self.positions().map(|(to, from)| u32::from(bits >> from & 1) << to).sum();
+        let value = self
+            .positions()
+            .map(|(to, from)| u32::from(bits >> from & 1) << to)
+            .sum();
         (value != self.no_wait()).then_some(value)
     }
 }
@@ -84,7 +99,11 @@ impl WaitEncoding {
     /// What an operand waits for. Bits outside the fields are ignored.
     pub fn decode(self, bits: u16) -> Waitcnt {
         let [vmcnt, expcnt, lgkmcnt] = self.fields().map(|field| field.decode(bits));
-        Waitcnt { vmcnt, expcnt, lgkmcnt }
+        Waitcnt {
+            vmcnt,
+            expcnt,
+            lgkmcnt,
+        }
     }
 
     /// The bits that belong to no field.
@@ -136,20 +155,32 @@ mod tests {
     #[test]
     fn the_usual_waits_have_their_known_operands() {
         let operands = |vmcnt, lgkmcnt| {
-            WaitEncoding::ALL.map(|layout| layout.encode(Waitcnt { vmcnt, expcnt: None, lgkmcnt }))
+            WaitEncoding::ALL.map(|layout| {
+                layout.encode(Waitcnt {
+                    vmcnt,
+                    expcnt: None,
+                    lgkmcnt,
+                })
+            })
         };
         assert_eq!(operands(Some(0), None), [0x0F70, 0x3F70, 0x03F7]);
         assert_eq!(operands(None, Some(0)), [0xC07F, 0xC07F, 0xFC07]);
         assert_eq!(operands(Some(17), Some(0)), [0x4071, 0x4071, 0x4407]);
         assert_eq!(operands(Some(64), Some(64)), operands(None, None));
-        assert_eq!(WaitEncoding::Gfx11.decode(0x0F70).to_string(), "vmcnt(3) expcnt(0) lgkmcnt(55)");
+        assert_eq!(
+            WaitEncoding::Gfx11.decode(0x0F70).to_string(),
+            "vmcnt(3) expcnt(0) lgkmcnt(55)"
+        );
     }
 
     #[test]
     fn decoding_loses_only_unused_bits() {
         for layout in WaitEncoding::ALL {
             for bits in (0..=u16::MAX).step_by(7) {
-                assert_eq!(layout.encode(layout.decode(bits)), bits & !layout.unused_bits());
+                assert_eq!(
+                    layout.encode(layout.decode(bits)),
+                    bits & !layout.unused_bits()
+                );
             }
         }
     }

@@ -35,7 +35,9 @@ pub fn case_path(file: &str) -> PathBuf {
 /// Every row.
 pub fn cases() -> Vec<Case> {
     let text = fs::read_to_string(case_path("cases.tsv")).expect("cases.tsv is committed");
-    let mut rows = text.lines().map(|line| line.split('\t').map(str::to_owned).collect::<Vec<_>>());
+    let mut rows = text
+        .lines()
+        .map(|line| line.split('\t').map(str::to_owned).collect::<Vec<_>>());
     let header = rows.next().expect("cases.tsv has a header");
     rows.map(|row| {
         let [file, target, outcomes @ .., verdict, kind, line] = &row[..] else {
@@ -44,7 +46,11 @@ pub fn cases() -> Vec<Case> {
         Case {
             file: file.clone(),
             target: target.clone(),
-            outcomes: header[2..].iter().cloned().zip(outcomes.iter().cloned()).collect(),
+            outcomes: header[2..]
+                .iter()
+                .cloned()
+                .zip(outcomes.iter().cloned())
+                .collect(),
             verdict: verdict.clone(),
             kind: kind.clone(),
             line: line.parse().ok(),

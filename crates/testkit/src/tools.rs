@@ -6,14 +6,25 @@ use std::{env, fs};
 
 /// `$WAVEGATE_TEST_TOOLS`, by default `~/.cache/wavegate-test`.
 pub fn tools_dir() -> PathBuf {
-    env::var_os("WAVEGATE_TEST_TOOLS")
-        .map_or_else(|| env::home_dir().expect("HOME is set").join(".cache/wavegate-test"), PathBuf::from)
+    env::var_os("WAVEGATE_TEST_TOOLS").map_or_else(
+        || {
+            env::home_dir()
+                .expect("HOME is set")
+                .join(".cache/wavegate-test")
+        },
+        PathBuf::from,
+    )
 }
 
 /// A program on `PATH`, such as `llc-22` or `chromium`.
 pub fn program(name: &str) -> PathBuf {
     let path = env::var_os("PATH").unwrap_or_default();
-    required(name, env::split_paths(&path).map(|folder| folder.join(name)).find(|file| file.is_file()))
+    required(
+        name,
+        env::split_paths(&path)
+            .map(|folder| folder.join(name))
+            .find(|file| file.is_file()),
+    )
 }
 
 /// The Python that has Triton, FlyDSL, NumPy and jsonschema.
@@ -24,7 +35,9 @@ pub fn python() -> PathBuf {
 /// Triton's `backends/amd` folder, with its code generator, headers and device libraries.
 pub fn triton_amd_dir() -> PathBuf {
     let versions = entries(&installed("venv/lib"));
-    let mut folders = versions.into_iter().map(|python| python.join("site-packages/triton/backends/amd"));
+    let mut folders = versions
+        .into_iter()
+        .map(|python| python.join("site-packages/triton/backends/amd"));
     required("Triton", folders.find(|folder| folder.is_dir()))
 }
 
@@ -36,23 +49,32 @@ pub fn clang_23() -> PathBuf {
 /// The shared library of LLVM 19, 22 or 23.
 pub fn libllvm(major: u32) -> PathBuf {
     let debian = PathBuf::from(format!("/usr/lib/{}-linux-gnu", env::consts::ARCH));
-    let folder = if major == 23 { installed("llvm-23/lib") } else { debian };
+    let folder = if major == 23 {
+        installed("llvm-23/lib")
+    } else {
+        debian
+    };
     let prefix = format!("libLLVM.so.{major}");
-    let is_it =
-        |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix));
+    let is_it = |file: &PathBuf| {
+        file.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
+    };
     required(&prefix, entries(&folder).into_iter().find(is_it))
 }
 
 /// The sysroot of the Rust compiler, which holds a libLLVM and `rust-lld`.
 pub fn rust_sysroot() -> PathBuf {
-    let output = Command::new("rustc").args(["--print", "sysroot"]).output().expect("rustc runs");
+    let output = Command::new("rustc")
+        .args(["--print", "sysroot"])
+        .output()
+        .expect("rustc runs");
     PathBuf::from(String::from_utf8_lossy(&output.stdout).trim())
 }
 
 /// The `wavegate` program that `cargo test` has built, for tests that cargo does not tell.
 pub fn built_program() -> PathBuf {
-    let target =
-        env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::repository().join("target"), PathBuf::from);
+    let target = env::var_os("CARGO_TARGET_DIR")
+        .map_or_else(|| crate::repository().join("target"), PathBuf::from);
     required(
         "the built program",
         ["debug", "release"]
@@ -68,7 +90,12 @@ fn installed(relative: &str) -> PathBuf {
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect()
 }
 
 fn required(what: &str, found: Option<PathBuf>) -> PathBuf {

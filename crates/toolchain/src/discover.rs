@@ -42,7 +42,11 @@ impl Toolchain {
             .or_else(|| program_in("clang", root).map(Engine::Clang))
             .or_else(|| program_in("llc", root).map(Engine::Llc))
             .or_else(|| in_folder(TRITON_LIBRARY, root).map(Engine::Triton))?;
-        Some(Self { name: name.into(), engine, root: root.to_owned() })
+        Some(Self {
+            name: name.into(),
+            engine,
+            root: root.to_owned(),
+        })
     }
 
     fn of_file(name: impl Into<String>, file: &Path) -> Option<Self> {
@@ -55,9 +59,17 @@ impl Toolchain {
         };
         let folder = real.parent()?;
         let is_part = ["bin", "lib", "lib64"].contains(&file_name(folder));
-        let root = folder.parent().filter(|_| is_part).unwrap_or(folder).to_owned();
+        let root = folder
+            .parent()
+            .filter(|_| is_part)
+            .unwrap_or(folder)
+            .to_owned();
         // A program may act on the name by which it is called, so its link is not followed.
-        Some(Self { name: name.into(), engine: engine(std::path::absolute(file).ok()?), root })
+        Some(Self {
+            name: name.into(),
+            engine: engine(std::path::absolute(file).ok()?),
+            root,
+        })
     }
 }
 
@@ -72,13 +84,20 @@ pub struct Finder {
 impl Finder {
     /// A finder that looks among the packages of `python`, or of the default Python.
     pub fn new(python: Option<PathBuf>) -> Self {
-        Self { python, ..Self::default() }
+        Self {
+            python,
+            ..Self::default()
+        }
     }
 
     /// Every compiler, in the order of preference.
     pub fn all(&self) -> Vec<Toolchain> {
         let others = [conda(), self.rust(), self.triton()].into_iter().flatten();
-        self.rocm().into_iter().chain(versioned()).chain(others).collect()
+        self.rocm()
+            .into_iter()
+            .chain(versioned())
+            .chain(others)
+            .collect()
     }
 
     /// The compiler that `given`, a name or a path, means.
@@ -88,7 +107,9 @@ impl Finder {
             "conda" => conda(),
             "rust" => self.rust(),
             "triton" => self.triton(),
-            name => versioned().into_iter().find(|toolchain| toolchain.name == name),
+            name => versioned()
+                .into_iter()
+                .find(|toolchain| toolchain.name == name),
         };
         let path = Path::new(given);
         let at_path = || match path.is_dir() {
@@ -98,7 +119,11 @@ impl Finder {
         };
         named.or_else(at_path).ok_or_else(|| Error::NotFound {
             given: given.to_owned(),
-            known: self.all().into_iter().map(|toolchain| toolchain.name).collect(),
+            known: self
+                .all()
+                .into_iter()
+                .map(|toolchain| toolchain.name)
+                .collect(),
         })
     }
 
@@ -117,24 +142,42 @@ impl Finder {
 
     /// The bitcode of ROCm's device libraries `ocml` and `ockl`, if they can be found.
     pub fn device_libraries(&self, toolchain: &Toolchain) -> Option<Vec<PathBuf>> {
-        let in_root =
-            |root: PathBuf| ["amdgcn/bitcode", "lib/llvm/amdgcn/bitcode"].map(|below| root.join(below));
-        let installed = [Some(toolchain.root.clone()), locate::rocm_folder()].into_iter().flatten();
+        let in_root = |root: PathBuf| {
+            ["amdgcn/bitcode", "lib/llvm/amdgcn/bitcode"].map(|below| root.join(below))
+        };
+        let installed = [Some(toolchain.root.clone()), locate::rocm_folder()]
+            .into_iter()
+            .flatten();
         let named = env::var_os("HIP_DEVICE_LIB_PATH").map(PathBuf::from);
-        let both =
-            |folder: PathBuf| ["ocml.bc", "ockl.bc"].iter().map(|name| in_folder(name, &folder)).collect();
-        (named.into_iter().chain(installed.flat_map(in_root)).find_map(both))
-            .or_else(|| self.packages().iter().find_map(|packages| both(packages.join(TRITON_FOLDER))))
+        let both = |folder: PathBuf| {
+            ["ocml.bc", "ockl.bc"]
+                .iter()
+                .map(|name| in_folder(name, &folder))
+                .collect()
+        };
+        (named
+            .into_iter()
+            .chain(installed.flat_map(in_root))
+            .find_map(both))
+        .or_else(|| {
+            self.packages()
+                .iter()
+                .find_map(|packages| both(packages.join(TRITON_FOLDER)))
+        })
     }
 
     /// ROCm's compiler, installed or in its wheels.
     pub fn rocm(&self) -> Option<Toolchain> {
         let in_wheels = || {
-            let mut roots =
-                self.packages().iter().flat_map(|packages| ROCM_WHEELS.map(|name| packages.join(name)));
+            let mut roots = self
+                .packages()
+                .iter()
+                .flat_map(|packages| ROCM_WHEELS.map(|name| packages.join(name)));
             roots.find_map(|root| Toolchain::in_folder("rocm", &root))
         };
-        locate::rocm_folder().and_then(|root| Toolchain::in_folder("rocm", &root)).or_else(in_wheels)
+        locate::rocm_folder()
+            .and_then(|root| Toolchain::in_folder("rocm", &root))
+            .or_else(in_wheels)
     }
 
     fn rust(&self) -> Option<Toolchain> {
@@ -147,13 +190,21 @@ impl Finder {
     }
 
     fn triton(&self) -> Option<Toolchain> {
-        let mut folders = self.packages().iter().map(|packages| packages.join(TRITON_FOLDER));
-        Toolchain::of_file("triton", &folders.find_map(|folder| in_folder(TRITON_LIBRARY, &folder))?)
+        let mut folders = self
+            .packages()
+            .iter()
+            .map(|packages| packages.join(TRITON_FOLDER));
+        Toolchain::of_file(
+            "triton",
+            &folders.find_map(|folder| in_folder(TRITON_LIBRARY, &folder))?,
+        )
     }
 
     fn sysroot(&self) -> Option<&PathBuf> {
         self.sysroot
-            .get_or_init(|| locate::paths_printed_by("rustc".as_ref(), &["--print", "sysroot"]).pop())
+            .get_or_init(|| {
+                locate::paths_printed_by("rustc".as_ref(), &["--print", "sysroot"]).pop()
+            })
             .as_ref()
     }
 
@@ -161,24 +212,35 @@ impl Finder {
         self.packages.get_or_init(|| {
             let python = self.python.clone().or_else(locate::default_python);
             let script = ["-c", "import sys; print(*sys.path, sep='\\n')"];
-            python.map_or_else(Vec::new, |python| locate::paths_printed_by(&python, &script))
+            python.map_or_else(Vec::new, |python| {
+                locate::paths_printed_by(&python, &script)
+            })
         })
     }
 }
 
 /// `llvm-N` for each `llc-N` or `clang-N` on `PATH`, from the newest down, then `llvm` for the plain ones.
 fn versioned() -> Vec<Toolchain> {
-    let mut programs: Vec<_> = ["clang", "llc"].into_iter().flat_map(locate::numbered_on_path).collect();
+    let mut programs: Vec<_> = ["clang", "llc"]
+        .into_iter()
+        .flat_map(locate::numbered_on_path)
+        .collect();
     programs.retain(|&(major, _)| major >= OLDEST_MAJOR);
     programs.sort_by_key(|&(major, _)| Reverse(major));
     programs.dedup_by_key(|(major, _)| *major);
-    let plain =
-        ["llc", "clang"].into_iter().find_map(locate::on_path).map(|program| ("llvm".to_owned(), program));
+    let plain = ["llc", "clang"]
+        .into_iter()
+        .find_map(locate::on_path)
+        .map(|program| ("llvm".to_owned(), program));
     let mut found: Vec<Toolchain> = Vec::new();
-    for (name, program) in
-        programs.into_iter().map(|(major, file)| (format!("llvm-{major}"), file)).chain(plain)
+    for (name, program) in programs
+        .into_iter()
+        .map(|(major, file)| (format!("llvm-{major}"), file))
+        .chain(plain)
     {
-        let Some(mut toolchain) = Toolchain::of_file(name, &program) else { continue };
+        let Some(mut toolchain) = Toolchain::of_file(name, &program) else {
+            continue;
+        };
         // A shared prefix such as `/usr` may hold the library of another version.
         let major = toolchain.name.strip_prefix("llvm-").unwrap_or_default();
         if let Some(library) =

@@ -35,19 +35,32 @@ impl Job {
     /// Code generation alone at `-O2`, as `llc` does it.
     pub fn new(ir: String, place: Place, kernels: Vec<String>) -> Self {
         let has_choice = place.processor.waves().len() > 1;
-        let features =
-            if has_choice { format!("+wavefrontsize{}", place.wave.lanes()) } else { String::new() };
-        Self { ir, processor: place.processor.name().into(), features, level: 2, kernels, ..Self::default() }
+        let features = if has_choice {
+            format!("+wavefrontsize{}", place.wave.lanes())
+        } else {
+            String::new()
+        };
+        Self {
+            ir,
+            processor: place.processor.name().into(),
+            features,
+            level: 2,
+            kernels,
+            ..Self::default()
+        }
     }
 
     /// The arguments with which `llc` or `opt` does the same.
     pub fn llc_arguments(&self) -> Vec<String> {
         let features = (!self.features.is_empty()).then(|| format!("-mattr={}", self.features));
-        [format!("-mtriple={TRIPLE}"), format!("-mcpu={}", self.processor)]
-            .into_iter()
-            .chain(features)
-            .chain([format!("-O{}", self.level)])
-            .collect()
+        [
+            format!("-mtriple={TRIPLE}"),
+            format!("-mcpu={}", self.processor),
+        ]
+        .into_iter()
+        .chain(features)
+        .chain([format!("-O{}", self.level)])
+        .collect()
     }
 
     /// A kernel that every working compiler compiles if it knows `processor`.
@@ -55,7 +68,11 @@ impl Job {
         let ir = "define amdgpu_kernel void @control(ptr addrspace(1) %p) {\n  \
                   store i32 1, ptr addrspace(1) %p\n  ret void\n}\n\
                   !llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}\n";
-        Self::new(ir.into(), Place::default_of(processor), vec!["control".into()])
+        Self::new(
+            ir.into(),
+            Place::default_of(processor),
+            vec!["control".into()],
+        )
     }
 }
 
@@ -97,7 +114,9 @@ impl Failure {
 
     /// The diagnostic with which the compiler refused the module, if it went on from there and died.
     pub fn diagnostic_before_death(&self) -> Option<&str> {
-        crate::judge::printed_errors(&self.printed).next().filter(|_| self.outcome == Outcome::Crash)
+        crate::judge::printed_errors(&self.printed)
+            .next()
+            .filter(|_| self.outcome == Outcome::Crash)
     }
 
     /// Whether the compiler was stopped from outside, by the clock or by someone else.

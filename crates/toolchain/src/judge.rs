@@ -23,15 +23,28 @@ pub(crate) enum Ending {
 /// A result is sound if there was no error, every kernel is present, nothing is undefined and the
 /// code decodes. `printed` is what the compiler wrote to its standard streams.
 pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
-    let fail =
-        |outcome, message: String, exit| Err(Failure { outcome, message, printed: printed.clone(), exit });
+    let fail = |outcome, message: String, exit| {
+        Err(Failure {
+            outcome,
+            message,
+            printed: printed.clone(),
+            exit,
+        })
+    };
     let output = match ending {
-        Ending::Died(exit) | Ending::Finished(Output { died: Some(exit), .. }) => {
+        Ending::Died(exit)
+        | Ending::Finished(Output {
+            died: Some(exit), ..
+        }) => {
             return Err(death(exit, &printed));
         }
         Ending::Finished(output) => output,
         Ending::TimedOut { seconds, signal } => {
-            return fail(Outcome::Hang, format!("the compiler did not finish in {seconds} s"), 128 + signal);
+            return fail(
+                Outcome::Hang,
+                format!("the compiler did not finish in {seconds} s"),
+                128 + signal,
+            );
         }
     };
     if let Some(refusal) = output.refusal {
@@ -48,21 +61,47 @@ pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
         return fail(Outcome::Dropped, "the compiler wrote no object".into(), 0);
     };
     let names = |undefined| {
-        let symbols = object.symbols().filter(move |symbol| symbol.is_undefined() == undefined);
-        symbols.filter_map(|symbol| symbol.name().ok()).filter(|name| !name.is_empty())
+        let symbols = object
+            .symbols()
+            .filter(move |symbol| symbol.is_undefined() == undefined);
+        symbols
+            .filter_map(|symbol| symbol.name().ok())
+            .filter(|name| !name.is_empty())
     };
-    let described: HashSet<_> = names(false).filter_map(|name| name.strip_suffix(".kd")).collect();
-    if let Some(kernel) = job.kernels.iter().find(|kernel| !described.contains(kernel.as_str())) {
-        return fail(Outcome::Dropped, format!("kernel `{kernel}` is not in the object"), 0);
+    let described: HashSet<_> = names(false)
+        .filter_map(|name| name.strip_suffix(".kd"))
+        .collect();
+    if let Some(kernel) = job
+        .kernels
+        .iter()
+        .find(|kernel| !described.contains(kernel.as_str()))
+    {
+        return fail(
+            Outcome::Dropped,
+            format!("kernel `{kernel}` is not in the object"),
+            0,
+        );
     }
     let allowed: HashSet<_> = job.externals.iter().map(String::as_str).collect();
     if let Some(symbol) = names(true).find(|name| !allowed.contains(name)) {
-        return fail(Outcome::Undefined, format!("undefined symbol `{symbol}`"), 0);
+        return fail(
+            Outcome::Undefined,
+            format!("undefined symbol `{symbol}`"),
+            0,
+        );
     }
     if let Some(instruction) = output.undecodable {
-        return fail(Outcome::Undecodable, format!("{} cannot decode {instruction}", job.processor), 0);
+        return fail(
+            Outcome::Undecodable,
+            format!("{} cannot decode {instruction}", job.processor),
+            0,
+        );
     }
-    Ok(Compiled { object: output.object, assembly: output.assembly, remarks: printed })
+    Ok(Compiled {
+        object: output.object,
+        assembly: output.assembly,
+        remarks: printed,
+    })
 }
 
 /// The same judgement on what a DSL's own code generator did with the module of `job`: the object, if this
@@ -76,13 +115,19 @@ pub fn judge_hosted(
     if object.is_none() && died.is_none() && printed_errors(printed).next().is_none() {
         return Ok(());
     }
-    let output = Output { died, object: object.unwrap_or_default().to_vec(), ..Output::default() };
+    let output = Output {
+        died,
+        object: object.unwrap_or_default().to_vec(),
+        ..Output::default()
+    };
     judge(job, Ending::Finished(output), printed.into()).map(drop)
 }
 
 /// The errors that a compiler prints before it carries on.
 pub(crate) fn printed_errors(printed: &str) -> impl Iterator<Item = &str> {
-    printed.lines().filter(|line| line.starts_with("error: ") || line.contains(": error: "))
+    printed
+        .lines()
+        .filter(|line| line.starts_with("error: ") || line.contains(": error: "))
 }
 
 fn death(exit: i32, printed: &str) -> Failure {
@@ -94,18 +139,34 @@ fn death(exit: i32, printed: &str) -> Failure {
         (_, Some(fatal)) if fatal.contains("Broken module found") => {
             (Outcome::Rejected, printed.trim().into())
         }
-        (Some(error), None) if exit == 1 && is_refusal(error) => (Outcome::Rejected, printed.trim().into()),
+        (Some(error), None) if exit == 1 && is_refusal(error) => {
+            (Outcome::Rejected, printed.trim().into())
+        }
         (Some(_), None) if exit == 1 => (Outcome::Error, printed.trim().into()),
         (_, Some(fatal)) => (Outcome::Crash, fatal.into()),
-        _ => (Outcome::Crash, format!("the compiler {}\n{}", manner_of_death(exit), printed).trim().into()),
+        _ => (
+            Outcome::Crash,
+            format!("the compiler {}\n{}", manner_of_death(exit), printed)
+                .trim()
+                .into(),
+        ),
     };
-    Failure { outcome, message, printed: printed.into(), exit }
+    Failure {
+        outcome,
+        message,
+        printed: printed.into(),
+        exit,
+    }
 }
 
 /// Whether a program's error comes from its parser or verifier.
 fn is_refusal(error: &str) -> bool {
-    ["<stdin>:", "-:"].iter().any(|input| error.contains(&format!(" {input}")) || error.starts_with(input))
-        || ["cannot be verified", "invalid LLVM IR input"].iter().any(|words| error.contains(words))
+    ["<stdin>:", "-:"]
+        .iter()
+        .any(|input| error.contains(&format!(" {input}")) || error.starts_with(input))
+        || ["cannot be verified", "invalid LLVM IR input"]
+            .iter()
+            .any(|words| error.contains(words))
 }
 
 fn manner_of_death(exit: i32) -> String {

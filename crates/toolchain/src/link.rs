@@ -14,17 +14,33 @@ use crate::Error;
 pub fn link(linker: &Path, object: &[u8]) -> Result<Result<Vec<u8>, String>, Error> {
     let attempt = || {
         let folder = tempfile::tempdir()?;
-        let (input, output) = (folder.path().join("kernel.o"), folder.path().join("kernel.hsaco"));
+        let (input, output) = (
+            folder.path().join("kernel.o"),
+            folder.path().join("kernel.hsaco"),
+        );
         fs::write(&input, object)?;
         let mut command = Command::new(linker);
-        command.args(["-flavor", "gnu", "-shared", "--threads=1", "-o"]).arg(&output).arg(&input);
-        let ended = command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::null()).output()?;
+        command
+            .args(["-flavor", "gnu", "-shared", "--threads=1", "-o"])
+            .arg(&output)
+            .arg(&input);
+        let ended = command
+            .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+            .stdin(Stdio::null())
+            .output()?;
         if !ended.status.success() {
-            return Ok(Err(format!("{}\n{}", String::from_utf8_lossy(&ended.stderr).trim(), ended.status)));
+            return Ok(Err(format!(
+                "{}\n{}",
+                String::from_utf8_lossy(&ended.stderr).trim(),
+                ended.status
+            )));
         }
         fs::read(output).map(Ok)
     };
-    attempt().map_err(|error| Error::Unusable { path: linker.into(), reason: error.to_string() })
+    attempt().map_err(|error| Error::Unusable {
+        path: linker.into(),
+        reason: error.to_string(),
+    })
 }
 
 /// What one kernel needs, as the object's metadata says.
@@ -69,11 +85,17 @@ pub fn resources(object: &[u8]) -> Option<Vec<Resources>> {
     }
     const NT_AMDGPU_METADATA: u32 = 32;
     let file = ElfFile64::<LittleEndian>::parse(object).ok()?;
-    let sections =
-        file.elf_section_table().iter().filter(|section| section.sh_type(LittleEndian) == elf::SHT_NOTE);
-    let mut notes =
-        sections.filter_map(|section| section.notes(LittleEndian, object).ok()?).flatten().flatten();
-    let note =
-        notes.find(|note| note.name() == b"AMDGPU" && note.n_type(LittleEndian) == NT_AMDGPU_METADATA)?;
-    rmp_serde::from_slice::<Metadata>(note.desc()).ok().map(|metadata| metadata.kernels)
+    let sections = file
+        .elf_section_table()
+        .iter()
+        .filter(|section| section.sh_type(LittleEndian) == elf::SHT_NOTE);
+    let mut notes = sections
+        .filter_map(|section| section.notes(LittleEndian, object).ok()?)
+        .flatten()
+        .flatten();
+    let note = notes
+        .find(|note| note.name() == b"AMDGPU" && note.n_type(LittleEndian) == NT_AMDGPU_METADATA)?;
+    rmp_serde::from_slice::<Metadata>(note.desc())
+        .ok()
+        .map(|metadata| metadata.kernels)
 }

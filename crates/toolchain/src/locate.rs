@@ -11,7 +11,9 @@ const LIBRARY_FOLDERS: [&str; 5] = ["llvm/lib", "lib/llvm/lib", "lib", "lib64", 
 
 /// The program `name` on `PATH`.
 pub fn on_path(name: &str) -> Option<PathBuf> {
-    search_path().iter().find_map(|folder| in_folder(name, folder))
+    search_path()
+        .iter()
+        .find_map(|folder| in_folder(name, folder))
 }
 
 /// Each `program-N` on `PATH` with its `N`, from the newest down.
@@ -27,29 +29,49 @@ pub fn rocm_folder() -> Option<PathBuf> {
 
 /// The Python whose packages are searched: `WAVEGATE_PYTHON`, else `python3` on `PATH`.
 pub fn default_python() -> Option<PathBuf> {
-    env::var_os("WAVEGATE_PYTHON").map(PathBuf::from).or_else(|| on_path("python3"))
+    env::var_os("WAVEGATE_PYTHON")
+        .map(PathBuf::from)
+        .or_else(|| on_path("python3"))
 }
 
 /// `program`, or its newest `program-N`, in the installation at `root`.
 pub(crate) fn program_in(program: &str, root: &Path) -> Option<PathBuf> {
-    PROGRAM_FOLDERS.iter().map(|below| below_root(root, below)).find_map(|folder| {
-        in_folder(program, &folder).or_else(|| Some(numbered(program, &[folder]).into_iter().next()?.1))
-    })
+    PROGRAM_FOLDERS
+        .iter()
+        .map(|below| below_root(root, below))
+        .find_map(|folder| {
+            in_folder(program, &folder)
+                .or_else(|| Some(numbered(program, &[folder]).into_iter().next()?.1))
+        })
 }
 
 /// The newest libLLVM in the installation at `root`. A linker script of that name is smaller, and loses.
 pub(crate) fn library_in(root: &Path) -> Option<PathBuf> {
     let newest = |folder: PathBuf, major: Option<u32>| {
-        let wanted = |file: &PathBuf| is_library(file) && (major.is_none() || first_number(file) == major);
-        let real = entries(&folder).filter(wanted).filter_map(|file| fs::canonicalize(file).ok());
-        real.max_by_key(|file| (first_number(file), fs::metadata(file).map_or(0, |file| file.len())))
+        let wanted =
+            |file: &PathBuf| is_library(file) && (major.is_none() || first_number(file) == major);
+        let real = entries(&folder)
+            .filter(wanted)
+            .filter_map(|file| fs::canonicalize(file).ok());
+        real.max_by_key(|file| {
+            (
+                first_number(file),
+                fs::metadata(file).map_or(0, |file| file.len()),
+            )
+        })
     };
     // Debian keeps the library of `/usr/lib/llvm-N` with the system's.
     let debian = || {
         let major = file_name(root).strip_prefix("llvm-")?.parse().ok()?;
-        newest(root.with_file_name(format!("{}-linux-gnu", env::consts::ARCH)), Some(major))
+        newest(
+            root.with_file_name(format!("{}-linux-gnu", env::consts::ARCH)),
+            Some(major),
+        )
     };
-    LIBRARY_FOLDERS.iter().find_map(|below| newest(below_root(root, below), None)).or_else(debian)
+    LIBRARY_FOLDERS
+        .iter()
+        .find_map(|below| newest(below_root(root, below), None))
+        .or_else(debian)
 }
 
 /// Whether `file` is named as LLVM's shared library is.
@@ -61,11 +83,17 @@ pub(crate) fn is_library(file: &Path) -> bool {
 }
 
 pub(crate) fn file_name(file: &Path) -> &str {
-    file.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    file.file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default()
 }
 
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 pub(crate) fn in_folder(name: &str, folder: &Path) -> Option<PathBuf> {
@@ -74,13 +102,24 @@ pub(crate) fn in_folder(name: &str, folder: &Path) -> Option<PathBuf> {
 
 /// The lines that `program` prints, or none if it cannot run.
 pub(crate) fn paths_printed_by(program: &Path, arguments: &[&str]) -> Vec<PathBuf> {
-    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output();
+    let output = Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output();
     let printed = output.map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&printed).lines().filter(|line| !line.is_empty()).map(PathBuf::from).collect()
+    String::from_utf8_lossy(&printed)
+        .lines()
+        .filter(|line| !line.is_empty())
+        .map(PathBuf::from)
+        .collect()
 }
 
 fn below_root(root: &Path, below: &str) -> PathBuf {
-    if below == "." { root.to_owned() } else { root.join(below) }
+    if below == "." {
+        root.to_owned()
+    } else {
+        root.join(below)
+    }
 }
 
 fn search_path() -> Vec<PathBuf> {
@@ -89,16 +128,25 @@ fn search_path() -> Vec<PathBuf> {
 
 fn numbered(program: &str, folders: &[PathBuf]) -> Vec<(u32, PathBuf)> {
     let with_number = |file: PathBuf| {
-        let major = file_name(&file).strip_prefix(program)?.strip_prefix('-')?.parse().ok()?;
+        let major = file_name(&file)
+            .strip_prefix(program)?
+            .strip_prefix('-')?
+            .parse()
+            .ok()?;
         Some((major, file))
     };
-    let mut found: Vec<_> =
-        folders.iter().flat_map(|folder| entries(folder)).filter_map(with_number).collect();
+    let mut found: Vec<_> = folders
+        .iter()
+        .flat_map(|folder| entries(folder))
+        .filter_map(with_number)
+        .collect();
     found.sort_by_key(|&(major, _)| Reverse(major));
     found.dedup_by_key(|(major, _)| *major);
     found
 }
 
 fn first_number(file: &Path) -> Option<u32> {
-    file_name(file).split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
+    file_name(file)
+        .split(|c: char| !c.is_ascii_digit())
+        .find_map(|digits| digits.parse().ok())
 }

@@ -62,6 +62,7 @@ pub(crate) fn receive<T: DeserializeOwned>(mut from: impl Read) -> io::Result<T>
     let mut length = [0; 8];
     from.read_exact(&mut length)?;
     let mut body = Vec::new();
-    from.take(u64::from_le_bytes(length)).read_to_end(&mut body)?;
+    from.take(u64::from_le_bytes(length))
+        .read_to_end(&mut body)?;
     bincode::deserialize(&body).map_err(io::Error::other)
 }

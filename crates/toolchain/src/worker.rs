@@ -43,7 +43,10 @@ impl Launcher {
 
     /// The `wavegate` program at `program`.
     pub fn wavegate(program: impl Into<PathBuf>) -> Self {
-        Self { program: program.into(), arguments: vec![Self::ARGUMENT.into()] }
+        Self {
+            program: program.into(),
+            arguments: vec![Self::ARGUMENT.into()],
+        }
     }
 }
 
@@ -100,7 +103,12 @@ pub struct Worker {
 impl Worker {
     /// A worker that has not been started.
     pub fn new(launcher: Launcher, engine: Engine, limits: Limits) -> Self {
-        Self { launcher, engine, limits, running: None }
+        Self {
+            launcher,
+            engine,
+            limits,
+            running: None,
+        }
     }
 
     /// The compiler that it runs.
@@ -130,11 +138,15 @@ impl Worker {
         let (reply, printed) = self.ask(&Request::Compile(job.clone()))?;
         let ending = match reply {
             Some(Reply::Compiled(output)) => Ending::Finished(output),
-            Some(Reply::Died(exit)) if exit == 128 + libc::SIGPROF => {
-                Ending::TimedOut { seconds: self.limits.processor_time.as_secs(), signal: libc::SIGPROF }
-            }
+            Some(Reply::Died(exit)) if exit == 128 + libc::SIGPROF => Ending::TimedOut {
+                seconds: self.limits.processor_time.as_secs(),
+                signal: libc::SIGPROF,
+            },
             Some(Reply::Died(exit)) => Ending::Died(exit),
-            None => Ending::TimedOut { seconds: self.limits.time.as_secs(), signal: libc::SIGKILL },
+            None => Ending::TimedOut {
+                seconds: self.limits.time.as_secs(),
+                signal: libc::SIGKILL,
+            },
             other => return Err(self.unusable(other, &printed)),
         };
         Ok(judge(job, ending, printed))
@@ -188,11 +200,22 @@ impl Worker {
             return Ok((process, identity));
         }
         let program = || self.launcher.program.clone();
-        let mut process =
-            Process::spawn(&self.launcher).map_err(|source| Error::Start { program: program(), source })?;
-        let Limits { processor_time, memory_bytes, outlive_crashes, ref interrupt, .. } = self.limits;
+        let mut process = Process::spawn(&self.launcher).map_err(|source| Error::Start {
+            program: program(),
+            source,
+        })?;
+        let Limits {
+            processor_time,
+            memory_bytes,
+            outlive_crashes,
+            ref interrupt,
+            ..
+        } = self.limits;
         let mut greeting = [0; GREETING.len()];
-        if process.reader(START_TIME, interrupt).read_exact(&mut greeting).is_err()
+        if process
+            .reader(START_TIME, interrupt)
+            .read_exact(&mut greeting)
+            .is_err()
             || greeting != GREETING.as_bytes()
         {
             return Err(if interrupt.load(Ordering::Relaxed) {
@@ -201,8 +224,16 @@ impl Worker {
                 Error::Version(program())
             });
         }
-        let setup = Setup { engine: self.engine.clone(), processor_time, memory_bytes, outlive_crashes };
-        match (process.exchange(&setup, START_TIME, interrupt)?, process.take_printed()) {
+        let setup = Setup {
+            engine: self.engine.clone(),
+            processor_time,
+            memory_bytes,
+            outlive_crashes,
+        };
+        match (
+            process.exchange(&setup, START_TIME, interrupt)?,
+            process.take_printed(),
+        ) {
             (Some(Reply::Ready(identity)), _) => Ok((process, identity)),
             (other, printed) => Err(self.unusable(other, &printed)),
         }
@@ -214,7 +245,10 @@ impl Worker {
             None => "it does not answer".into(),
             Some(_) => format!("it died\n{printed}").trim().into(),
         };
-        Error::Unusable { path: self.engine.path().into(), reason }
+        Error::Unusable {
+            path: self.engine.path().into(),
+            reason,
+        }
     }
 }
 
@@ -245,7 +279,13 @@ impl Process {
             .stderr(printed.try_clone()?)
             .process_group(0)
             .spawn()?;
-        Ok(Self { child, socket, printed, crashes: 0, exit: None })
+        Ok(Self {
+            child,
+            socket,
+            printed,
+            crashes: 0,
+            exit: None,
+        })
     }
 
     fn is_alive(&mut self) -> bool {
@@ -253,7 +293,12 @@ impl Process {
     }
 
     fn reader<'a>(&'a self, time: Duration, interrupt: &'a AtomicBool) -> Patient<'a> {
-        Patient { socket: &self.socket, start: Instant::now(), time, interrupt }
+        Patient {
+            socket: &self.socket,
+            start: Instant::now(),
+            time,
+            interrupt,
+        }
     }
 
     fn exchange(
@@ -277,7 +322,9 @@ impl Process {
         let mut bytes = Vec::new();
         let mut drain = || {
             self.printed.rewind()?;
-            (&self.printed).take(PRINTED_BYTES).read_to_end(&mut bytes)?;
+            (&self.printed)
+                .take(PRINTED_BYTES)
+                .read_to_end(&mut bytes)?;
             self.printed.set_len(0)?;
             self.printed.rewind()
         };
@@ -316,7 +363,8 @@ impl Read for Patient<'_> {
                 return Err(ErrorKind::TimedOut.into());
             }
             match self.socket.read(buffer) {
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
                 result => return result,
             }
         }

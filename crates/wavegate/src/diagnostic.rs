@@ -30,7 +30,11 @@ pub struct Location<'a> {
 }
 
 fn location(place: &wavegate_diagnostic::Location) -> Location<'_> {
-    Location { file: &place.file, line: place.line, column: place.column }
+    Location {
+        file: &place.file,
+        line: place.line,
+        column: place.column,
+    }
 }
 
 impl Diagnostic {

@@ -68,7 +68,10 @@ conversions! {
 }
 
 fn attrs(given: &[(&str, Attribute)]) -> Attrs {
-    given.iter().map(|(name, value)| ((*name).to_owned(), value.0.clone())).collect()
+    given
+        .iter()
+        .map(|(name, value)| ((*name).to_owned(), value.0.clone()))
+        .collect()
 }
 
 fn raised<T>(checked: Checked<T>) -> Result<T, Error> {
@@ -83,17 +86,35 @@ pub struct Builder {
 
 impl Builder {
     /// Starts a kernel. If `options` name a target, an op that it lacks is refused too.
-    pub fn new(name: &str, attributes: &[(&str, Attribute)], options: &Options) -> Result<Self, Error> {
+    pub fn new(
+        name: &str,
+        attributes: &[(&str, Attribute)],
+        options: &Options,
+    ) -> Result<Self, Error> {
         static BUILDERS: AtomicUsize = AtomicUsize::new(0);
         let inner = job::builder(name, attrs(attributes), &options.inner).map_err(Error::new)?;
-        Ok(Self { number: BUILDERS.fetch_add(1, Ordering::Relaxed), inner })
+        Ok(Self {
+            number: BUILDERS.fetch_add(1, Ordering::Relaxed),
+            inner,
+        })
     }
 
     /// Adds a parameter of a type such as `ptr<f16,global>`.
     #[track_caller]
-    pub fn param(&mut self, name: &str, ty: &str, attributes: &[(&str, Attribute)]) -> Result<Value, Error> {
-        self.step(&[], |inner, _| Ok(vec![inner.param(name, Type::parse(ty), attrs(attributes))?]))
-            .map(|made| made[0])
+    pub fn param(
+        &mut self,
+        name: &str,
+        ty: &str,
+        attributes: &[(&str, Attribute)],
+    ) -> Result<Value, Error> {
+        self.step(&[], |inner, _| {
+            Ok(vec![inner.param(
+                name,
+                Type::parse(ty),
+                attrs(attributes),
+            )?])
+        })
+        .map(|made| made[0])
     }
 
     /// Adds an op, and gives its results. `result` is its type, where the operands do not settle that.
@@ -112,7 +133,11 @@ impl Builder {
 
     /// Opens a loop from a lower bound to an upper one by a step. Gives its index, then its carried values.
     #[track_caller]
-    pub fn begin_loop(&mut self, bounds: [Operand; 3], initial: &[Operand]) -> Result<Vec<Value>, Error> {
+    pub fn begin_loop(
+        &mut self,
+        bounds: [Operand; 3],
+        initial: &[Operand],
+    ) -> Result<Vec<Value>, Error> {
         self.step(&[&bounds, initial].concat(), |inner, all| {
             inner.begin_loop([all[0], all[1], all[2]], &all[3..], false)
         })
@@ -121,21 +146,26 @@ impl Builder {
     /// Opens a branch with one half and no results.
     #[track_caller]
     pub fn begin_if(&mut self, condition: Value) -> Result<(), Error> {
-        self.step(&[condition.into()], |inner, all| inner.begin_if(all[0], false).map(|()| Vec::new()))
-            .map(drop)
+        self.step(&[condition.into()], |inner, all| {
+            inner.begin_if(all[0], false).map(|()| Vec::new())
+        })
+        .map(drop)
     }
 
     /// Opens a branch with two halves, each of which yields its results.
     #[track_caller]
     pub fn begin_if_else(&mut self, condition: Value) -> Result<(), Error> {
-        self.step(&[condition.into()], |inner, all| inner.begin_if(all[0], true).map(|()| Vec::new()))
-            .map(drop)
+        self.step(&[condition.into()], |inner, all| {
+            inner.begin_if(all[0], true).map(|()| Vec::new())
+        })
+        .map(drop)
     }
 
     /// Goes from the first half of a branch to the second.
     #[track_caller]
     pub fn otherwise(&mut self) -> Result<(), Error> {
-        self.step(&[], |inner, _| inner.otherwise().map(|()| Vec::new())).map(drop)
+        self.step(&[], |inner, _| inner.otherwise().map(|()| Vec::new()))
+            .map(drop)
     }
 
     /// Closes the innermost loop or branch, and gives its results.
@@ -153,17 +183,31 @@ impl Builder {
     fn step(
         &mut self,
         operands: &[Operand],
-        work: impl FnOnce(&mut wavegate_kernel::Builder, &[Argument]) -> Checked<Vec<wavegate_kernel::Value>>,
+        work: impl FnOnce(
+            &mut wavegate_kernel::Builder,
+            &[Argument],
+        ) -> Checked<Vec<wavegate_kernel::Value>>,
     ) -> Result<Vec<Value>, Error> {
-        if operands.iter().any(|operand| operand.0.is_some_and(|builder| builder != self.number)) {
+        if operands
+            .iter()
+            .any(|operand| operand.0.is_some_and(|builder| builder != self.number))
+        {
             return Err(Error::new(wavegate_driver::Error::Usage(
                 "a value belongs to another builder".into(),
             )));
         }
         self.inner.at(Some(Location::caller().to_string()));
-        let made =
-            raised(work(&mut self.inner, &operands.iter().map(|operand| operand.1).collect::<Vec<_>>()))?;
-        Ok(made.into_iter().map(|inner| Value { builder: self.number, inner }).collect())
+        let made = raised(work(
+            &mut self.inner,
+            &operands.iter().map(|operand| operand.1).collect::<Vec<_>>(),
+        ))?;
+        Ok(made
+            .into_iter()
+            .map(|inner| Value {
+                builder: self.number,
+                inner,
+            })
+            .collect())
     }
 }
 

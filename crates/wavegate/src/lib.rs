@@ -34,7 +34,12 @@ use wavegate_driver::query::{self, Question};
 /// If the text is not LLVM IR for an AMD GPU, or the options name something unknown.
 pub fn check(ir: &str, options: &Options) -> Result<Vec<Diagnostic>, Error> {
     let report = || Checker::new(&options.host(), &options.inner, &[])?.check(options.input(ir));
-    Ok(report().map_err(Error::new)?.diagnostics.into_iter().map(Diagnostic).collect())
+    Ok(report()
+        .map_err(Error::new)?
+        .diagnostics
+        .into_iter()
+        .map(Diagnostic)
+        .collect())
 }
 
 /// An op, and what a use of it fixes.
@@ -44,7 +49,10 @@ pub struct Op(Question);
 impl Op {
     /// An intrinsic, a clang builtin or a ROCDL name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self(Question { op: name.into(), ..Question::default() })
+        Self(Question {
+            op: name.into(),
+            ..Question::default()
+        })
     }
 
     /// The bytes a lane of a direct copy.

@@ -100,7 +100,10 @@ impl Options {
     /// The host for this worker program. Its workers are kept until the process ends.
     pub(crate) fn host(&self) -> Host {
         static HOSTS: LazyLock<Mutex<HashMap<PathBuf, Host>>> = LazyLock::new(Mutex::default);
-        let named = self.worker.clone().or_else(|| std::env::var_os("WAVEGATE_WORKER").map(PathBuf::from));
+        let named = self
+            .worker
+            .clone()
+            .or_else(|| std::env::var_os("WAVEGATE_WORKER").map(PathBuf::from));
         let mut hosts = HOSTS.lock().unwrap_or_else(PoisonError::into_inner);
         hosts
             .entry(named.unwrap_or_else(|| "wavegate".into()))

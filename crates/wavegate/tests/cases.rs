@@ -7,12 +7,19 @@ use crate::support::{Folder, in_parallel};
 /// Whether `check` is expected to say exactly this of `case` under `llvm`.
 fn is_right(case: &Case, llvm: &str, outcome: &str, found: &[(String, String, u64)]) -> bool {
     let lines = |severity: &str| {
-        found.iter().filter(|each| each.0 == severity).map(|each| each.2).collect::<Vec<_>>()
+        found
+            .iter()
+            .filter(|each| each.0 == severity)
+            .map(|each| each.2)
+            .collect::<Vec<_>>()
     };
-    let at_line =
-        |lines: Vec<u64>| lines.len() == 1 && case.line.is_none_or(|line| lines[0] == u64::from(line));
+    let at_line = |lines: Vec<u64>| {
+        lines.len() == 1 && case.line.is_none_or(|line| lines[0] == u64::from(line))
+    };
     match (case.file.as_str(), outcome) {
-        (_, "unknown-target") => found.iter().any(|each| each.0 == "error" && each.1 == "unknown-processor"),
+        (_, "unknown-target") => found
+            .iter()
+            .any(|each| each.0 == "error" && each.1 == "unknown-processor"),
         // A latent race and a crash on valid code, which no rule claims to see.
         ("barrier_no_fence.ll" | "dma_barrier_global_form.ll", _) => found.is_empty(),
         ("dma_tbaa_no_wait.ll", _) if llvm < "22" => found.is_empty(),
@@ -28,8 +35,10 @@ fn check_gives_each_llvms_answer_at_the_right_line() {
     let folder = Folder::new();
     let wrong = in_parallel(&cases(), |case| {
         let answers = case.outcomes.iter().map(|(llvm, outcome)| {
-            let ran = folder
-                .run_on(&format!("check --format json --target {} --llvm {llvm}", case.target), case.path());
+            let ran = folder.run_on(
+                &format!("check --format json --target {} --llvm {llvm}", case.target),
+                case.path(),
+            );
             let found = ran.findings();
             let is_consistent = ran.exit == i32::from(found.iter().any(|each| each.0 == "error"));
             (!is_right(case, llvm, outcome, &found) || !is_consistent)
@@ -43,7 +52,10 @@ fn check_gives_each_llvms_answer_at_the_right_line() {
 #[test]
 fn an_unchecked_compile_gives_a_sound_object_or_a_diagnostic() {
     let wrong = in_parallel(&cases(), |case| {
-        let installed = case.outcomes.iter().filter(|(llvm, _)| llvm == "19" || llvm == "22");
+        let installed = case
+            .outcomes
+            .iter()
+            .filter(|(llvm, _)| llvm == "19" || llvm == "22");
         let answers = installed.map(|(llvm, outcome)| {
             let folder = Folder::new();
             let flags = format!(
@@ -51,7 +63,11 @@ fn an_unchecked_compile_gives_a_sound_object_or_a_diagnostic() {
                 case.target
             );
             let ran = folder.run_on(&flags, case.path());
-            let expected = if outcome == "ok" { (0, true, 0) } else { (1, false, 1) };
+            let expected = if outcome == "ok" {
+                (0, true, 0)
+            } else {
+                (1, false, 1)
+            };
             ((ran.exit, folder.path("out").exists(), ran.findings().len()) != expected)
                 .then(|| format!("{} {} {llvm} {outcome}: {ran:?}", case.file, case.target))
         });

@@ -12,8 +12,9 @@ const STORE: &str = "store i32 %id, ptr addrspace(1) %p";
 
 /// A compiler that passes for `llc`, and runs `job` for a module.
 fn fake_llc(folder: &Folder, job: &str) -> String {
-    let script =
-        format!("if [ \"$1\" = --version ]; then echo 'LLVM version 22.1.0'; echo amdgcn; exit; fi\n{job}");
+    let script = format!(
+        "if [ \"$1\" = --version ]; then echo 'LLVM version 22.1.0'; echo amdgcn; exit; fi\n{job}"
+    );
     folder.write("k.ll", kernel("", STORE));
     folder.write("out", "older");
     format!(
@@ -24,19 +25,36 @@ fn fake_llc(folder: &Folder, job: &str) -> String {
 
 #[test]
 fn every_kind_of_compiler_up_to_llvm_23_gives_a_code_object_that_llvms_tools_accept() {
-    let paths = [program("llc-22"), program("clang-19"), clang_23()].map(|path| path.display().to_string());
+    let paths =
+        [program("llc-22"), program("clang-19"), clang_23()].map(|path| path.display().to_string());
     let names = [&["rust", "llvm-19", "triton"].map(String::from)[..], &paths].concat();
     in_parallel(&names, |toolchain| {
         let folder = Folder::new();
-        let flags = format!("compile -t gfx942:xnack- -o out --format json --toolchain {toolchain}");
+        let flags =
+            format!("compile -t gfx942:xnack- -o out --format json --toolchain {toolchain}");
         let report = folder.run_on(&flags, case_path("barrier_fenced.ll")).json();
         assert_eq!(
-            (&report["kernels"][0]["name"], &report["kernels"][0]["lds_bytes"]),
+            (
+                &report["kernels"][0]["name"],
+                &report["kernels"][0]["lds_bytes"]
+            ),
             (&"k".into(), &4096.into()),
             "{report:#}"
         );
-        assert!(tool(program("llvm-readelf-22"), ["-h".into(), folder.path("out")]).contains("DYN"));
-        assert!(tool(program("llvm-objdump-22"), ["-d".into(), folder.path("out")]).contains("s_barrier"));
+        assert!(
+            tool(
+                program("llvm-readelf-22"),
+                ["-h".into(), folder.path("out")]
+            )
+            .contains("DYN")
+        );
+        assert!(
+            tool(
+                program("llvm-objdump-22"),
+                ["-d".into(), folder.path("out")]
+            )
+            .contains("s_barrier")
+        );
         folder
             .run_on(
                 &format!("compile -t gfx1100 -o bad --no-check --toolchain {toolchain}"),
@@ -61,15 +79,22 @@ fn rust_alone_compiles_and_links() {
 fn assembly_and_device_libraries() {
     let folder = Folder::new();
     let body = "%x = load double, ptr addrspace(1) %p\n%r = call double @__ocml_sin_f64(double %x)\nstore double %r, ptr addrspace(1) %p";
-    folder.write("k.ll", kernel("declare double @__ocml_sin_f64(double)", body));
-    folder.run("compile k.ll -t gfx1100 --emit asm -o -").says(0, "v_fma_f64");
+    folder.write(
+        "k.ll",
+        kernel("declare double @__ocml_sin_f64(double)", body),
+    );
+    folder
+        .run("compile k.ll -t gfx1100 --emit asm -o -")
+        .says(0, "v_fma_f64");
     finish(
         folder
             .command("compile k.ll -t gfx1100 -o out --toolchain rust")
             .env("WAVEGATE_PYTHON", "/bin/false"),
     )
     .says(1, "__ocml_sin_f64");
-    folder.run("compile k.ll -t gfx1100 -o k.ll").says(2, "is the input");
+    folder
+        .run("compile k.ll -t gfx1100 -o k.ll")
+        .says(2, "is the input");
 }
 
 #[test]
@@ -79,23 +104,56 @@ fn success_that_is_not_success_is_a_failure() {
         folder.write("k.ll", kernel(top, body));
         folder.run(&format!("compile k.ll --no-check -o out {flags}"))
     };
-    compile("declare void @absent()", "call void @absent()", "-t gfx942 --toolchain llvm-22")
-        .says(1, "k.ll:4");
+    compile(
+        "declare void @absent()",
+        "call void @absent()",
+        "-t gfx942 --toolchain llvm-22",
+    )
+    .says(1, "k.ll:4");
     compile("", STORE, "-t gfx942 --wave 32 --toolchain llvm-22").says(1, "not in the object");
-    compile("", "call void @llvm.amdgcn.buffer.wbinvl1()", "-t gfx942 --toolchain llvm-19")
-        .says(1, "cannot decode");
-    compile("", "call void asm sideeffect \"s_nop 1, 2\", \"\"()", "-t gfx942 --toolchain llvm-22")
-        .says(1, "wavegate repro k.ll --target gfx942 --toolchain llvm-22");
+    compile(
+        "",
+        "call void @llvm.amdgcn.buffer.wbinvl1()",
+        "-t gfx942 --toolchain llvm-19",
+    )
+    .says(1, "cannot decode");
+    compile(
+        "",
+        "call void asm sideeffect \"s_nop 1, 2\", \"\"()",
+        "-t gfx942 --toolchain llvm-22",
+    )
+    .says(1, "wavegate repro k.ll --target gfx942 --toolchain llvm-22");
     assert!(!folder.path("out").exists());
 }
 
 #[test]
 fn repro_prints_both_levels() {
-    let ran = Folder::new().run_on("repro -t gfx950 --toolchain llvm-22", case_path("dma_size_zero.ll"));
-    let (keys, values): (Vec<_>, Vec<_>) = ran.out.lines().filter_map(|line| line.split_once('=')).unzip();
-    assert_eq!(keys, ["O0", "O0-exit", "O0-message", "O2", "O2-exit", "O2-message", "compiler_failure"]);
+    let ran = Folder::new().run_on(
+        "repro -t gfx950 --toolchain llvm-22",
+        case_path("dma_size_zero.ll"),
+    );
+    let (keys, values): (Vec<_>, Vec<_>) = ran
+        .out
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .unzip();
+    assert_eq!(
+        keys,
+        [
+            "O0",
+            "O0-exit",
+            "O0-message",
+            "O2",
+            "O2-exit",
+            "O2-message",
+            "compiler_failure"
+        ]
+    );
     assert_eq!([values[0], values[3], values[6]], ["fail", "fail", "true"]);
-    assert!(values[2].contains("Cannot select") && values[5].contains("Cannot select"), "{ran:?}");
+    assert!(
+        values[2].contains("Cannot select") && values[5].contains("Cannot select"),
+        "{ran:?}"
+    );
 }
 
 #[test]
@@ -106,7 +164,9 @@ fn a_compiler_that_hangs_or_whose_worker_is_killed_leaves_the_older_output() {
         ("kill -SEGV $$", "segmentation fault"),
     ] {
         let folder = Folder::new();
-        folder.run(&(fake_llc(&folder, job) + " --timeout 1")).says(1, words);
+        folder
+            .run(&(fake_llc(&folder, job) + " --timeout 1"))
+            .says(1, words);
         assert_eq!(folder.read("out"), "older");
     }
 }
@@ -121,15 +181,22 @@ fn a_compiler_without_the_back_end_and_an_unwritable_output_are_named() {
             folder.script("llc", "echo 'LLVM version 22.1.0'"),
         )
         .says(2, "without the AMDGPU back end");
-    folder.run("compile k.ll -t gfx942 -o out --toolchain absent").says(2, "llvm-22");
-    folder.run("compile k.ll -t gfx942 -o absent/out --toolchain rust").says(2, "cannot write absent/out");
+    folder
+        .run("compile k.ll -t gfx942 -o out --toolchain absent")
+        .says(2, "llvm-22");
+    folder
+        .run("compile k.ll -t gfx942 -o absent/out --toolchain rust")
+        .says(2, "cannot write absent/out");
 }
 
 #[test]
 fn ctrl_c_ends_the_compiler_too() {
     let folder = Folder::new();
     let child = folder
-        .command(&fake_llc(&folder, "echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600"))
+        .command(&fake_llc(
+            &folder,
+            "echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600",
+        ))
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
@@ -143,7 +210,10 @@ fn ctrl_c_ends_the_compiler_too() {
     tool("kill", ["-INT".into(), child.id().to_string()]);
     let output = child.wait_with_output().unwrap();
     assert_eq!(
-        (output.status.code(), &*String::from_utf8_lossy(&output.stderr)),
+        (
+            output.status.code(),
+            &*String::from_utf8_lossy(&output.stderr)
+        ),
         (Some(2), "error: interrupted\n")
     );
     until(&|| {
@@ -162,17 +232,47 @@ fn a_live_check_asks_that_very_compiler_and_its_cache_survives() {
     let check = |_: &u8| {
         folder
             .run_on(
-                &format!("check -t gfx90a --format json --toolchain {}", patched.display()),
+                &format!(
+                    "check -t gfx90a --format json --toolchain {}",
+                    patched.display()
+                ),
                 case_path("mfma_f16.ll"),
             )
             .findings()
     };
     let expected = vec![("error".to_owned(), "unsupported-op".to_owned(), 15)];
-    assert_eq!(in_parallel(&[0, 1], check), [expected.clone(), expected.clone()]);
+    assert_eq!(
+        in_parallel(&[0, 1], check),
+        [expected.clone(), expected.clone()]
+    );
     folder.write("log", "");
-    assert_eq!((check(&0), folder.read("log").lines().count()), (expected.clone(), 1));
-    let cached = fs::read_dir(folder.path("cache")).unwrap().next().unwrap().unwrap().path();
-    fs::write(&cached, fs::read(&cached).unwrap().iter().map(|byte| byte | 3).collect::<Vec<_>>()).unwrap();
+    assert_eq!(
+        (check(&0), folder.read("log").lines().count()),
+        (expected.clone(), 1)
+    );
+    let cached = fs::read_dir(folder.path("cache"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    fs::write(
+        &cached,
+        fs::read(&cached)
+            .unwrap()
+            .iter()
+            .map(|byte| byte | 3)
+            .collect::<Vec<_>>(),
+    )
+    .unwrap();
     assert_eq!(check(&0), expected);
-    assert_eq!(folder.run_on("check -t gfx90a --toolchain llvm-22", case_path("mfma_f16.ll")).exit, 0);
+    assert_eq!(
+        folder
+            .run_on(
+                "check -t gfx90a --toolchain llvm-22",
+                case_path("mfma_f16.ll")
+            )
+            .exit,
+        0
+    );
 }

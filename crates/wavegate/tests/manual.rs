@@ -9,7 +9,14 @@ use crate::support::{Folder, tool};
 #[test]
 fn the_commands_of_the_manual_print_what_it_shows() {
     let (folder, mut commands) = (Folder::new(), 0);
-    tool("cp", ["-r".into(), repository().join("examples"), folder.path("examples")]);
+    tool(
+        "cp",
+        [
+            "-r".into(),
+            repository().join("examples"),
+            folder.path("examples"),
+        ],
+    );
     let pages = fs::read_dir(repository().join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())

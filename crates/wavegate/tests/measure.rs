@@ -13,21 +13,43 @@ const SOME: &str =
 fn a_table_repeats_merges_from_shards_and_answers_check() {
     let folder = Folder::new();
     let measure = |flags: &str| {
-        folder.run_on(&format!("measure {SOME} {flags} --toolchain"), libllvm(19)).says(0, "wrote")
+        folder
+            .run_on(&format!("measure {SOME} {flags} --toolchain"), libllvm(19))
+            .says(0, "wrote")
     };
     measure("-o whole");
     measure("-o again --jobs 1 --journal kept");
     measure("-o one --shard 1/2 --journal kept");
     measure("-o two --shard 2/2 --journal kept");
     assert_eq!(folder.run("measure --merge one two -o merged").exit, 0);
-    assert_eq!([folder.read("again"), folder.read("merged")], [folder.read("whole"), folder.read("whole")]);
-    assert!(folder.read("whole").contains("\nlacks gfx950\n") && !folder.path("whole.journal").exists());
+    assert_eq!(
+        [folder.read("again"), folder.read("merged")],
+        [folder.read("whole"), folder.read("whole")]
+    );
+    assert!(
+        folder.read("whole").contains("\nlacks gfx950\n") && !folder.path("whole.journal").exists()
+    );
 
-    folder.write("saved", format!("\u{feff}{}", folder.read("whole").replace('\n', "\r\n")));
-    folder.run_on("check -t gfx942 --table saved", case_path("global_load_lds_16.ll")).says(1, "size 16");
-    folder.run_on("check -t gfx90a --table saved", case_path("global_load_lds_16.ll")).says(0, "unmeasured");
+    folder.write(
+        "saved",
+        format!("\u{feff}{}", folder.read("whole").replace('\n', "\r\n")),
+    );
+    folder
+        .run_on(
+            "check -t gfx942 --table saved",
+            case_path("global_load_lds_16.ll"),
+        )
+        .says(1, "size 16");
+    folder
+        .run_on(
+            "check -t gfx90a --table saved",
+            case_path("global_load_lds_16.ll"),
+        )
+        .says(0, "unmeasured");
     folder.write("cut", &folder.read("whole")[..900]);
-    folder.run_on("check -t gfx942 --table cut", case_path("sdot4.ll")).says(2, "cut:");
+    folder
+        .run_on("check -t gfx942 --table cut", case_path("sdot4.ll"))
+        .says(2, "cut:");
 }
 
 #[test]
@@ -37,7 +59,10 @@ fn a_fresh_measurement_agrees_with_the_built_in_tables() {
         folder.run(&format!("measure -t gfx1100,gfx950 --op amdgcn.permlane16 --exhaustive -o fresh --toolchain {toolchain}")).says(0, "wrote");
         let fresh = Table::parse(&folder.read("fresh")).unwrap();
         let stored = wavegate_table::built_in_column(column.parse().unwrap()).unwrap();
-        for (name, target) in fresh.names().into_iter().flat_map(|name| [(name, "gfx1100"), (name, "gfx950")])
+        for (name, target) in fresh
+            .names()
+            .into_iter()
+            .flat_map(|name| [(name, "gfx1100"), (name, "gfx950")])
         {
             let place = Place::default_of(Processor::from_name(target).unwrap());
             assert_eq!(
@@ -51,7 +76,10 @@ fn a_fresh_measurement_agrees_with_the_built_in_tables() {
 
 #[test]
 fn every_built_in_table_is_whole() {
-    let columns: Vec<String> = built_in().iter().map(|table| table.compiler().column.to_string()).collect();
+    let columns: Vec<String> = built_in()
+        .iter()
+        .map(|table| table.compiler().column.to_string())
+        .collect();
     assert_eq!(columns, ["19", "20", "21", "22", "23", "trunk"]);
     for table in built_in() {
         let read = Table::parse(table.text()).unwrap();

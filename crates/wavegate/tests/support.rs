@@ -26,13 +26,25 @@ impl Ran {
     pub fn findings(&self) -> Vec<(String, String, u64)> {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         let finding = |each: &Value| {
-            (text(&each["severity"]), text(&each["code"]), each["ir"]["line"].as_u64().unwrap_or(0))
+            (
+                text(&each["severity"]),
+                text(&each["code"]),
+                each["ir"]["line"].as_u64().unwrap_or(0),
+            )
         };
-        self.json()["diagnostics"].as_array().unwrap().iter().map(finding).collect()
+        self.json()["diagnostics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(finding)
+            .collect()
     }
 
     pub fn codes(&self) -> Vec<String> {
-        self.findings().into_iter().map(|finding| finding.1).collect()
+        self.findings()
+            .into_iter()
+            .map(|finding| finding.1)
+            .collect()
     }
 
     /// Asserts the exit code, and that `words` were printed on either stream.
@@ -77,8 +89,13 @@ impl Folder {
     /// The program with the words of `arguments`.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(PROGRAM);
-        command.args(arguments.split_whitespace()).current_dir(self.0.path()).stdin(Stdio::null());
-        command.env("WAVEGATE_CACHE", self.path("cache")).env("WAVEGATE_PYTHON", wavegate_testkit::python());
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .stdin(Stdio::null());
+        command
+            .env("WAVEGATE_CACHE", self.path("cache"))
+            .env("WAVEGATE_PYTHON", wavegate_testkit::python());
         command
     }
 
@@ -103,7 +120,10 @@ pub fn finish(command: &mut Command) -> Ran {
 }
 
 /// The output of another program, which must succeed.
-pub fn tool(program: impl AsRef<Path>, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+pub fn tool(
+    program: impl AsRef<Path>,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> String {
     let ran = finish(Command::new(program.as_ref()).args(arguments));
     assert_eq!(ran.exit, 0, "{ran:#?}");
     ran.out
@@ -122,6 +142,12 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
     let (first, second) = items.split_at(items.len() / 2);
     std::thread::scope(|scope| {
         let other = scope.spawn(|| second.iter().map(&work).collect::<Vec<_>>());
-        first.iter().map(&work).collect::<Vec<_>>().into_iter().chain(other.join().unwrap()).collect()
+        first
+            .iter()
+            .map(&work)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .chain(other.join().unwrap())
+            .collect()
     })
 }

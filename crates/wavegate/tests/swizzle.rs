@@ -6,9 +6,22 @@ const F16: &str = "--shape 64x16 --dtype f16 --order 0,1 --vec 2 --per-phase 2 -
 const F32: &str = "--shape 64x128 --dtype f32 --vec 8 --per-phase 1 --max-phase 16";
 
 fn planned(target: &str, flags: &str) -> String {
-    let plan = Folder::new().run(&format!("swizzle --format json --target {target} {flags}")).json();
-    assert!(plan["reason"].as_str().is_some_and(|reason| !reason.is_empty()), "{plan}");
-    format!("{} {} {} {}", plan["vec"], plan["per_phase"], plan["max_phase"], plan["copy"].as_str().unwrap())
+    let plan = Folder::new()
+        .run(&format!("swizzle --format json --target {target} {flags}"))
+        .json();
+    assert!(
+        plan["reason"]
+            .as_str()
+            .is_some_and(|reason| !reason.is_empty()),
+        "{plan}"
+    );
+    format!(
+        "{} {} {} {}",
+        plan["vec"],
+        plan["per_phase"],
+        plan["max_phase"],
+        plan["copy"].as_str().unwrap()
+    )
 }
 
 #[test]
@@ -24,27 +37,71 @@ fn the_published_cases_get_their_values() {
         (F32, "--load-vec 4 --mask-alignment 1", "8 1 8 direct"),
         (F32, "--load-vec 1 --pinned", "8 1 16 registers"),
     ] {
-        assert_eq!(planned("gfx950", &format!("{layout} {flags}")), expected, "{layout} {flags}");
+        assert_eq!(
+            planned("gfx950", &format!("{layout} {flags}")),
+            expected,
+            "{layout} {flags}"
+        );
     }
-    let forced = Folder::new().run(&format!("swizzle --target gfx950 {F32} --load-vec 1 --direct"));
-    forced.says(1, "element (8, 0) moves from offset 1024 to 1088, out of the chunk 1024 to 1087");
+    let forced = Folder::new().run(&format!(
+        "swizzle --target gfx950 {F32} --load-vec 1 --direct"
+    ));
+    forced.says(
+        1,
+        "element (8, 0) moves from offset 1024 to 1088, out of the chunk 1024 to 1087",
+    );
     forced.says(1, "the largest maxPhase that works is 8");
 }
 
 #[test]
 fn tritons_choice_is_as_published() {
     for (target, flags, expected) in [
-        ("gfx950", "16x32 --dtype f32 --operand a --mma 16x16x4", [1, 2, 8]),
-        ("gfx950", "32x32 --dtype f32 --operand b --mma 16x16x4", [1, 1, 1]),
-        ("gfx950", "32x16 --dtype f32 --operand a --mma 16x16x4", [1, 4, 4]),
-        ("gfx950", "16x64 --dtype f32 --operand a --mma 16x16x4", [1, 1, 16]),
-        ("gfx942", "64x64 --dtype f16 --operand a --mma 16x16x16", [4, 1, 16]),
-        ("gfx950", "64x32 --dtype f16 --operand a --mma 16x16x32", [8, 4, 4]),
-        ("gfx950", "64x64 --dtype f16 --operand a --mma 16x16x32", [8, 2, 8]),
-        ("gfx950", "64x128 --dtype f16 --operand a --mma 16x16x32", [8, 1, 16]),
+        (
+            "gfx950",
+            "16x32 --dtype f32 --operand a --mma 16x16x4",
+            [1, 2, 8],
+        ),
+        (
+            "gfx950",
+            "32x32 --dtype f32 --operand b --mma 16x16x4",
+            [1, 1, 1],
+        ),
+        (
+            "gfx950",
+            "32x16 --dtype f32 --operand a --mma 16x16x4",
+            [1, 4, 4],
+        ),
+        (
+            "gfx950",
+            "16x64 --dtype f32 --operand a --mma 16x16x4",
+            [1, 1, 16],
+        ),
+        (
+            "gfx942",
+            "64x64 --dtype f16 --operand a --mma 16x16x16",
+            [4, 1, 16],
+        ),
+        (
+            "gfx950",
+            "64x32 --dtype f16 --operand a --mma 16x16x32",
+            [8, 4, 4],
+        ),
+        (
+            "gfx950",
+            "64x64 --dtype f16 --operand a --mma 16x16x32",
+            [8, 2, 8],
+        ),
+        (
+            "gfx950",
+            "64x128 --dtype f16 --operand a --mma 16x16x32",
+            [8, 1, 16],
+        ),
     ] {
-        let triton = &Folder::new().run(&format!("swizzle --format json -t {target} --shape {flags}")).json()
-            ["triton"];
+        let triton = &Folder::new()
+            .run(&format!(
+                "swizzle --format json -t {target} --shape {flags}"
+            ))
+            .json()["triton"];
         assert_eq!(
             ["vec", "per_phase", "max_phase"].map(|name| triton[name].as_u64().unwrap()),
             expected,
@@ -58,18 +115,30 @@ fn tritons_choice_is_as_published() {
 fn only_a_copy_with_one_lds_address_is_clamped() {
     assert_eq!(planned("gfx950", F32), "8 1 16 direct");
     assert_eq!(planned("gfx942", F32), "8 1 8 direct");
-    assert_eq!(planned("gfx942", &format!("{F32} --computed")), "8 1 16 direct");
+    assert_eq!(
+        planned("gfx942", &format!("{F32} --computed")),
+        "8 1 16 direct"
+    );
     assert_eq!(planned("gfx1030", F32), "8 1 4 direct");
     assert_eq!(planned("gfx1100", F32), "8 1 16 registers");
-    assert_eq!(planned("gfx1250", &format!("{F32} --load-vec 1")), "8 1 16 direct");
-    assert_eq!(planned("gfx1250", &format!("{F32} --llvm 19")), "8 1 16 registers");
+    assert_eq!(
+        planned("gfx1250", &format!("{F32} --load-vec 1")),
+        "8 1 16 direct"
+    );
+    assert_eq!(
+        planned("gfx1250", &format!("{F32} --llvm 19")),
+        "8 1 16 registers"
+    );
 }
 
 #[test]
 fn a_subview_is_judged_by_its_allocation() {
     let view = F32.replace("64x128", "64x64");
     assert_eq!(planned("gfx942", &view), "8 1 16 direct");
-    assert_eq!(planned("gfx942", &format!("{view} --allocation 2x64x128")), "8 1 8 direct");
+    assert_eq!(
+        planned("gfx942", &format!("{view} --allocation 2x64x128")),
+        "8 1 8 direct"
+    );
 }
 
 #[test]
@@ -98,7 +167,12 @@ fn odd_requests_name_their_cause() {
         ("64x128", "4294967296x4294967296", 2, "at most"),
         ("--vec 8", "--vec 256", 2, "wider than the row"),
         ("--vec 8", "", 2, "all of vec, per-phase and max-phase"),
-        ("--max-phase 16", "--max-phase 3", 2, "maxPhase must be a power of two"),
+        (
+            "--max-phase 16",
+            "--max-phase 3",
+            2,
+            "maxPhase must be a power of two",
+        ),
         ("f32", "f33", 2, "no element type"),
         ("f32", "f32 --order 1,1", 2, "each dimension"),
         ("f32", "f32 --load-vec 3", 2, "power of two, not 3"),
@@ -106,7 +180,9 @@ fn odd_requests_name_their_cause() {
         ("f32", "f32 --operand a --mma 7x7x7", 2, "16x16x16"),
         ("64x128", "1024x1024", 0, "warning[lds-limit]"),
     ] {
-        folder.run(&format!("swizzle -t gfx942 {}", F32.replace(from, to))).says(exit, words);
+        folder
+            .run(&format!("swizzle -t gfx942 {}", F32.replace(from, to)))
+            .says(exit, words);
     }
 }
 
@@ -114,9 +190,12 @@ fn odd_requests_name_their_cause() {
 fn the_picture_in_the_manual_is_what_the_command_draws() {
     let folder = Folder::new();
     folder
-        .run(&format!("swizzle -t gfx950 {F32} --load-vec 1 --svg tile.svg"))
+        .run(&format!(
+            "swizzle -t gfx950 {F32} --load-vec 1 --svg tile.svg"
+        ))
         .says(0, "clamped from 16 to 8");
-    let kept = std::fs::read_to_string(wavegate_testkit::repository().join("docs/swizzle.svg")).unwrap();
+    let kept =
+        std::fs::read_to_string(wavegate_testkit::repository().join("docs/swizzle.svg")).unwrap();
     assert!(
         folder.read("tile.svg") == kept,
         "draw docs/swizzle.svg again, with the command in docs/swizzle.md"

@@ -22,7 +22,9 @@ pub(super) fn check(cx: &Context) {
     let mut questions = Questions::new();
     for body in &cx.subject.bodies {
         for (id, _, call) in body.facts.function.calls() {
-            fault(&body.facts, call).into_iter().for_each(|fault| questions.add(fault, Site { body, id }));
+            fault(&body.facts, call)
+                .into_iter()
+                .for_each(|fault| questions.add(fault, Site { body, id }));
         }
     }
     for (fault, sites) in questions.groups() {
@@ -34,15 +36,22 @@ pub(super) fn check(cx: &Context) {
                             "a call of a kernel",
                             "move the shared code into a device function, and call that",
                         ),
-                        CallKind::Variadic => {
-                            ("a call of a function that takes `...`", "pass the arguments in a struct")
-                        }
+                        CallKind::Variadic => (
+                            "a call of a function that takes `...`",
+                            "pass the arguments in a struct",
+                        ),
                         CallKind::RunTimeFormat => (
                             "`printf` with a format that is not a constant",
                             "give each format a call of its own",
                         ),
                     };
-                    cx.judge_known(&Construct::Call(kind), place, codes::INVALID_CALL, what, help)
+                    cx.judge_known(
+                        &Construct::Call(kind),
+                        place,
+                        codes::INVALID_CALL,
+                        what,
+                        help,
+                    )
                 }
                 Fault::Undefined(name) => {
                     let error = Diagnostic::error(codes::UNDEFINED_FUNCTION, format!("`{name}` is called, and nothing defines it"))
@@ -51,38 +60,52 @@ pub(super) fn check(cx: &Context) {
                     Some((error, false))
                 }
                 Fault::Null => Some((
-                    Diagnostic::warning(codes::INVALID_CALL, "this calls a null or undefined pointer"),
+                    Diagnostic::warning(
+                        codes::INVALID_CALL,
+                        "this calls a null or undefined pointer",
+                    ),
                     false,
                 )),
             };
-            found.iter().for_each(|found| cx.report_all(&sites, place, found));
+            found
+                .iter()
+                .for_each(|found| cx.report_all(&sites, place, found));
         }
     }
 }
 
 fn fault<'m>(facts: &Facts<'m>, call: &Call) -> Option<Fault<'m>> {
     let module = facts.module;
-    let Callee::Value(pointer) = &call.callee else { return None };
-    if matches!(module.constant(pointer.value), Some(Constant::Zero | Constant::Undef | Constant::Poison)) {
+    let Callee::Value(pointer) = &call.callee else {
+        return None;
+    };
+    if matches!(
+        module.constant(pointer.value),
+        Some(Constant::Zero | Constant::Undef | Constant::Poison)
+    ) {
         return Some(Fault::Null);
     }
     let callee = module.callee(call)?;
     match module.name(callee.id) {
         name if name.starts_with("llvm.")
-            || DEVICE_LIBRARIES.iter().any(|prefix| name.starts_with(prefix)) =>
+            || DEVICE_LIBRARIES
+                .iter()
+                .any(|prefix| name.starts_with(prefix)) =>
         {
             None
         }
         _ if callee.is_kernel() => module
             .attribute(call.result_attributes, "amdgpu_kernel")
             .map(|_| Fault::Measured(CallKind::Kernel)),
-        _ if callee.is_definition() => {
-            matches!(module.types[call.function_type], Type::Function { variadic: true, .. })
-                .then_some(Fault::Measured(CallKind::Variadic))
-        }
+        _ if callee.is_definition() => matches!(
+            module.types[call.function_type],
+            Type::Function { variadic: true, .. }
+        )
+        .then_some(Fault::Measured(CallKind::Variadic)),
         "printf" => (!is_constant_string(facts, call.args.first()?.value))
             .then_some(Fault::Measured(CallKind::RunTimeFormat)),
-        name => (module.globals[callee.id].linkage != Linkage::ExternWeak).then_some(Fault::Undefined(name)),
+        name => (module.globals[callee.id].linkage != Linkage::ExternWeak)
+            .then_some(Fault::Undefined(name)),
     }
 }
 
@@ -96,7 +119,9 @@ fn is_constant_string(facts: &Facts, mut pointer: Value) -> bool {
             (_, Some(Constant::Expr(op))) => op,
             (_, constant) => return constant.is_some(),
         };
-        let (Op::Cast { value: inner, .. } | Op::GetElementPtr { base: inner, .. }) = op else { break };
+        let (Op::Cast { value: inner, .. } | Op::GetElementPtr { base: inner, .. }) = op else {
+            break;
+        };
         pointer = inner.value;
     }
     false

@@ -37,10 +37,21 @@ struct Passed {
 
 pub(super) fn check(cx: &Context) {
     for body in cx.subject.kept() {
-        let copies: Vec<_> =
-            body.facts.kept().filter_map(|(id, inst)| Some((id, copy(&body.facts, inst)?))).collect();
-        for &place in cx.subject.places(body).iter().filter(|_| !copies.is_empty()) {
-            let never_waits = !body.facts.kept().any(|(_, inst)| is_wait(&body.facts, inst, place));
+        let copies: Vec<_> = body
+            .facts
+            .kept()
+            .filter_map(|(id, inst)| Some((id, copy(&body.facts, inst)?)))
+            .collect();
+        for &place in cx
+            .subject
+            .places(body)
+            .iter()
+            .filter(|_| !copies.is_empty())
+        {
+            let never_waits = !body
+                .facts
+                .kept()
+                .any(|(_, inst)| is_wait(&body.facts, inst, place));
             let mut search = Search {
                 cx,
                 body,
@@ -50,11 +61,13 @@ pub(super) fn check(cx: &Context) {
                 budget: BUDGET,
             };
             let mut reported = FxHashSet::default();
-            for (id, copy) in
-                copies.iter().filter(|(_, copy)| Some(copy.kind) == place.processor.direct_copy())
+            for (id, copy) in copies
+                .iter()
+                .filter(|(_, copy)| Some(copy.kind) == place.processor.direct_copy())
             {
-                if let Some((at, warning)) =
-                    search.unawaited(*id, copy).filter(|(at, _)| reported.insert(*at))
+                if let Some((at, warning)) = search
+                    .unawaited(*id, copy)
+                    .filter(|(at, _)| reported.insert(*at))
                 {
                     let line = cx.module.position(body.facts.function.insts[*id].span).line;
                     cx.report(
@@ -83,20 +96,43 @@ fn copy(facts: &Facts, inst: &Inst) -> Option<Copy> {
             is_manual: true,
         });
     }
-    let CopyCall { kind, is_async, lds, size, offset, .. } = CopyCall::of(facts.module, call)?;
-    Some(Copy { lds, size, offset: offset.into(), kind, is_manual: is_async })
+    let CopyCall {
+        kind,
+        is_async,
+        lds,
+        size,
+        offset,
+        ..
+    } = CopyCall::of(facts.module, call)?;
+    Some(Copy {
+        lds,
+        size,
+        offset: offset.into(),
+        kind,
+        is_manual: is_async,
+    })
 }
 
 /// Whether `inst` is, or may hold, a wait for copies.
 fn is_wait(facts: &Facts, inst: &Inst, place: Place) -> bool {
-    let Some(call) = inst.as_call() else { return false };
+    let Some(call) = inst.as_call() else {
+        return false;
+    };
     match (call.asm(), facts.module.callee_name(call)) {
         (Some(asm), _) => asm.statements().any(|each| {
-            each.mnemonic.starts_with("s_wait") && !each.words.iter().all(|word| word.starts_with("lgkmcnt"))
+            each.mnemonic.starts_with("s_wait")
+                && !each.words.iter().all(|word| word.starts_with("lgkmcnt"))
         }),
         (_, Some("llvm.amdgcn.s.waitcnt")) => {
-            let bits = call.args.first().and_then(|operand| facts.int(operand.value)).unwrap_or(0) as u16;
-            place.processor.wait_encoding().is_none_or(|encoding| encoding.decode(bits).vmcnt.is_some())
+            let bits = call
+                .args
+                .first()
+                .and_then(|operand| facts.int(operand.value))
+                .unwrap_or(0) as u16;
+            place
+                .processor
+                .wait_encoding()
+                .is_none_or(|encoding| encoding.decode(bits).vmcnt.is_some())
         }
         (_, Some(name)) if name.starts_with("llvm.") => {
             name.contains("wait.async") || name.contains("async.barrier")
@@ -117,19 +153,31 @@ struct Search<'a, 'm> {
 impl Search<'_, '_> {
     fn unawaited(&mut self, start: InstId, copy: &Copy) -> Option<(InstId, Diagnostic)> {
         let (facts, module) = (&self.body.facts, self.cx.module);
-        let written = self.evaluator.lanes(&copy.lds).filter(|lanes| lanes.variable.is_some())?;
-        let (mut open, mut seen) =
-            (vec![(InstId::from_u32(start.as_u32() + 1), Passed::default())], FxHashSet::default());
+        let written = self
+            .evaluator
+            .lanes(&copy.lds)
+            .filter(|lanes| lanes.variable.is_some())?;
+        let (mut open, mut seen) = (
+            vec![(InstId::from_u32(start.as_u32() + 1), Passed::default())],
+            FxHashSet::default(),
+        );
         for _ in 0..REACH.min(self.budget) {
             self.budget -= 1;
             let (id, mut passed) = open.pop()?;
             let inst = &facts.function.insts[id];
-            let callee = inst.as_call().and_then(|call| module.callee_name(call)).unwrap_or_default();
+            let callee = inst
+                .as_call()
+                .and_then(|call| module.callee_name(call))
+                .unwrap_or_default();
             match &inst.op {
                 _ if !facts.is_kept(id) => {}
                 _ if is_wait(facts, inst, self.place) => continue,
                 Op::Load { ptr, .. } => {
-                    match self.evaluator.lanes(ptr).filter(|read| read.variable == written.variable) {
+                    match self
+                        .evaluator
+                        .lanes(ptr)
+                        .filter(|read| read.variable == written.variable)
+                    {
                         Some(read) => match self.judge(copy, &written, (id, &read), passed) {
                             // Before a read that it can see, the compiler waits for its own copies.
                             None if !copy.is_manual => continue,
@@ -177,7 +225,10 @@ impl Search<'_, '_> {
         let (facts, place) = (&self.body.facts, self.place);
         let inst = &facts.function.insts[id];
         let (meets, across_waves) = match written.is_shifted || read.is_shifted {
-            true => (self.never_waits, self.never_waits && most_threads(facts) > place.wave.lanes()),
+            true => (
+                self.never_waits,
+                self.never_waits && most_threads(facts) > place.wave.lanes(),
+            ),
             false => self.overlap(copy, written, read, facts.module.size_of(inst.ty) as i64),
         };
         let help = match copy.kind {
@@ -186,8 +237,10 @@ impl Search<'_, '_> {
             }
             DirectCopy::LaneAddress => "wait with `llvm.amdgcn.s.wait.asynccnt` before this",
         };
-        let warning = |message: &str| Diagnostic::warning(codes::COPY_NOT_AWAITED, message).with_help(help);
-        let at_barrier = warning("this barrier lets other waves read LDS before a direct copy has landed");
+        let warning =
+            |message: &str| Diagnostic::warning(codes::COPY_NOT_AWAITED, message).with_help(help);
+        let at_barrier =
+            warning("this barrier lets other waves read LDS before a direct copy has landed");
         match passed.barrier {
             Some(barrier) if copy.is_manual && meets => Some((barrier, at_barrier)),
             Some(barrier) if across_waves && !place.processor.drains_before_barrier() => Some((
@@ -198,9 +251,10 @@ impl Search<'_, '_> {
                     at_barrier,
                 )?,
             )),
-            None if copy.is_manual && meets => {
-                Some((id, warning("this reads LDS before a direct copy has landed")))
-            }
+            None if copy.is_manual && meets => Some((
+                id,
+                warning("this reads LDS before a direct copy has landed"),
+            )),
             None if meets
                 && !passed.fence
                 && facts.module.attachment(&inst.attachments, "tbaa").is_some() =>
@@ -208,7 +262,14 @@ impl Search<'_, '_> {
                 let hidden = warning(
                     "LLVM adds no wait between a direct copy and this read of its bytes, because the read has `!tbaa`",
                 );
-                Some((id, self.cx.only_on(place, |column| column >= Column::COPY_WAITS_CHANGED, hidden)?))
+                Some((
+                    id,
+                    self.cx.only_on(
+                        place,
+                        |column| column >= Column::COPY_WAITS_CHANGED,
+                        hidden,
+                    )?,
+                ))
             }
             _ => None,
         }
@@ -220,18 +281,32 @@ impl Search<'_, '_> {
         let stride = i64::from(DirectCopy::lane_stride(copy.size).unwrap_or(copy.size));
         let ranges: Vec<_> = (written.values.chunks(lanes))
             .map(|wave| match copy.kind {
-                DirectCopy::WaveAddress => (wave[0], wave[0].saturating_add(stride * wave.len() as i64)),
+                DirectCopy::WaveAddress => {
+                    (wave[0], wave[0].saturating_add(stride * wave.len() as i64))
+                }
                 DirectCopy::LaneAddress => (
                     wave.iter().copied().min().unwrap_or(0),
-                    wave.iter().copied().max().unwrap_or(0).saturating_add(copy.size.into()),
+                    wave.iter()
+                        .copied()
+                        .max()
+                        .unwrap_or(0)
+                        .saturating_add(copy.size.into()),
                 ),
             })
             .collect();
         let mut found = (false, false);
-        for (thread, at) in read.values.iter().map(|at| at.saturating_sub(copy.offset)).enumerate() {
+        for (thread, at) in read
+            .values
+            .iter()
+            .map(|at| at.saturating_sub(copy.offset))
+            .enumerate()
+        {
             let covers = |&(start, end): &(i64, i64)| at < end && at.saturating_add(bytes) > start;
             let is_met = ranges.iter().any(covers);
-            found = (found.0 || is_met, found.1 || is_met && !covers(&ranges[thread / lanes]));
+            found = (
+                found.0 || is_met,
+                found.1 || is_met && !covers(&ranges[thread / lanes]),
+            );
         }
         found
     }

@@ -7,14 +7,25 @@ use crate::context::{Context, Site};
 use crate::{codes, descriptors};
 
 pub(super) fn check(cx: &Context) {
-    let uses_buffers =
-        |body: &&crate::Body| body.uses.iter().any(|&id| cx.module.name(id).contains(".buffer."));
+    let uses_buffers = |body: &&crate::Body| {
+        body.uses
+            .iter()
+            .any(|&id| cx.module.name(id).contains(".buffer."))
+    };
     for body in cx.subject.kept().filter(uses_buffers) {
         for word in descriptors::words(&body.facts) {
             for &place in cx.subject.places(body) {
-                let Some(format) = place.processor.descriptor_format() else { continue };
-                let built = if word.is_flags { format.word3_from_flags(word.value) } else { word.value };
-                let Some(effect) = format.misreads(built) else { continue };
+                let Some(format) = place.processor.descriptor_format() else {
+                    continue;
+                };
+                let built = if word.is_flags {
+                    format.word3_from_flags(word.value)
+                } else {
+                    word.value
+                };
+                let Some(effect) = format.misreads(built) else {
+                    continue;
+                };
                 let help = match format {
                     DescriptorFormat::Gfx1250 if !word.is_flags => {
                         "build it with `llvm.amdgcn.make.buffer.rsrc`; every field has moved".into()
@@ -26,7 +37,10 @@ pub(super) fn check(cx: &Context) {
                     place.processor
                 );
                 cx.report(
-                    Site { body, id: word.inst },
+                    Site {
+                        body,
+                        id: word.inst,
+                    },
                     place,
                     Diagnostic::warning(codes::DESCRIPTOR_FORMAT, message).with_help(help),
                 );

@@ -30,23 +30,36 @@ pub(super) fn check(cx: &Context) {
             let site = Site { body, id };
             call.asm().into_iter().for_each(|asm| {
                 let is_dropped = !body.facts.is_used(id) && !has_effect(asm);
-                questions.add((asm.template.as_str(), bind(cx, site, inst.ty, call, asm), is_dropped), site)
+                questions.add(
+                    (
+                        asm.template.as_str(),
+                        bind(cx, site, inst.ty, call, asm),
+                        is_dropped,
+                    ),
+                    site,
+                )
             });
         }
     }
     for ((_, operands, is_dropped), sites) in questions.groups() {
-        let Some(asm) = sites[0].body.facts.function.insts[sites[0].id].as_call().and_then(Call::asm) else {
+        let Some(asm) = sites[0].body.facts.function.insts[sites[0].id]
+            .as_call()
+            .and_then(Call::asm)
+        else {
             continue;
         };
         let statements: Vec<Statement> = asm.statements().collect();
         for &place in cx.subject.places(sites[0].body) {
             let found: Vec<_> = match &operands {
                 Err(message) => vec![(
-                    Diagnostic::error(codes::INLINE_ASM, message).with_note("LLVM refuses this on reading"),
+                    Diagnostic::error(codes::INLINE_ASM, message)
+                        .with_note("LLVM refuses this on reading"),
                     true,
                 )],
                 // Its operands get their registers, and then it is deleted before its text is read.
-                Ok(operands) if is_dropped => constraints(cx, operands, place).into_iter().collect(),
+                Ok(operands) if is_dropped => {
+                    constraints(cx, operands, place).into_iter().collect()
+                }
                 Ok(operands) => {
                     let checks = [
                         constraints(cx, operands, place),
@@ -74,7 +87,10 @@ pub(super) fn check(cx: &Context) {
 
 fn has_effect(asm: &InlineAsm) -> bool {
     asm.side_effects
-        || asm.constraint_list().iter().any(|constraint| constraint.indirect || constraint.code == "{memory}")
+        || asm
+            .constraint_list()
+            .iter()
+            .any(|constraint| constraint.indirect || constraint.code == "{memory}")
 }
 
 /// The operands `$0`, `$1`, ..., or why the constraints do not fit the call.
@@ -91,28 +107,46 @@ fn bind<'m>(
         _ => std::slice::from_ref(&result),
     };
     let mut constraints = asm.constraint_list();
-    constraints.retain(|constraint| constraint.role != Role::Clobber && !constraint.code.starts_with('!'));
-    let is_result = |constraint: &Constraint| constraint.role == Role::Output && !constraint.indirect;
-    let outputs = constraints.iter().filter(|constraint| is_result(constraint)).count();
+    constraints
+        .retain(|constraint| constraint.role != Role::Clobber && !constraint.code.starts_with('!'));
+    let is_result =
+        |constraint: &Constraint| constraint.role == Role::Output && !constraint.indirect;
+    let outputs = constraints
+        .iter()
+        .filter(|constraint| is_result(constraint))
+        .count();
     if (outputs, constraints.len() - outputs) != (results.len(), call.args.len()) {
-        let (inputs, results, arguments) = (constraints.len() - outputs, results.len(), call.args.len());
+        let (inputs, results, arguments) =
+            (constraints.len() - outputs, results.len(), call.args.len());
         return Err(format!(
             "the constraints name {outputs} outputs and {inputs} inputs, and the call has {results} and {arguments}"
         ));
     }
     let (mut results, mut arguments, facts) = (results.iter(), call.args.iter(), &site.body.facts);
     let bound = |constraint: Constraint<'m>| {
-        let argument = if is_result(&constraint) { None } else { arguments.next() };
+        let argument = if is_result(&constraint) {
+            None
+        } else {
+            arguments.next()
+        };
         Some(Bound {
-            code: if constraint.indirect { "*" } else { constraint.code },
-            ty: argument.map(|argument| argument.ty).or_else(|| results.next().copied())?,
+            code: if constraint.indirect {
+                "*"
+            } else {
+                constraint.code
+            },
+            ty: argument
+                .map(|argument| argument.ty)
+                .or_else(|| results.next().copied())?,
             is_output: argument.is_none(),
             is_early: constraint.early_clobber,
             is_per_lane: argument
                 .is_some_and(|argument| facts.uniformity(argument.value) == Uniformity::PerLane),
             is_constant: argument.is_some_and(|argument| {
-                !matches!(argument.value, wavegate_ir::Value::Inst(_) | wavegate_ir::Value::Param(_))
-                    || facts.is_constant(argument.value)
+                !matches!(
+                    argument.value,
+                    wavegate_ir::Value::Inst(_) | wavegate_ir::Value::Param(_)
+                ) || facts.is_constant(argument.value)
             }),
         })
     };
@@ -144,19 +178,27 @@ fn constraints(cx: &Context, operands: &[Bound], place: Place) -> Found {
 fn is_register(code: &str) -> bool {
     let name = code.trim_matches(['{', '}']).to_ascii_lowercase();
     let is_numbered = name.strip_prefix(['v', 's']).is_some_and(|rest| {
-        rest.trim_start_matches("gpr").starts_with(|c: char| c == '[' || c.is_ascii_digit())
+        rest.trim_start_matches("gpr")
+            .starts_with(|c: char| c == '[' || c.is_ascii_digit())
     });
     is_numbered
-        || ["m0", "vcc", "exec", "scc", "flat_scr", "ttmp", "xnack", "src_", "null", "mode", "tba", "tma"]
-            .iter()
-            .any(|own| name.starts_with(own))
+        || [
+            "m0", "vcc", "exec", "scc", "flat_scr", "ttmp", "xnack", "src_", "null", "mode", "tba",
+            "tma",
+        ]
+        .iter()
+        .any(|own| name.starts_with(own))
 }
 
 fn numbers(cx: &Context, asm: &InlineAsm, operands: &[Bound], place: Place) -> Found {
     // LLVM counts the clobbers too before it complains.
-    let beyond =
-        asm.operands_named().find(|&number| number >= operands.len().max(asm.constraint_list().len()))?;
-    let what = format!("assembly that names `${beyond}` and has {} operands", operands.len());
+    let beyond = asm
+        .operands_named()
+        .find(|&number| number >= operands.len().max(asm.constraint_list().len()))?;
+    let what = format!(
+        "assembly that names `${beyond}` and has {} operands",
+        operands.len()
+    );
     cx.judge_known(
         &Construct::Asm(AsmProbe::MissingOperand),
         place,
@@ -168,7 +210,10 @@ fn numbers(cx: &Context, asm: &InlineAsm, operands: &[Bound], place: Place) -> F
 
 fn mnemonics(cx: &Context, asm: &InlineAsm, statements: &[Statement], place: Place) -> Found {
     // With macros, conditions or block comments, a first word need not be an instruction.
-    if [".macro", ".if", ".irp", ".include", "/*"].iter().any(|directive| asm.template.contains(directive)) {
+    if [".macro", ".if", ".irp", ".include", "/*"]
+        .iter()
+        .any(|directive| asm.template.contains(directive))
+    {
         return None;
     }
     let is_instruction = |statement: &&Statement| {
@@ -176,107 +221,160 @@ fn mnemonics(cx: &Context, asm: &InlineAsm, statements: &[Statement], place: Pla
             && !statement.mnemonic.contains(['$', ':', '=', '\\'])
             && statement.words.first() != Some(&"=")
     };
-    statements.iter().filter(is_instruction).find_map(|statement| {
-        let name = Construct::without_encoding(&statement.mnemonic.to_ascii_lowercase()).to_owned();
-        let construct = Construct::Mnemonic(name.clone());
-        let ask = |compiler: &dyn wavegate_table::Legality, place| match compiler.construct(&construct, place)
-        {
-            _ if matches!(name.as_str(), "exp" | "export") => Answer::Legal,
-            // A table with mnemonics lists all that its assembler has.
-            Answer::Unknown(Gap::Op | Gap::Overload)
-                if compiler.op(&Construct::Mnemonic("v_".into()).family()).is_some() =>
+    statements
+        .iter()
+        .filter(is_instruction)
+        .find_map(|statement| {
+            let name =
+                Construct::without_encoding(&statement.mnemonic.to_ascii_lowercase()).to_owned();
+            let construct = Construct::Mnemonic(name.clone());
+            let ask = |compiler: &dyn wavegate_table::Legality, place| match compiler
+                .construct(&construct, place)
             {
-                Answer::of_construct(Outcome::Error)
-            }
-            answer => answer,
-        };
-        let verdict = cx
-            .compilers
-            .judge(place.processor, |compiler| Some(ask(compiler, place)))
-            .filter(|verdict| verdict.reason.is_ok())?;
-        let message = words::refusal(
-            &verdict,
-            &format!("{} has no instruction `{}`", place.processor, statement.mnemonic),
-        );
-        let diagnostic = Diagnostic::new(verdict.severity, codes::INLINE_ASM, message);
-        Some((
-            Diagnostic {
-                notes: words::behaviour(&verdict, place, ask),
-                llvm: verdict.columns(),
-                ..diagnostic
-            },
-            false,
-        ))
-    })
+                _ if matches!(name.as_str(), "exp" | "export") => Answer::Legal,
+                // A table with mnemonics lists all that its assembler has.
+                Answer::Unknown(Gap::Op | Gap::Overload)
+                    if compiler
+                        .op(&Construct::Mnemonic("v_".into()).family())
+                        .is_some() =>
+                {
+                    Answer::of_construct(Outcome::Error)
+                }
+                answer => answer,
+            };
+            let verdict = cx
+                .compilers
+                .judge(place.processor, |compiler| Some(ask(compiler, place)))
+                .filter(|verdict| verdict.reason.is_ok())?;
+            let message = words::refusal(
+                &verdict,
+                &format!(
+                    "{} has no instruction `{}`",
+                    place.processor, statement.mnemonic
+                ),
+            );
+            let diagnostic = Diagnostic::new(verdict.severity, codes::INLINE_ASM, message);
+            Some((
+                Diagnostic {
+                    notes: words::behaviour(&verdict, place, ask),
+                    llvm: verdict.columns(),
+                    ..diagnostic
+                },
+                false,
+            ))
+        })
 }
 
 /// The one width that all operands of a plain vector instruction have, as in `v_mul_f32`.
 fn sole_width(mnemonic: &str) -> Option<u64> {
-    let parts: Vec<&str> = Construct::without_encoding(mnemonic).strip_prefix("v_")?.split('_').collect();
+    let parts: Vec<&str> = Construct::without_encoding(mnemonic)
+        .strip_prefix("v_")?
+        .split('_')
+        .collect();
     let is_type = |part: &&&str| {
-        part.trim_start_matches(['b', 'f', 'i', 'u', 'p']).starts_with(|c: char| c.is_ascii_digit())
+        part.trim_start_matches(['b', 'f', 'i', 'u', 'p'])
+            .starts_with(|c: char| c.is_ascii_digit())
     };
-    let is_mixed = ["pk", "mix", "cmp", "cmpx", "mfma", "wmma", "dual", "readlane", "readfirstlane"]
-        .iter()
-        .any(|word| parts.contains(word));
+    let is_mixed = [
+        "pk",
+        "mix",
+        "cmp",
+        "cmpx",
+        "mfma",
+        "wmma",
+        "dual",
+        "readlane",
+        "readfirstlane",
+    ]
+    .iter()
+    .any(|word| parts.contains(word));
     let mut types = parts.iter().filter(is_type);
-    types.next().filter(|_| types.next().is_none() && !is_mixed)?.get(1..)?.parse().ok()
+    types
+        .next()
+        .filter(|_| types.next().is_none() && !is_mixed)?
+        .get(1..)?
+        .parse()
+        .ok()
 }
 
 fn widths(cx: &Context, statements: &[Statement], operands: &[Bound], place: Place) -> Found {
     statements.iter().find_map(|statement| {
         let wanted = sole_width(statement.mnemonic)?;
-        statement.words.iter().enumerate().find_map(|(position, word)| {
-            let operand = operands.get(Statement::operand(word)?).filter(|operand| operand.code == "v")?;
-            let bits = cx.module.layout(operand.ty)?.bits;
-            let probe = match (bits, wanted) {
-                (16, 32) => AsmProbe::HalfAsWord,
-                (64.., 32) => AsmProbe::DoubleAsWord,
-                (32, 64) if position == 0 => AsmProbe::WordAsDouble,
-                _ => return None,
-            };
-            let what = format!(
-                "the {bits}-bit operand `{word}` in `{}`, which takes {wanted} bits",
-                statement.mnemonic
-            );
-            cx.judge_known(
-                &Construct::Asm(probe),
-                place,
-                codes::INLINE_ASM,
-                &what,
-                "bind a value of the instruction's width, and convert outside",
-            )
-        })
+        statement
+            .words
+            .iter()
+            .enumerate()
+            .find_map(|(position, word)| {
+                let operand = operands
+                    .get(Statement::operand(word)?)
+                    .filter(|operand| operand.code == "v")?;
+                let bits = cx.module.layout(operand.ty)?.bits;
+                let probe = match (bits, wanted) {
+                    (16, 32) => AsmProbe::HalfAsWord,
+                    (64.., 32) => AsmProbe::DoubleAsWord,
+                    (32, 64) if position == 0 => AsmProbe::WordAsDouble,
+                    _ => return None,
+                };
+                let what = format!(
+                    "the {bits}-bit operand `{word}` in `{}`, which takes {wanted} bits",
+                    statement.mnemonic
+                );
+                cx.judge_known(
+                    &Construct::Asm(probe),
+                    place,
+                    codes::INLINE_ASM,
+                    &what,
+                    "bind a value of the instruction's width, and convert outside",
+                )
+            })
     })
 }
 
 fn scalars(cx: &Context, statements: &[Statement], operands: &[Bound], place: Place) -> Found {
-    let is_faulty = |operand: &Bound| operand.is_per_lane && operand.code == "s" && operand.ty != TypeId::I1;
+    let is_faulty =
+        |operand: &Bound| operand.is_per_lane && operand.code == "s" && operand.ty != TypeId::I1;
     let number = operands.iter().position(is_faulty)?;
     let help = "use `v`; if the value is the same in all lanes, pass it through `llvm.amdgcn.readfirstlane`";
-    let reads_it =
-        |statement: &Statement| statement.words.iter().any(|word| Statement::operand(word) == Some(number));
+    let reads_it = |statement: &Statement| {
+        statement
+            .words
+            .iter()
+            .any(|word| Statement::operand(word) == Some(number))
+    };
     let refused = statements
         .iter()
         .find(|statement| statement.mnemonic.starts_with("s_") && reads_it(statement))
         .and_then(|_| {
             let what = format!("a value that differs by lane as the scalar operand `${number}`");
-            cx.judge_known(&Construct::Asm(AsmProbe::PerLaneScalar), place, codes::INLINE_ASM, &what, help)
-                .filter(|(found, _)| found.is_error())
+            cx.judge_known(
+                &Construct::Asm(AsmProbe::PerLaneScalar),
+                place,
+                codes::INLINE_ASM,
+                &what,
+                help,
+            )
+            .filter(|(found, _)| found.is_error())
         });
     // A value that only looks per-lane, such as a wave's number, is sound where the compiler takes one lane's.
     let warning = Diagnostic::warning(
         codes::ASM_LANE_VALUE,
-        format!("`${number}` is computed for each lane, and `s` holds one value for the whole wave"),
+        format!(
+            "`${number}` is computed for each lane, and `s` holds one value for the whole wave"
+        ),
     );
     refused.or(Some((warning.with_help(help), false)))
 }
 
 /// Without `&`, an output may share its register with an input that a later statement still reads.
 fn clobbers(statements: &[Statement], operands: &[Bound]) -> Found {
-    let operand =
-        |word: &&str| Statement::operand(word).and_then(|number| Some((number, operands.get(number)?)));
-    let is_tied = |number: usize| operands.iter().any(|other| other.code.parse() == Ok(number));
+    let operand = |word: &&str| {
+        Statement::operand(word).and_then(|number| Some((number, operands.get(number)?)))
+    };
+    let is_tied = |number: usize| {
+        operands
+            .iter()
+            .any(|other| other.code.parse() == Ok(number))
+    };
     statements.iter().enumerate().take(1000).find_map(|(index, statement)| {
         let (output, written) =
             statement.words.first().and_then(operand).filter(|_| statement.mnemonic.starts_with("v_"))?;

@@ -44,7 +44,9 @@ pub(super) fn check(cx: &Context) {
     let (mut questions, mut immediates) = (Questions::new(), FxHashMap::default());
     for body in &cx.subject.bodies {
         for (id, _, call) in body.facts.function.calls() {
-            let Some(callee) = call.direct_callee() else { continue };
+            let Some(callee) = call.direct_callee() else {
+                continue;
+            };
             let Some(is_immediate) = immediates
                 .entry((callee, call.args.len()))
                 .or_insert_with(|| immediates_of(cx, callee, call))
@@ -57,7 +59,10 @@ pub(super) fn check(cx: &Context) {
                 .zip(&*is_immediate)
                 .map(|(argument, &fixed)| operand(&body.facts, argument, fixed))
                 .collect();
-            questions.add((callee, call.function_type, operands, body.facts.is_used(id)), Site { body, id });
+            questions.add(
+                (callee, call.function_type, operands, body.facts.is_used(id)),
+                Site { body, id },
+            );
         }
     }
     for ((callee, _, operands, result_used), sites) in questions.groups() {
@@ -83,17 +88,29 @@ pub(super) fn check(cx: &Context) {
 
 /// The diagnostic for one call at `place`, if it is not legal there.
 pub fn check_usage(compilers: &Compilers, usage: &Usage, place: Place) -> Option<Diagnostic> {
-    judge(compilers, usage, place).map(|(diagnostic, _)| diagnostic.with_target(place.processor.name()))
+    judge(compilers, usage, place)
+        .map(|(diagnostic, _)| diagnostic.with_target(place.processor.name()))
 }
 
 /// Which arguments are immediates, or `None` if the callee is no intrinsic that needs checking.
 fn immediates_of(cx: &Context, callee: GlobalId, call: &Call) -> Option<Vec<bool>> {
     let name = cx.module.name(callee);
-    name.strip_prefix("llvm.").filter(|own| !MARKERS.iter().any(|marker| own.starts_with(marker)))?;
+    name.strip_prefix("llvm.")
+        .filter(|own| !MARKERS.iter().any(|marker| own.starts_with(marker)))?;
     let mut flags = vec![false; call.args.len()];
-    for op in cx.compilers.all().iter().filter_map(|compiler| compiler.resolve(name)) {
-        let fitting = op.forms.iter().filter(|form| form.signature.parameters.len() == call.args.len());
-        fitting.flat_map(|form| form.signature.immediates()).for_each(|at| flags[at] = true);
+    for op in cx
+        .compilers
+        .all()
+        .iter()
+        .filter_map(|compiler| compiler.resolve(name))
+    {
+        let fitting = op
+            .forms
+            .iter()
+            .filter(|form| form.signature.parameters.len() == call.args.len());
+        fitting
+            .flat_map(|form| form.signature.immediates())
+            .for_each(|at| flags[at] = true);
     }
     Some(flags)
 }
@@ -109,7 +126,9 @@ fn operand(facts: &Facts, argument: &wavegate_ir::Operand, is_immediate: bool) -
         (_, Some(Constant::Undef | Constant::Poison)) => Operand::Undefined,
         // The verifier wants an immediate written out, however easily it would fold.
         (Value::Inst(_), _) if is_immediate => Operand::Unknown,
-        (value, _) if facts.is_constant(value) => facts.int(value).map_or(Operand::Constant, literal),
+        (value, _) if facts.is_constant(value) => {
+            facts.int(value).map_or(Operand::Constant, literal)
+        }
         (value, _) => match facts.uniformity(value) {
             Uniformity::Uniform => Operand::Uniform,
             Uniformity::Unknown => Operand::Unknown,
@@ -121,10 +140,18 @@ fn operand(facts: &Facts, argument: &wavegate_ir::Operand, is_immediate: bool) -
 /// A type with an identified struct's members in the place of its name.
 fn spelt_out(cx: &Context, ty: TypeId) -> String {
     match &cx.module.types[ty] {
-        Type::Struct { name: Some(_), fields, .. } => {
+        Type::Struct {
+            name: Some(_),
+            fields,
+            ..
+        } => {
             format!(
                 "{{ {} }}",
-                fields.iter().map(|&field| cx.module.type_name(field)).collect::<Vec<_>>().join(", ")
+                fields
+                    .iter()
+                    .map(|&field| cx.module.type_name(field))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             )
         }
         _ => cx.module.type_name(ty),
@@ -141,27 +168,44 @@ fn judge(compilers: &Compilers, usage: &Usage, place: Place) -> Option<(Diagnost
                 .resolve(&usage.callee)
                 .is_some_and(|op| op.forms.iter().all(|form| form.cases.is_empty()))
         };
-        (answer != Answer::Unknown(Gap::Op) || !may_abstain || lists_only_the_name()).then_some(answer)
+        (answer != Answer::Unknown(Gap::Op) || !may_abstain || lists_only_the_name())
+            .then_some(answer)
     })?;
-    let known = verdict.concerned.iter().rev().find_map(|compiler| compiler.resolve(&usage.callee));
+    let known = verdict
+        .concerned
+        .iter()
+        .rev()
+        .find_map(|compiler| compiler.resolve(&usage.callee));
     let mut diagnostic = match verdict.reason {
         Ok((cause, _)) => refusal(&verdict, cause, known.as_deref(), usage, place),
         Err(Gap::Immediate(at)) => words::unmeasured(
-            &format!("`{}` with {}", usage.callee, value_of(known.as_deref(), usage, at)),
+            &format!(
+                "`{}` with {}",
+                usage.callee,
+                value_of(known.as_deref(), usage, at)
+            ),
             place,
         ),
         Err(_) => words::unmeasured(&format!("this call of `{}`", usage.callee), place),
     };
-    diagnostic
-        .notes
-        .splice(0..0, words::behaviour(&verdict, place, |compiler, place| compiler.call(usage, place)));
+    diagnostic.notes.splice(
+        0..0,
+        words::behaviour(&verdict, place, |compiler, place| {
+            compiler.call(usage, place)
+        }),
+    );
     let is_listed = |table: &wavegate_table::Table| table.resolve(&usage.callee).is_some();
     if known.is_none() && !wavegate_table::built_in().iter().any(is_listed) {
         let suggested = names::suggestion(&names::intrinsics(compilers.all()), &usage.callee);
-        diagnostic.help = suggested.map(|name| format!("did you mean `{name}`?")).or(diagnostic.help);
+        diagnostic.help = suggested
+            .map(|name| format!("did you mean `{name}`?"))
+            .or(diagnostic.help);
     }
     diagnostic.llvm = verdict.columns();
-    Some((diagnostic.with_label(&usage.callee), verdict.is_refused_on_reading()))
+    Some((
+        diagnostic.with_label(&usage.callee),
+        verdict.is_refused_on_reading(),
+    ))
 }
 
 /// `size 16`, or `322 as operand 3`.
@@ -174,7 +218,13 @@ fn value_of(op: Option<&Op>, usage: &Usage, at: usize) -> String {
     }
 }
 
-fn refusal(verdict: &Verdict, cause: Cause, op: Option<&Op>, usage: &Usage, place: Place) -> Diagnostic {
+fn refusal(
+    verdict: &Verdict,
+    cause: Cause,
+    op: Option<&Op>,
+    usage: &Usage,
+    place: Place,
+) -> Diagnostic {
     let (name, target) = (op.map_or(&usage.callee, |op| &op.name), place.processor);
     let listed = |lead: &str, items: Vec<String>| {
         let more = if items.len() > LISTED {
@@ -186,9 +236,10 @@ fn refusal(verdict: &Verdict, cause: Cause, op: Option<&Op>, usage: &Usage, plac
     };
     let mut help = advice::instead(name, place).map(str::to_owned);
     let (code, message) = match cause {
-        Cause::NoSuchOp | Cause::UnknownProcessor => {
-            (codes::UNKNOWN_INTRINSIC, format!("there is no intrinsic `{}`", usage.callee))
-        }
+        Cause::NoSuchOp | Cause::UnknownProcessor => (
+            codes::UNKNOWN_INTRINSIC,
+            format!("there is no intrinsic `{}`", usage.callee),
+        ),
         Cause::Signature => {
             help = listed(
                 "its signature is",
@@ -198,41 +249,68 @@ fn refusal(verdict: &Verdict, cause: Cause, op: Option<&Op>, usage: &Usage, plac
                     .map(|form| format!("`{}`", form.signature))
                     .collect(),
             );
-            let given: Vec<&str> = usage.arguments.iter().map(|argument| argument.ty.as_str()).collect();
+            let given: Vec<&str> = usage
+                .arguments
+                .iter()
+                .map(|argument| argument.ty.as_str())
+                .collect();
             (
                 codes::WRONG_SIGNATURE,
-                format!("`{name}` cannot be called as `{} ({})`", usage.result, given.join(", ")),
+                format!(
+                    "`{name}` cannot be called as `{} ({})`",
+                    usage.result,
+                    given.join(", ")
+                ),
             )
         }
         Cause::RunTimeImmediate(at) => {
             help = Some("write a literal here; to choose at run time, branch between calls".into());
             (
                 codes::RUNTIME_IMMEDIATE,
-                format!("operand {} of `{name}` must be a literal, and is a run-time value", at + 1),
+                format!(
+                    "operand {} of `{name}` must be a literal, and is a run-time value",
+                    at + 1
+                ),
             )
         }
-        Cause::Absent => {
-            (codes::UNSUPPORTED_OP, format!("{target} cannot compile `{name}`{}", advice::meaning(name)))
-        }
+        Cause::Absent => (
+            codes::UNSUPPORTED_OP,
+            format!("{target} cannot compile `{name}`{}", advice::meaning(name)),
+        ),
         Cause::Overload => {
-            let spell =
-                |types: &[String]| types.iter().map(|ty| types::spell(ty)).collect::<Vec<_>>().join(" with ");
+            let spell = |types: &[String]| {
+                types
+                    .iter()
+                    .map(|ty| types::spell(ty))
+                    .collect::<Vec<_>>()
+                    .join(" with ")
+            };
             let mut working: Vec<_> = op
                 .iter()
                 .flat_map(|op| op.working_overloads(place))
                 .filter_map(|case| Some(spell(case.types.as_ref()?)))
                 .collect();
             working.dedup();
-            help =
-                help.filter(|_| !name.starts_with(Op::AMDGCN)).or_else(|| listed("here it takes", working));
+            help = help
+                .filter(|_| !name.starts_with(Op::AMDGCN))
+                .or_else(|| listed("here it takes", working));
             let own = op
                 .and_then(|op| op.forms.iter().find_map(|form| form.signature.bind(usage)))
                 .unwrap_or_default();
-            (codes::UNSUPPORTED_OVERLOAD, format!("{target} cannot compile `{name}` on {}", spell(&own)))
+            (
+                codes::UNSUPPORTED_OVERLOAD,
+                format!("{target} cannot compile `{name}` on {}", spell(&own)),
+            )
         }
         Cause::Wave => {
             help = Some("use the overload for this wave size, or change the wave size".into());
-            (codes::WAVE_SIZE, format!("{target} cannot compile `{}` in {}", usage.callee, place.wave))
+            (
+                codes::WAVE_SIZE,
+                format!(
+                    "{target} cannot compile `{}` in {}",
+                    usage.callee, place.wave
+                ),
+            )
         }
         Cause::Immediate(at) => {
             let working = op
@@ -245,31 +323,49 @@ fn refusal(verdict: &Verdict, cause: Cause, op: Option<&Op>, usage: &Usage, plac
                 .or_else(|| listed("here it takes", working.collect()));
             (
                 codes::UNSUPPORTED_IMMEDIATE,
-                format!("{target} cannot compile `{name}` with {}", value_of(op, usage, at)),
+                format!(
+                    "{target} cannot compile `{name}` with {}",
+                    value_of(op, usage, at)
+                ),
             )
         }
         Cause::ResultUsed => {
             help = Some(
-                "leave the result unused, or use `atomicrmw`, which becomes a loop where it must".into(),
+                "leave the result unused, or use `atomicrmw`, which becomes a loop where it must"
+                    .into(),
             );
-            (codes::RESULT_USE, format!("{target} cannot compile `{name}` when its result is used"))
-        }
-        Cause::ResultUnused => {
-            (codes::RESULT_USE, format!("{target} cannot compile `{name}` when its result is not used"))
-        }
-        Cause::PerLaneOperand(at) => {
-            help = Some("pass it through `llvm.amdgcn.readfirstlane` if it is the same in all lanes".into());
             (
-                codes::OPERAND_KIND,
-                format!("{target} cannot compile `{name}` when operand {} differs by lane", at + 1),
+                codes::RESULT_USE,
+                format!("{target} cannot compile `{name}` when its result is used"),
             )
         }
-        Cause::RunTimeOperands => {
-            (codes::UNSUPPORTED_OP, format!("{target} cannot compile `{name}` on run-time values"))
+        Cause::ResultUnused => (
+            codes::RESULT_USE,
+            format!("{target} cannot compile `{name}` when its result is not used"),
+        ),
+        Cause::PerLaneOperand(at) => {
+            help = Some(
+                "pass it through `llvm.amdgcn.readfirstlane` if it is the same in all lanes".into(),
+            );
+            (
+                codes::OPERAND_KIND,
+                format!(
+                    "{target} cannot compile `{name}` when operand {} differs by lane",
+                    at + 1
+                ),
+            )
         }
-        Cause::UniformOperands => {
-            (codes::OPERAND_KIND, format!("{target} cannot compile `{name}` when no operand differs by lane"))
-        }
+        Cause::RunTimeOperands => (
+            codes::UNSUPPORTED_OP,
+            format!("{target} cannot compile `{name}` on run-time values"),
+        ),
+        Cause::UniformOperands => (
+            codes::OPERAND_KIND,
+            format!("{target} cannot compile `{name}` when no operand differs by lane"),
+        ),
     };
-    Diagnostic { help, ..Diagnostic::new(verdict.severity, code, words::refusal(verdict, &message)) }
+    Diagnostic {
+        help,
+        ..Diagnostic::new(verdict.severity, code, words::refusal(verdict, &message))
+    }
 }

@@ -33,19 +33,37 @@ pub(super) fn check(cx: &Context) {
 
 fn processor(cx: &Context, function: &Function, place: Place) {
     let column = |compiler: &dyn Legality| compiler.compiler().column.to_string();
-    let lacking = cx.compilers.all().iter().filter(|compiler| compiler.knows(place.processor) == Some(false));
+    let lacking = cx
+        .compilers
+        .all()
+        .iter()
+        .filter(|compiler| compiler.knows(place.processor) == Some(false));
     let llvm: Vec<String> = lacking.map(|compiler| column(*compiler)).collect();
     if llvm.is_empty() || !cx.compilers.is_certain() && llvm.len() < cx.compilers.all().len() {
         return;
     }
-    let knowing = built_in().iter().filter(|table| table.knows(place.processor) == Some(true));
+    let knowing = built_in()
+        .iter()
+        .filter(|table| table.knows(place.processor) == Some(true));
     let knowing: Vec<String> = knowing.map(|table| column(table)).collect();
     let error = Diagnostic::error(
         codes::UNKNOWN_PROCESSOR,
-        format!("{} is not a processor that {} knows", place.processor, words::llvm(&llvm)),
+        format!(
+            "{} is not a processor that {} knows",
+            place.processor,
+            words::llvm(&llvm)
+        ),
     );
     let help = (!knowing.is_empty()).then(|| format!("it is known to {}", words::llvm(&knowing)));
-    cx.report_global(function.id, place, Diagnostic { llvm, help, ..error });
+    cx.report_global(
+        function.id,
+        place,
+        Diagnostic {
+            llvm,
+            help,
+            ..error
+        },
+    );
 }
 
 fn features(cx: &Context, function: &Function, place: Place) {
@@ -55,7 +73,10 @@ fn features(cx: &Context, function: &Function, place: Place) {
         let is_wave = feature.starts_with("+wavefrontsize");
         if !is_wave
             && cx.compilers.knowing(place.processor).all(|compiler| {
-                !matches!(compiler.recorded().construct(&demand, usual), wavegate_table::Answer::Illegal(..))
+                !matches!(
+                    compiler.recorded().construct(&demand, usual),
+                    wavegate_table::Answer::Illegal(..)
+                )
             })
         {
             continue;
@@ -75,7 +96,10 @@ fn features(cx: &Context, function: &Function, place: Place) {
         let unsound = || {
             Diagnostic::warning(
                 code,
-                format!("{} cannot run {what}, though LLVM compiles one", place.processor),
+                format!(
+                    "{} cannot run {what}, though LLVM compiles one",
+                    place.processor
+                ),
             )
             .with_help(&help)
         };
@@ -83,32 +107,48 @@ fn features(cx: &Context, function: &Function, place: Place) {
             .judge_known(&demand, usual, code, &what, &help)
             .map(|found| found.0)
             .or_else(|| is_wave.then(unsound));
-        found.into_iter().for_each(|diagnostic| cx.report_global(function.id, place, diagnostic));
+        found
+            .into_iter()
+            .for_each(|diagnostic| cx.report_global(function.id, place, diagnostic));
     }
 }
 
 fn signature(cx: &Context, function: &Function, place: Place) {
     let module = cx.module;
-    let with =
-        |name| function.params.iter().filter(move |param| module.attribute(param.attributes, name).is_some());
+    let with = |name| {
+        function
+            .params
+            .iter()
+            .filter(move |param| module.attribute(param.attributes, name).is_some())
+    };
     for &unusual in KernelTrait::ALL {
         let (is_present, what, help) = match unusual {
-            KernelTrait::Result => {
-                (function.result != TypeId::VOID, "returns a value", "store the result through a pointer")
-            }
+            KernelTrait::Result => (
+                function.result != TypeId::VOID,
+                "returns a value",
+                "store the result through a pointer",
+            ),
             KernelTrait::Variadic => (
-                matches!(module.types[function.ty], Type::Function { variadic: true, .. }),
+                matches!(
+                    module.types[function.ty],
+                    Type::Function { variadic: true, .. }
+                ),
                 "takes `...`",
                 "name every parameter",
             ),
-            KernelTrait::ByValue => {
-                (with("byval").next().is_some(), "has a `byval` parameter", "use `byref` in address space 4")
-            }
-            KernelTrait::StructReturn => {
-                (with("sret").next().is_some(), "has an `sret` parameter", "pass a plain pointer")
-            }
+            KernelTrait::ByValue => (
+                with("byval").next().is_some(),
+                "has a `byval` parameter",
+                "use `byref` in address space 4",
+            ),
+            KernelTrait::StructReturn => (
+                with("sret").next().is_some(),
+                "has an `sret` parameter",
+                "pass a plain pointer",
+            ),
             KernelTrait::PrivateByReference => (
-                with("byref").any(|param| module.types.address_space(param.ty) == Some(space::PRIVATE)),
+                with("byref")
+                    .any(|param| module.types.address_space(param.ty) == Some(space::PRIVATE)),
                 "has a `byref` parameter in private memory",
                 "use address space 4",
             ),

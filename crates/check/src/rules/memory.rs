@@ -19,9 +19,18 @@ pub(super) fn check(cx: &Context) {
         }
         _ => 0,
     };
-    let all_lds = cx.module.globals.keys().map(lds_bytes).fold(0, u64::saturating_add);
+    let all_lds = cx
+        .module
+        .globals
+        .keys()
+        .map(lds_bytes)
+        .fold(0, u64::saturating_add);
     let mut stacks = FxHashMap::default();
-    for kernel in cx.subject.kept().filter(|body| body.facts.function.is_kernel()) {
+    for kernel in cx
+        .subject
+        .kept()
+        .filter(|body| body.facts.function.is_kernel())
+    {
         let (stack, largest) = stack(cx, kernel, &mut stacks, 0);
         for &place in cx.subject.places(kernel) {
             if all_lds > place.processor.lds_bytes().into() {
@@ -45,7 +54,12 @@ pub(super) fn check(cx: &Context) {
 }
 
 fn variables(cx: &Context) {
-    let used: FxHashSet<GlobalId> = cx.subject.kept().flat_map(|body| &body.uses).copied().collect();
+    let used: FxHashSet<GlobalId> = cx
+        .subject
+        .kept()
+        .flat_map(|body| &body.uses)
+        .copied()
+        .collect();
     let mut places: Vec<Place> = cx.subject.place_sets.iter().flatten().copied().collect();
     places.sort_unstable();
     places.dedup_by_key(|place| place.processor);
@@ -53,7 +67,10 @@ fn variables(cx: &Context) {
     for (id, variable) in cx.module.variables() {
         let space = cx.module.globals[id].address_space;
         let is_undefined = |first: wavegate_ir::Operand| {
-            matches!(cx.module.constant(first.value), Some(Constant::Undef | Constant::Poison))
+            matches!(
+                cx.module.constant(first.value),
+                Some(Constant::Undef | Constant::Poison)
+            )
         };
         let contents = if variable.initializer.is_none_or(is_undefined) {
             Contents::Undefined
@@ -79,9 +96,17 @@ fn variables(cx: &Context) {
                         "use address space 1, 3 or 4",
                     ),
                 };
-                cx.judge_known(&Construct::Variable { space, contents }, place, code, &what, help)
+                cx.judge_known(
+                    &Construct::Variable { space, contents },
+                    place,
+                    code,
+                    &what,
+                    help,
+                )
             });
-            found.iter().for_each(|(diagnostic, _)| cx.report_global(id, place, diagnostic.clone()));
+            found
+                .iter()
+                .for_each(|(diagnostic, _)| cx.report_global(id, place, diagnostic.clone()));
         }
     }
 }
@@ -89,30 +114,53 @@ fn variables(cx: &Context) {
 /// Padding is left out, so the sum is never more than LLVM's.
 fn lds(cx: &Context, kernel: &Body, place: Place, bytes: impl Fn(GlobalId) -> u64) {
     let reached = cx.subject.reached_from([kernel.facts.function.id]);
-    let (total, limit) =
-        (reached.iter().map(|&id| bytes(id)).fold(0, u64::saturating_add), place.processor.lds_bytes());
-    let Some(&largest) = reached.iter().max_by_key(|&&id| (bytes(id), id)).filter(|_| total > limit.into())
+    let (total, limit) = (
+        reached
+            .iter()
+            .map(|&id| bytes(id))
+            .fold(0, u64::saturating_add),
+        place.processor.lds_bytes(),
+    );
+    let Some(&largest) = reached
+        .iter()
+        .max_by_key(|&&id| (bytes(id), id))
+        .filter(|_| total > limit.into())
     else {
         return;
     };
     let name = cx.module.name(kernel.facts.function.id);
     let mut error = Diagnostic::error(
         codes::LDS_LIMIT,
-        format!("`{name}` needs {total} bytes of LDS, and {} has {limit}", place.processor),
+        format!(
+            "`{name}` needs {total} bytes of LDS, and {} has {limit}",
+            place.processor
+        ),
     )
     .with_label(format!("{} bytes", bytes(largest)))
     .with_help("use smaller tiles or fewer stages")
     .in_function(name);
     // Generators give a variable no line of its own, so its first use stands for it.
-    let users = std::iter::once(kernel)
-        .chain(cx.subject.kept().filter(|body| reached.contains(&body.facts.function.id)));
-    let first_use = users.filter(|body| body.uses.contains(&largest)).find_map(|body| {
-        let names_it = |inst: &wavegate_ir::Inst| {
-            cx.module.text(inst.span).contains(cx.module.text(cx.module.globals[largest].name_span))
-        };
-        let (id, _) = body.facts.kept().find(|(_, inst)| inst.location.is_some() && names_it(inst))?;
-        cx.locator.at_inst(error.clone(), body.facts.function, id).source
-    });
+    let users = std::iter::once(kernel).chain(
+        cx.subject
+            .kept()
+            .filter(|body| reached.contains(&body.facts.function.id)),
+    );
+    let first_use = users
+        .filter(|body| body.uses.contains(&largest))
+        .find_map(|body| {
+            let names_it = |inst: &wavegate_ir::Inst| {
+                cx.module
+                    .text(inst.span)
+                    .contains(cx.module.text(cx.module.globals[largest].name_span))
+            };
+            let (id, _) = body
+                .facts
+                .kept()
+                .find(|(_, inst)| inst.location.is_some() && names_it(inst))?;
+            cx.locator
+                .at_inst(error.clone(), body.facts.function, id)
+                .source
+        });
     error = cx.locator.at_global(error, largest);
     error.source = error.source.or(first_use);
     cx.push(place, error);
@@ -133,28 +181,52 @@ fn stack<'a>(
     }
     done.insert(facts.function.id, (0, None));
     let size = |id: InstId| match &facts.function.insts[id].op {
-        Op::Alloca { allocated, count, .. } if facts.is_kept(id) => {
-            let count = count.map_or(Some(1), |count| u64::try_from(facts.int(count.value)?).ok())?;
-            Some((module.size_of(*allocated).saturating_mul(count), Site { body, id }))
+        Op::Alloca {
+            allocated, count, ..
+        } if facts.is_kept(id) => {
+            let count =
+                count.map_or(Some(1), |count| u64::try_from(facts.int(count.value)?).ok())?;
+            Some((
+                module.size_of(*allocated).saturating_mul(count),
+                Site { body, id },
+            ))
         }
         _ => None,
     };
-    let allocas = || facts.function.blocks[BlockId::ENTRY].insts().filter_map(size);
+    let allocas = || {
+        facts.function.blocks[BlockId::ENTRY]
+            .insts()
+            .filter_map(size)
+    };
     let largest = allocas().max_by_key(|(bytes, _)| *bytes);
     // Variables with marked lifetimes may share their memory.
-    let may_share = body.uses.iter().any(|&id| module.name(id).starts_with("llvm.lifetime."));
+    let may_share = body
+        .uses
+        .iter()
+        .any(|&id| module.name(id).starts_with("llvm.lifetime."));
     let own = if may_share {
         largest.map_or(0, |(bytes, _)| bytes)
     } else {
-        allocas().map(|(bytes, _)| bytes).fold(0, u64::saturating_add)
+        allocas()
+            .map(|(bytes, _)| bytes)
+            .fold(0, u64::saturating_add)
     };
-    let callees = body.uses.iter().filter(|_| depth < MAX_CALL_DEPTH).filter_map(|&id| cx.subject.body(id));
+    let callees = body
+        .uses
+        .iter()
+        .filter(|_| depth < MAX_CALL_DEPTH)
+        .filter_map(|&id| cx.subject.body(id));
     let (below, deepest) = callees
         .map(|callee| stack(cx, callee, done, depth + 1))
         .max_by_key(|(bytes, _)| *bytes)
         .unwrap_or((0, None));
-    let total =
-        (own.saturating_add(below), largest.into_iter().chain(deepest).max_by_key(|(bytes, _)| *bytes));
+    let total = (
+        own.saturating_add(below),
+        largest
+            .into_iter()
+            .chain(deepest)
+            .max_by_key(|(bytes, _)| *bytes),
+    );
     done.insert(facts.function.id, total);
     total
 }

@@ -57,7 +57,10 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let has_several = files.len() > 1;
     for file in files {
         let (prefix, first_row) = (
-            file.as_ref().ok().filter(|_| has_several).map(|file| format!("{}: ", file.display())),
+            file.as_ref()
+                .ok()
+                .filter(|_| has_several)
+                .map(|file| format!("{}: ", file.display())),
             grid.len(),
         );
         for result in file.map_or_else(|error| vec![Err(error)], |file| checker.check_path(&file)) {
@@ -85,17 +88,27 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         }
     }
     terminal::print(match args.format {
-        Format::Human => human(&all, terminal::style()) + &where_they_run(&grid, &all) + &summary(&all),
+        Format::Human => {
+            human(&all, terminal::style()) + &where_they_run(&grid, &all) + &summary(&all)
+        }
         Format::Concise => concise(&all),
         Format::Json => json(&all),
-        Format::Sarif => sarif(&all, |code| codes::find(code).map(|explanation| explanation.summary)),
+        Format::Sarif => sarif(&all, |code| {
+            codes::find(code).map(|explanation| explanation.summary)
+        }),
     })?;
-    let least = if args.deny_warnings { Severity::Warning } else { Severity::Error };
-    Ok(exit.max(if all.iter().any(|diagnostic| diagnostic.severity >= least) {
-        Exit::Fault
+    let least = if args.deny_warnings {
+        Severity::Warning
     } else {
-        Exit::Done
-    }))
+        Severity::Error
+    };
+    Ok(exit.max(
+        if all.iter().any(|diagnostic| diagnostic.severity >= least) {
+            Exit::Fault
+        } else {
+            Exit::Done
+        },
+    ))
 }
 
 /// `path`, or the kernels below it in sorted order, without hidden and ignored files.
@@ -105,20 +118,31 @@ fn files_in(path: &Path) -> Vec<Result<PathBuf>> {
     }
     let is_kernel = |file: &Path| {
         file.is_file()
-            && file
-                .extension()
-                .is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+            && file.extension().is_some_and(|own| {
+                EXTENSIONS
+                    .iter()
+                    .any(|known| own.eq_ignore_ascii_case(known))
+            })
     };
-    let entries = ignore::WalkBuilder::new(path).parents(false).sort_by_file_path(Path::cmp).build();
+    let entries = ignore::WalkBuilder::new(path)
+        .parents(false)
+        .sort_by_file_path(Path::cmp)
+        .build();
     let files = entries.map(|entry| {
         entry
             .map(ignore::DirEntry::into_path)
             .map_err(|error| Error::read(path, std::io::Error::other(error)))
     });
-    let files: Vec<_> = files.filter(|file| file.as_deref().map_or(true, is_kernel)).collect();
+    let files: Vec<_> = files
+        .filter(|file| file.as_deref().map_or(true, is_kernel))
+        .collect();
     match files.is_empty() {
         true => {
-            vec![Err(Error::Usage(format!("{} holds no .{} file", path.display(), EXTENSIONS.join(", ."))))]
+            vec![Err(Error::Usage(format!(
+                "{} holds no .{} file",
+                path.display(),
+                EXTENSIONS.join(", .")
+            )))]
         }
         false => files,
     }
@@ -128,7 +152,10 @@ fn files_in(path: &Path) -> Vec<Result<PathBuf>> {
 fn add_rows(grid: &mut Grid, first_row: usize, rows: Grid) {
     let earlier = grid.len();
     for (name, cells) in rows {
-        match grid[first_row..earlier].iter_mut().find(|row| row.0 == name) {
+        match grid[first_row..earlier]
+            .iter_mut()
+            .find(|row| row.0 == name)
+        {
             Some(row) => row.1.extend(cells),
             None => grid.push((name, cells)),
         }
@@ -136,9 +163,15 @@ fn add_rows(grid: &mut Grid, first_row: usize, rows: Grid) {
 }
 
 fn where_they_run(grid: &Grid, all: &[Diagnostic]) -> String {
-    let refused = all.iter().filter_map(|diagnostic| Processor::from_name(diagnostic.target.as_deref()?));
-    let mut processors: Vec<Processor> =
-        grid.iter().flat_map(|row| &row.1).map(|cell| cell.0).chain(refused).collect();
+    let refused = all
+        .iter()
+        .filter_map(|diagnostic| Processor::from_name(diagnostic.target.as_deref()?));
+    let mut processors: Vec<Processor> = grid
+        .iter()
+        .flat_map(|row| &row.1)
+        .map(|cell| cell.0)
+        .chain(refused)
+        .collect();
     processors.sort_unstable();
     processors.dedup();
     if processors.len() < 2 || grid.is_empty() {
@@ -157,12 +190,21 @@ fn where_they_run(grid: &Grid, all: &[Diagnostic]) -> String {
                 .map_or("-", |cell| if cell.1 { "ok" } else { "fails" })
         })
     });
-    terminal::columns(&std::iter::once(line("kernel", &Processor::name)).chain(rows).collect::<Vec<_>>())
+    terminal::columns(
+        &std::iter::once(line("kernel", &Processor::name))
+            .chain(rows)
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn summary(all: &[Diagnostic]) -> String {
     let of = |severity: Severity| {
-        (all.iter().filter(|diagnostic| diagnostic.severity == severity).count(), severity.as_str())
+        (
+            all.iter()
+                .filter(|diagnostic| diagnostic.severity == severity)
+                .count(),
+            severity.as_str(),
+        )
     };
     let counts = [Severity::Error, Severity::Warning, Severity::Note].map(of);
     let parts: Vec<String> = counts

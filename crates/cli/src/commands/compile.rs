@@ -53,13 +53,20 @@ enum Kind {
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let to_stdout = args.output == Path::new("-");
     if to_stdout && args.format.format == Format::Json {
-        return Err(Error::Usage("the code and the JSON report cannot both go to standard output".into()));
+        return Err(Error::Usage(
+            "the code and the JSON report cannot both go to standard output".into(),
+        ));
     }
     wavegate_driver::keep_apart(&args.file, &args.output)?;
     let options = args.kernel.options();
     let (input, changes) = if args.fix {
         let request = args.how.request();
-        let fixed = fix::fix(host, fix::load(host, &args.file, &options, &request)?, &options, &request)?;
+        let fixed = fix::fix(
+            host,
+            fix::load(host, &args.file, &options, &request)?,
+            &options,
+            &request,
+        )?;
         (fixed.input, fixed.changes)
     } else {
         (Input::load(host, &args.file, &options)?, Vec::new())
@@ -70,7 +77,12 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         Kind::Obj => Emit::Object,
         Kind::Asm => Emit::Assembly,
     };
-    let settings = Settings { level: args.level, emit, check: !args.no_check, time: args.time.limit() };
+    let settings = Settings {
+        level: args.level,
+        emit,
+        check: !args.no_check,
+        time: args.time.limit(),
+    };
     let mut compiled = compile::compile(host, input, &options, settings)?;
     compiled.diagnostics.splice(0..0, changes);
     terminal::write_output(Some(&args.output), &compiled.bytes)?;
@@ -85,14 +97,22 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         }))?,
         Format::Human => {
             terminal::eprint_diagnostics(&compiled.diagnostics);
-            if to_stdout { terminal::eprint(report(&compiled)) } else { terminal::print(report(&compiled))? }
+            if to_stdout {
+                terminal::eprint(report(&compiled))
+            } else {
+                terminal::print(report(&compiled))?
+            }
         }
     }
     Ok(Exit::Done)
 }
 
 fn report(compiled: &Compiled) -> String {
-    let header = ["KERNEL", "VGPRS", "AGPRS", "SGPRS", "SPILLS", "SCRATCH", "LDS"].map(String::from).to_vec();
+    let header = [
+        "KERNEL", "VGPRS", "AGPRS", "SGPRS", "SPILLS", "SCRATCH", "LDS",
+    ]
+    .map(String::from)
+    .to_vec();
     let row = |kernel: &Resources| {
         let numbers = [
             kernel.vgprs,
@@ -106,7 +126,9 @@ fn report(compiled: &Compiled) -> String {
             .chain(numbers.map(|number| number.to_string()))
             .collect()
     };
-    let rows: Vec<_> = std::iter::once(header).chain(compiled.kernels.iter().map(row)).collect();
+    let rows: Vec<_> = std::iter::once(header)
+        .chain(compiled.kernels.iter().map(row))
+        .collect();
     format!(
         "compiled for {} with {} (LLVM {})\n{}",
         compiled.target,

@@ -25,13 +25,23 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let (to_stdout, options, request) =
-        (args.output == Path::new("-"), args.kernel.options(), args.how.request());
+    let (to_stdout, options, request) = (
+        args.output == Path::new("-"),
+        args.kernel.options(),
+        args.how.request(),
+    );
     if to_stdout && args.format.format == Format::Json {
-        return Err(Error::Usage("the IR and the JSON report cannot both go to standard output".into()));
+        return Err(Error::Usage(
+            "the IR and the JSON report cannot both go to standard output".into(),
+        ));
     }
     keep_apart(&args.file, &args.output)?;
-    let fixed = fix::fix(host, fix::load(host, &args.file, &options, &request)?, &options, &request)?;
+    let fixed = fix::fix(
+        host,
+        fix::load(host, &args.file, &options, &request)?,
+        &options,
+        &request,
+    )?;
     terminal::write_output(Some(&args.output), &fixed.input.text)?;
     let report = if fixed.changes.is_empty() {
         format!("nothing needs to change for {}\n", fixed.target)

@@ -45,7 +45,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let Args { seed, runs, shard, jobs, out, .. } = args;
+    let Args {
+        seed,
+        runs,
+        shard,
+        jobs,
+        out,
+        ..
+    } = args;
     let request = Request {
         seed,
         runs,
@@ -74,19 +81,30 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         Format::Json => terminal::print_json(&summary)?,
         Format::Human => terminal::print(describe(&summary))?,
     }
-    Ok(if summary.findings.is_empty() { Exit::Done } else { Exit::Fault })
+    Ok(if summary.findings.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Fault
+    })
 }
 
 fn describe(summary: &Summary) -> String {
     let list = |title: &str, groups: &[Group]| {
         let row = |group: &Group| {
             let name = group.folder.as_ref().unwrap_or(&group.op);
-            vec![format!("  {}", group.count), name.clone(), format!("{:.100}", group.message)]
+            vec![
+                format!("  {}", group.count),
+                name.clone(),
+                format!("{:.100}", group.message),
+            ]
         };
         if groups.is_empty() {
             String::new()
         } else {
-            format!("{title}:\n{}\n", terminal::columns(&groups.iter().map(row).collect::<Vec<_>>()))
+            format!(
+                "{title}:\n{}\n",
+                terminal::columns(&groups.iter().map(row).collect::<Vec<_>>())
+            )
         }
     };
     let Summary {
@@ -104,9 +122,16 @@ fn describe(summary: &Summary) -> String {
     format!(
         "{}{}{}{runs} kernels with {toolchain} (LLVM {llvm}): {crashes} crashed, {clean_diagnostics} got a clean diagnostic; {}, {suppressed} suppressed\n\
          check foresaw {foreseen} of {} failures and called {unknown} unknown; it refused {wrongly_refused} sound kernels\n",
-        list("clean diagnostics, which are no findings", &summary.diagnosed),
+        list(
+            "clean diagnostics, which are no findings",
+            &summary.diagnosed
+        ),
         list("findings", &summary.findings),
-        if summary.interrupted { "interrupted after " } else { "" },
+        if summary.interrupted {
+            "interrupted after "
+        } else {
+            ""
+        },
         count(summary.findings.len(), "finding"),
         crashes + clean_diagnostics,
     )

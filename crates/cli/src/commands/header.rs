@@ -17,6 +17,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    terminal::write_output(args.output.as_deref(), fix::header(host, args.toolchain.toolchain.as_deref())?)?;
+    terminal::write_output(
+        args.output.as_deref(),
+        fix::header(host, args.toolchain.toolchain.as_deref())?,
+    )?;
     Ok(Exit::Done)
 }

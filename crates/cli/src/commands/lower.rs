@@ -43,17 +43,29 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     if args.unroll && args.to != Language::Llvm {
         return Err(Error::Usage("--unroll goes with --to llvm".into()));
     }
-    let output = args.output.as_deref().filter(|path| *path != Path::new("-"));
+    let output = args
+        .output
+        .as_deref()
+        .filter(|path| *path != Path::new("-"));
     output.map_or(Ok(()), |output| keep_apart(&args.file, output))?;
     let (input, options) = (Input::read(&args.file)?, args.kernel.options());
     let lowered = match args.to {
-        Language::Kernel => {
-            Lowered { text: lower::rewrite(&input)?, llvm: String::new(), diagnostics: Vec::new() }
-        }
+        Language::Kernel => Lowered {
+            text: lower::rewrite(&input)?,
+            llvm: String::new(),
+            diagnostics: Vec::new(),
+        },
         Language::Hip => lower::lower(host, &input, &options, Route::Hip)?,
-        Language::Llvm => {
-            lower::lower(host, &input, &options, if args.unroll { Route::Unrolled } else { Route::Looped })?
-        }
+        Language::Llvm => lower::lower(
+            host,
+            &input,
+            &options,
+            if args.unroll {
+                Route::Unrolled
+            } else {
+                Route::Looped
+            },
+        )?,
     };
     if output.is_some() || args.format.format == Format::Human {
         terminal::write_output(output, &lowered.text)?;

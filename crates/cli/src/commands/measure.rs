@@ -49,12 +49,31 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let Args { names_from, targets, ops, shard, exhaustive, jobs, journal, output, .. } = args;
+    let Args {
+        names_from,
+        targets,
+        ops,
+        shard,
+        exhaustive,
+        jobs,
+        journal,
+        output,
+        ..
+    } = args;
     let Some(toolchain) = args.toolchain else {
         return measure::merge(&args.merge, args.complete, &output).map(|()| Exit::Done);
     };
     progress::stop_at_interrupt(host);
-    let request = Request { toolchain, names_from, targets, ops, shard, exhaustive, jobs, journal };
+    let request = Request {
+        toolchain,
+        names_from,
+        targets,
+        ops,
+        shard,
+        exhaustive,
+        jobs,
+        journal,
+    };
     let bar = progress::bar();
     let measured = measure::measure(host, &request, &output, &|done, all| {
         bar.set_length(all as u64);
@@ -69,8 +88,11 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
             "failing_everywhere": measured.failing_everywhere,
         }))?,
         Format::Human => {
-            let failing: String =
-                measured.failing_everywhere.iter().map(|name| format!("  {name}\n")).collect();
+            let failing: String = measured
+                .failing_everywhere
+                .iter()
+                .map(|name| format!("  {name}\n"))
+                .collect();
             terminal::print(format!(
                 "wrote {}\n{} borrowed cells were probed as a sample; {} differed, and their ops were measured again\n\
                  intrinsics that compiled nowhere: {}\n{failing}",

@@ -26,19 +26,33 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let (to_stdout, options) = (args.output == Path::new("-"), args.kernel.options());
     if to_stdout && args.format.format == Format::Json {
-        return Err(Error::Usage("the IR and the JSON report cannot both go to standard output".into()));
+        return Err(Error::Usage(
+            "the IR and the JSON report cannot both go to standard output".into(),
+        ));
     }
     keep_apart(&args.file, &args.output)?;
     let input = Input::load(host, &args.file, &options)?;
     progress::stop_at_interrupt(host);
     let reduced = reduce::reduce(host, input, &options, args.time.limit())?;
     terminal::write_output(Some(&args.output), &reduced.text)?;
-    let (before, after, level) = (reduced.lines_before, reduced.text.lines().count(), reduced.level);
+    let (before, after, level) = (
+        reduced.lines_before,
+        reduced.text.lines().count(),
+        reduced.level,
+    );
     let report = format!(
         "reduced {before} lines to {after}{}; {} still fails at O{level}{}: {}\n",
-        if reduced.used_llvm_reduce { ", with llvm-reduce" } else { "" },
+        if reduced.used_llvm_reduce {
+            ", with llvm-reduce"
+        } else {
+            ""
+        },
         reduced.toolchain,
-        if reduced.needs_optimiser { " after optimising" } else { "" },
+        if reduced.needs_optimiser {
+            " after optimising"
+        } else {
+            ""
+        },
         reduced.message
     );
     match args.format.format {

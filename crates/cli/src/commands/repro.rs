@@ -33,7 +33,8 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
             terminal::print(repro.to_string())?;
         }
         Format::Json => {
-            let mut report = json!({ "toolchain": repro.toolchain, "compiler_failure": repro.has_failure() });
+            let mut report =
+                json!({ "toolchain": repro.toolchain, "compiler_failure": repro.has_failure() });
             for attempt in &repro.attempts {
                 report[&attempt.level] =
                     json!({ "ok": attempt.ok, "exit": attempt.exit, "message": attempt.message });
@@ -41,5 +42,9 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
             terminal::print_json(&report)?;
         }
     }
-    Ok(if repro.has_failure() { Exit::Fault } else { Exit::Done })
+    Ok(if repro.has_failure() {
+        Exit::Fault
+    } else {
+        Exit::Done
+    })
 }

@@ -52,16 +52,24 @@ fn sizes(text: &str) -> std::result::Result<[u32; 3], String> {
         .collect::<std::result::Result<Vec<u32>, _>>()
         .as_deref()
     {
-        Ok(given) if given.len() <= 3 => {
-            Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)))
-        }
+        Ok(given) if given.len() <= 3 => Ok(std::array::from_fn(|axis| {
+            given.get(axis).copied().unwrap_or(1)
+        })),
         _ => Err("expected one to three numbers, such as 4,2".into()),
     }
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let (options, mut given) = (args.kernel.options(), Arguments::read(&args.arguments)?);
-    let Args { name: kernel, grid, block, lds, max_steps: limit, jobs, .. } = args;
+    let Args {
+        name: kernel,
+        grid,
+        block,
+        lds,
+        max_steps: limit,
+        jobs,
+        ..
+    } = args;
     let request = Request {
         kernel,
         grid,
@@ -72,9 +80,21 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         limit,
         jobs,
     };
-    let ran = run::run(host, Input::load(host, &args.file, &options)?, &options, &request)?;
-    let written = args.out.map(|folder| given.write(&ran.arrays, &folder)).transpose()?.unwrap_or_default();
-    let written: Vec<String> = written.iter().map(|path| path.display().to_string()).collect();
+    let ran = run::run(
+        host,
+        Input::load(host, &args.file, &options)?,
+        &options,
+        &request,
+    )?;
+    let written = args
+        .out
+        .map(|folder| given.write(&ran.arrays, &folder))
+        .transpose()?
+        .unwrap_or_default();
+    let written: Vec<String> = written
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect();
     match args.format.format {
         Format::Json => terminal::print_json(
             &json!({ "diagnostics": ran.diagnostics, "arrays": written, "lane_steps": ran.lane_steps }),
@@ -82,10 +102,17 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         Format::Human if ran.diagnostics.is_empty() => {
             terminal::print(format!(
                 "simulated with no hazard\n{}",
-                written.iter().flat_map(|path| ["wrote ", path, "\n"]).collect::<String>()
+                written
+                    .iter()
+                    .flat_map(|path| ["wrote ", path, "\n"])
+                    .collect::<String>()
             ))?;
         }
         Format::Human => terminal::print(human(&ran.diagnostics, terminal::style()))?,
     }
-    Ok(if ran.diagnostics.is_empty() { Exit::Done } else { Exit::Fault })
+    Ok(if ran.diagnostics.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Fault
+    })
 }

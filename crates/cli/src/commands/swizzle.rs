@@ -144,32 +144,60 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
 }
 
 fn route(plan: &Planned) -> String {
-    plan.load_vec.map_or(plan.copy.to_owned(), |load_vec| format!("{}, {load_vec} a lane", plan.copy))
+    plan.load_vec.map_or(plan.copy.to_owned(), |load_vec| {
+        format!("{}, {load_vec} a lane", plan.copy)
+    })
 }
 
 fn describe(report: &Report, has_operand: bool) -> String {
     let plan = &report.plan;
-    let mut text = format!("layout: {}\ncopy:   {}\nreason: {}\n", plan.layout, route(plan), plan.reason);
+    let mut text = format!(
+        "layout: {}\ncopy:   {}\nreason: {}\n",
+        plan.layout,
+        route(plan),
+        plan.reason
+    );
     if !has_operand {
         return text;
     }
     let row = |name: &str, plan: &Planned| {
-        let conflicts = plan.reads.map_or("unknown".to_owned(), |reads| reads.conflicts.to_string());
+        let conflicts = plan
+            .reads
+            .map_or("unknown".to_owned(), |reads| reads.conflicts.to_string());
         vec![name.to_owned(), plan.layout.clone(), route(plan), conflicts]
     };
-    let others = [("Triton", &report.triton), ("no swizzle", &report.plain), ("computed", &report.computed)];
-    let mut rows =
-        vec![["", "layout", "copy", "conflicts"].map(str::to_owned).to_vec(), row("planned", plan)];
-    rows.extend(others.iter().filter_map(|(name, plan)| Some(row(name, plan.as_ref()?))));
+    let others = [
+        ("Triton", &report.triton),
+        ("no swizzle", &report.plain),
+        ("computed", &report.computed),
+    ];
+    let mut rows = vec![
+        ["", "layout", "copy", "conflicts"]
+            .map(str::to_owned)
+            .to_vec(),
+        row("planned", plan),
+    ];
+    rows.extend(
+        others
+            .iter()
+            .filter_map(|(name, plan)| Some(row(name, plan.as_ref()?))),
+    );
     text += &format!("\n{}\n", terminal::columns(&rows));
     text += &match plan.reads {
         Some(reads) => format!(
             "Conflicts are extra passes over the banks for one fragment, read {} bytes a lane{}. They are modelled, not timed.\n",
             reads.read_bytes,
-            if reads.transposing { " and transposed" } else { "" }
+            if reads.transposing {
+                " and transposed"
+            } else {
+                ""
+            }
         ),
         None => {
-            format!("The lane groups of {} are not known, and so neither are its conflicts.\n", report.target)
+            format!(
+                "The lane groups of {} are not known, and so neither are its conflicts.\n",
+                report.target
+            )
         }
     };
     if report.computed.is_some() {

@@ -16,19 +16,29 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<Exit> {
     match args.format.format {
         Format::Human => {
-            let header = ["TARGET", "FAMILY", "WAVE", "LDS", "PRODUCTS"].map(String::from).to_vec();
-            let rows: Vec<_> = std::iter::once(header).chain(Processor::all().map(row)).collect();
+            let header = ["TARGET", "FAMILY", "WAVE", "LDS", "PRODUCTS"]
+                .map(String::from)
+                .to_vec();
+            let rows: Vec<_> = std::iter::once(header)
+                .chain(Processor::all().map(row))
+                .collect();
             terminal::print(terminal::columns(&rows))?;
         }
         Format::Json => {
-            terminal::print_json(&json!({ "targets": Processor::all().map(entry).collect::<Vec<_>>() }))?;
+            terminal::print_json(
+                &json!({ "targets": Processor::all().map(entry).collect::<Vec<_>>() }),
+            )?;
         }
     }
     Ok(Exit::Done)
 }
 
 fn row(processor: Processor) -> Vec<String> {
-    let waves: Vec<String> = processor.waves().iter().map(|wave| wave.lanes().to_string()).collect();
+    let waves: Vec<String> = processor
+        .waves()
+        .iter()
+        .map(|wave| wave.lanes().to_string())
+        .collect();
     vec![
         processor.name().to_owned(),
         processor.family().name().to_owned(),

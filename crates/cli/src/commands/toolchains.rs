@@ -17,26 +17,41 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let found = toolchains::list(host)?;
     match args.format.format {
         Format::Human if found.is_empty() => {
-            terminal::print("no compiler was found; `check` needs none, and Rust's toolchain holds one\n")?;
+            terminal::print(
+                "no compiler was found; `check` needs none, and Rust's toolchain holds one\n",
+            )?;
         }
         Format::Human => {
-            let header = ["NAME", "VERSION", "THROUGH", "CAN", "PATH"].map(String::from).to_vec();
+            let header = ["NAME", "VERSION", "THROUGH", "CAN", "PATH"]
+                .map(String::from)
+                .to_vec();
             terminal::print(terminal::columns(
-                &std::iter::once(header).chain(found.iter().map(row)).collect::<Vec<_>>(),
+                &std::iter::once(header)
+                    .chain(found.iter().map(row))
+                    .collect::<Vec<_>>(),
             ))?;
-            for why in found.iter().filter_map(|found| found.version.as_ref().err()) {
+            for why in found
+                .iter()
+                .filter_map(|found| found.version.as_ref().err())
+            {
                 terminal::print(format!("note: {why}\n"))?;
             }
         }
-        Format::Json => {
-            terminal::print_json(&json!({ "toolchains": found.iter().map(entry).collect::<Vec<_>>() }))?
-        }
+        Format::Json => terminal::print_json(
+            &json!({ "toolchains": found.iter().map(entry).collect::<Vec<_>>() }),
+        )?,
     }
     Ok(Exit::Done)
 }
 
 fn row(found: &Found) -> Vec<String> {
-    let version = found.version.as_deref().map_or("unusable", |version| version).chars().take(20).collect();
+    let version = found
+        .version
+        .as_deref()
+        .map_or("unusable", |version| version)
+        .chars()
+        .take(20)
+        .collect();
     vec![
         found.name.clone(),
         version,

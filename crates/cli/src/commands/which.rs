@@ -52,8 +52,11 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
                 .iter()
                 .filter_map(|entry| Some(vec![entry.name.to_owned(), in_brief(&chart, entry)?]));
             let rows: Vec<_> = rows.collect();
-            let targets =
-                if options.targets.is_empty() { "any target".into() } else { and_list(&chart.processors) };
+            let targets = if options.targets.is_empty() {
+                "any target".into()
+            } else {
+                and_list(&chart.processors)
+            };
             let rest = (rows.len() < entries.len()).then(|| {
                 format!(
                     "{} more do not compile for {targets}, or were not measured\n",
@@ -80,7 +83,8 @@ fn in_brief(chart: &Chart, entry: &Entry) -> Option<String> {
         .zip(&entry.cells)
         .filter(|(_, cells)| cells.iter().any(works))
         .map(|(table, _)| table.compiler().column);
-    (!processors.is_empty()).then(|| format!("{} (LLVM {})", describe(&processors), and_list(columns)))
+    (!processors.is_empty())
+        .then(|| format!("{} (LLVM {})", describe(&processors), and_list(columns)))
 }
 
 fn in_full(chart: &Chart, entry: &Entry) -> String {
@@ -88,8 +92,11 @@ fn in_full(chart: &Chart, entry: &Entry) -> String {
     let mut versions: Vec<(Vec<String>, Vec<String>)> = Vec::new();
     for (table, cells) in chart.tables.iter().zip(&entry.cells) {
         let mut groups: Vec<(String, Vec<Processor>)> = Vec::new();
-        for (&processor, support) in
-            chart.processors.iter().zip(cells).filter(|(_, support)| is_narrowed || works(support))
+        for (&processor, support) in chart
+            .processors
+            .iter()
+            .zip(cells)
+            .filter(|(_, support)| is_narrowed || works(support))
         {
             let said = said(support, is_narrowed);
             match groups.iter_mut().find(|group| group.0 == said) {
@@ -100,11 +107,23 @@ fn in_full(chart: &Chart, entry: &Entry) -> String {
         let mut lines: Vec<String> = groups
             .iter()
             .map(|(said, each)| {
-                format!("{}: {said}", if is_narrowed { and_list(each) } else { describe(each) })
+                format!(
+                    "{}: {said}",
+                    if is_narrowed {
+                        and_list(each)
+                    } else {
+                        describe(each)
+                    }
+                )
             })
             .collect();
         lines.extend(lines.is_empty().then(|| {
-            if cells.contains(&Support::Unknown) { "not measured" } else { "no target" }.to_owned()
+            if cells.contains(&Support::Unknown) {
+                "not measured"
+            } else {
+                "no target"
+            }
+            .to_owned()
         }));
         match versions.last_mut().filter(|last| last.1 == lines) {
             Some(last) => last.0.push(table.compiler().column.to_string()),
@@ -112,9 +131,11 @@ fn in_full(chart: &Chart, entry: &Entry) -> String {
         }
     }
     let rows = versions.iter().flat_map(|(columns, lines)| {
-        let labels =
-            std::iter::once(format!("  LLVM {}", columns.join(", "))).chain(std::iter::repeat(String::new()));
-        labels.zip(lines).map(|(label, line)| vec![label, line.clone()])
+        let labels = std::iter::once(format!("  LLVM {}", columns.join(", ")))
+            .chain(std::iter::repeat(String::new()));
+        labels
+            .zip(lines)
+            .map(|(label, line)| vec![label, line.clone()])
     });
     format!(
         "{}  {}\n{}",
@@ -126,7 +147,9 @@ fn in_full(chart: &Chart, entry: &Entry) -> String {
 
 fn said(support: &Support, with_overloads: bool) -> String {
     match support {
-        Support::Works { sizes, .. } if !sizes.is_empty() => format!("works with sizes {}", and_list(sizes)),
+        Support::Works { sizes, .. } if !sizes.is_empty() => {
+            format!("works with sizes {}", and_list(sizes))
+        }
         Support::Works { overloads, .. } if with_overloads && !overloads.is_empty() => {
             format!("works with {}", overloads.join(", "))
         }

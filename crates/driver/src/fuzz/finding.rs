@@ -20,10 +20,10 @@ impl Campaign<'_> {
     /// Reduces a failing `trial`, and writes its folder whole. One that an earlier run or a shard wrote stays.
     pub(super) fn write_finding(&self, worker: &mut Worker, trial: &Trial) -> Result<PathBuf> {
         let stem = trial.op.replace("llvm.amdgcn.", "").replace(" + ", "+");
-        let folder = self
-            .request
-            .out
-            .join(format!("{stem:.80}-{:08x}", xxh3_64(format!("{:?}", trial.key()).as_bytes()) as u32));
+        let folder = self.request.out.join(format!(
+            "{stem:.80}-{:08x}",
+            xxh3_64(format!("{:?}", trial.key()).as_bytes()) as u32
+        ));
         if folder.exists() {
             return Ok(folder);
         }
@@ -32,12 +32,25 @@ impl Campaign<'_> {
         } else {
             trial.text.clone()
         };
-        let job = |text: &str, place, level| Job { assembly: true, ..job(text, place, level) };
-        let mut attempt =
-            |level| Ok(Attempt::new(level, worker.compile(&job(&text, trial.place, level))?.err().as_ref()));
+        let job = |text: &str, place, level| Job {
+            assembly: true,
+            ..job(text, place, level)
+        };
+        let mut attempt = |level| {
+            Ok(Attempt::new(
+                level,
+                worker
+                    .compile(&job(&text, trial.place, level))?
+                    .err()
+                    .as_ref(),
+            ))
+        };
         let repro = Repro {
             toolchain: self.toolchain.name.clone(),
-            attempts: Attempt::LEVELS.into_iter().map(&mut attempt).collect::<Result<_>>()?,
+            attempts: Attempt::LEVELS
+                .into_iter()
+                .map(&mut attempt)
+                .collect::<Result<_>>()?,
         };
         let files = [
             ("note.md", self.note(worker, trial, &text)?),
@@ -45,20 +58,27 @@ impl Campaign<'_> {
             ("reduced.ll", text),
         ];
         let write = || {
-            let draft = tempfile::Builder::new().prefix(".wavegate").tempdir_in(&self.request.out)?;
+            let draft = tempfile::Builder::new()
+                .prefix(".wavegate")
+                .tempdir_in(&self.request.out)?;
             let inner = draft.path().join("finding");
             fs::create_dir(&inner)?;
-            files.iter().try_for_each(|(name, text)| fs::write(inner.join(name), text))?;
-            fs::rename(inner, &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
+            files
+                .iter()
+                .try_for_each(|(name, text)| fs::write(inner.join(name), text))?;
+            fs::rename(inner, &folder)
+                .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
         };
-        write().map_err(|error: io::Error| Error::write(&folder, error)).map(|()| folder)
+        write()
+            .map_err(|error: io::Error| Error::write(&folder, error))
+            .map(|()| folder)
     }
 
     fn note(&self, worker: &mut Worker, trial: &Trial, text: &str) -> Result<String> {
         let (level, failure) = trial.failed.as_ref().expect("a finding has a failure");
         let own = job(text, trial.place, *level);
-        let one_of_each =
-            Processor::all().filter(|each| !each.is_generic() && self.table.knows(*each) == Some(true));
+        let one_of_each = Processor::all()
+            .filter(|each| !each.is_generic() && self.table.knows(*each) == Some(true));
         let one_of_each = one_of_each
             .sorted_by_key(|each| each.products().is_empty())
             .unique_by(|each| each.family())
@@ -70,13 +90,23 @@ impl Campaign<'_> {
             .chain(one_of_each)
             .filter(|place| place.processor != trial.place.processor);
         let (mut failing, mut sound) = (Vec::new(), Vec::new());
-        for place in others.unique_by(|place| place.processor).sorted_by_key(|place| place.processor.index())
+        for place in others
+            .unique_by(|place| place.processor)
+            .sorted_by_key(|place| place.processor.index())
         {
-            if worker.compile(&job(text, place, *level))?.is_err() { &mut failing } else { &mut sound }
-                .push(place.processor);
+            if worker.compile(&job(text, place, *level))?.is_err() {
+                &mut failing
+            } else {
+                &mut sound
+            }
+            .push(place.processor);
         }
         let list = |processors: Vec<Processor>| {
-            if processors.is_empty() { "none".to_owned() } else { and_list(processors) }
+            if processors.is_empty() {
+                "none".to_owned()
+            } else {
+                and_list(processors)
+            }
         };
         let (processor, wave) = (trial.place.processor, trial.place.wave);
         let repro = [
@@ -100,7 +130,11 @@ impl Campaign<'_> {
             failure.outcome.describe(),
             list(failing),
             list(sound),
-            if trial.prediction == Prediction::Illegal { "foresees" } else { "does not foresee" },
+            if trial.prediction == Prediction::Illegal {
+                "foresees"
+            } else {
+                "does not foresee"
+            },
             own.llc_arguments().join(" "),
             shlex::try_join(repro).unwrap_or_default(),
             headline(failure),

@@ -116,10 +116,12 @@ pub fn fuzz(
         llvm: campaign.build.clone(),
         ..Summary::default()
     };
-    let mut workers: Vec<Worker> =
-        (0..parallelism(request.jobs)).map(|_| host.prober(&campaign.toolchain.engine)).collect();
+    let mut workers: Vec<Worker> = (0..parallelism(request.jobs))
+        .map(|_| host.prober(&campaign.toolchain.engine))
+        .collect();
     let (mut numbers, mut groups) = (
-        (0..request.runs).filter(|&number| request.shard.holds(number / campaign.places.len() as u64)),
+        (0..request.runs)
+            .filter(|&number| request.shard.holds(number / campaign.places.len() as u64)),
         BTreeMap::new(),
     );
     while let batch @ [_, ..] = &numbers.by_ref().take(BATCH).collect::<Vec<_>>()[..] {
@@ -148,21 +150,34 @@ impl<'a> Campaign<'a> {
             .collect();
         if places.is_empty() {
             return Err(Error::Usage("name a target with --target".into()));
-        } else if let Some(place) = places.iter().find(|place| !place.processor.waves().contains(&place.wave))
+        } else if let Some(place) = places
+            .iter()
+            .find(|place| !place.processor.waves().contains(&place.wave))
         {
-            return Err(Error::Usage(format!("{} cannot run {}", place.processor, place.wave)));
+            return Err(Error::Usage(format!(
+                "{} cannot run {}",
+                place.processor, place.wave
+            )));
         }
         let knows_all = |toolchain: &Toolchain| {
             host.with_compiler(&toolchain.engine, None, |worker| {
-                places
-                    .iter()
-                    .try_fold(true, |all, place| Ok::<_, Error>(all && worker.knows(place.processor)?))
+                places.iter().try_fold(true, |all, place| {
+                    Ok::<_, Error>(all && worker.knows(place.processor)?)
+                })
             })
         };
-        let named = options.toolchain.as_deref().map(|given| host.finder().select(given)).transpose()?;
+        let named = options
+            .toolchain
+            .as_deref()
+            .map(|given| host.finder().select(given))
+            .transpose()?;
         let toolchain = match named {
             Some(toolchain) => knows_all(&toolchain)?.then_some(toolchain),
-            None => host.finder().all().into_iter().find(|toolchain| knows_all(toolchain).unwrap_or(false)),
+            None => host
+                .finder()
+                .all()
+                .into_iter()
+                .find(|toolchain| knows_all(toolchain).unwrap_or(false)),
         };
         let lacking = || {
             Error::Tool(format!(
@@ -170,25 +185,41 @@ impl<'a> Campaign<'a> {
                 options
                     .toolchain
                     .as_ref()
-                    .map_or("no compiler here".into(), |name| format!("{name} is no compiler that")),
+                    .map_or("no compiler here".into(), |name| format!(
+                        "{name} is no compiler that"
+                    )),
                 options.targets.join(", ")
             ))
         };
         let toolchain = toolchain.ok_or_else(lacking)?;
-        let compiler = host.with_compiler(&toolchain.engine, None, |worker| worker.identity())?.compiler();
+        let compiler = host
+            .with_compiler(&toolchain.engine, None, |worker| worker.identity())?
+            .compiler();
         let table = built_in()
             .iter()
             .find(|table| table.compiler().column >= compiler.column)
             .unwrap_or(&built_in()[built_in().len() - 1]);
-        let (generator, mut suppressions) = (Generator::new(table, request.seed), Suppressions::default());
+        let (generator, mut suppressions) =
+            (Generator::new(table, request.seed), Suppressions::default());
         for path in &request.suppressions {
             let input = Input::read(path)?;
             let unreadable = |error: wavegate_fuzz::SuppressionError| {
                 Error::input(input.location(error.line, 0), error.message)
             };
-            suppressions.add(&input.text, &generator.ops()).map_err(unreadable)?;
+            suppressions
+                .add(&input.text, &generator.ops())
+                .map_err(unreadable)?;
         }
-        Ok(Self { host, request, toolchain, build: compiler.build, places, table, generator, suppressions })
+        Ok(Self {
+            host,
+            request,
+            toolchain,
+            build: compiler.build,
+            places,
+            table,
+            generator,
+            suppressions,
+        })
     }
 
     /// What `check` says of the module `text` at `place`, by the table of the compiler's version.
@@ -210,37 +241,47 @@ impl<'a> Campaign<'a> {
         summary: &mut Summary,
         groups: &mut BTreeMap<(String, Cause), usize>,
     ) -> Result<()> {
-        let trials = in_parallel(workers, numbers, &|_| (), |worker, &number| self.trial(worker, number))?;
+        let trials = in_parallel(workers, numbers, &|_| (), |worker, &number| {
+            self.trial(worker, number)
+        })?;
         let mut firsts = Vec::new();
         for trial in &trials {
             self.count(trial, summary)?;
-            let Some((op, cause)) = trial.key().filter(|_| !self.is_suppressed(trial)) else { continue };
-            let list =
-                if cause.is_clean_diagnostic() { &mut summary.diagnosed } else { &mut summary.findings };
-            let index = *groups.entry((op.clone(), cause.clone())).or_insert_with(|| {
-                firsts.extend((!cause.is_clean_diagnostic()).then_some((list.len(), trial)));
-                let (message, foreseen) = (
-                    if cause.is_clean_diagnostic() {
-                        cause.words.clone()
-                    } else {
-                        trial.failure().map(headline).unwrap_or_default()
-                    },
-                    trial.prediction == Prediction::Illegal,
-                );
-                list.push(Group {
-                    op,
-                    message,
-                    target: trial.place.processor.name(),
-                    foreseen,
-                    count: 0,
-                    folder: None,
+            let Some((op, cause)) = trial.key().filter(|_| !self.is_suppressed(trial)) else {
+                continue;
+            };
+            let list = if cause.is_clean_diagnostic() {
+                &mut summary.diagnosed
+            } else {
+                &mut summary.findings
+            };
+            let index = *groups
+                .entry((op.clone(), cause.clone()))
+                .or_insert_with(|| {
+                    firsts.extend((!cause.is_clean_diagnostic()).then_some((list.len(), trial)));
+                    let (message, foreseen) = (
+                        if cause.is_clean_diagnostic() {
+                            cause.words.clone()
+                        } else {
+                            trial.failure().map(headline).unwrap_or_default()
+                        },
+                        trial.prediction == Prediction::Illegal,
+                    );
+                    list.push(Group {
+                        op,
+                        message,
+                        target: trial.place.processor.name(),
+                        foreseen,
+                        count: 0,
+                        folder: None,
+                    });
+                    list.len() - 1
                 });
-                list.len() - 1
-            });
             list[index].count += 1;
         }
-        let folders =
-            in_parallel(workers, &firsts, &|_| (), |worker, (_, trial)| self.write_finding(worker, trial))?;
+        let folders = in_parallel(workers, &firsts, &|_| (), |worker, (_, trial)| {
+            self.write_finding(worker, trial)
+        })?;
         firsts.iter().zip(folders).for_each(|((index, _), folder)| {
             summary.findings[*index].folder = Some(folder.display().to_string())
         });
@@ -248,11 +289,16 @@ impl<'a> Campaign<'a> {
     }
 
     fn is_suppressed(&self, trial: &Trial) -> bool {
-        trial.failure().is_some_and(|failure| self.suppressions.has_message(&failure.message))
+        trial
+            .failure()
+            .is_some_and(|failure| self.suppressions.has_message(&failure.message))
     }
 
     fn count(&self, trial: &Trial, summary: &mut Summary) -> Result<()> {
-        let (cause, is_refused) = (trial.failure().map(Cause::of), trial.prediction == Prediction::Illegal);
+        let (cause, is_refused) = (
+            trial.failure().map(Cause::of),
+            trial.prediction == Prediction::Illegal,
+        );
         summary.runs += 1;
         summary.suppressed += u64::from(self.is_suppressed(trial));
         match &cause {

@@ -51,13 +51,17 @@ impl Trial {
     }
 
     pub fn key(&self) -> Option<(String, Cause)> {
-        self.failure().map(|failure| (self.op.clone(), Cause::of(failure)))
+        self.failure()
+            .map(|failure| (self.op.clone(), Cause::of(failure)))
     }
 }
 
 pub(super) fn job(text: &str, place: Place, level: u8) -> Job {
     let kernels = text.contains("@k(").then(|| "k".to_owned());
-    Job { level, ..Job::new(text.to_owned(), place, kernels.into_iter().collect()) }
+    Job {
+        level,
+        ..Job::new(text.to_owned(), place, kernels.into_iter().collect())
+    }
 }
 
 /// Some broken instructions are encoded as garbage, and only crash the printer of `assembly`.
@@ -68,7 +72,10 @@ fn first_failure(
     assembly: bool,
 ) -> Result<Option<(u8, Failure)>> {
     for level in LEVELS {
-        if let Err(failure) = worker.compile(&Job { assembly, ..job(text, place, level) })? {
+        if let Err(failure) = worker.compile(&Job {
+            assembly,
+            ..job(text, place, level)
+        })? {
             return Ok(Some((level, failure)));
         }
     }
@@ -77,14 +84,26 @@ fn first_failure(
 
 impl Campaign<'_> {
     pub(super) fn trial(&self, worker: &mut Worker, number: u64) -> Result<Trial> {
-        let (place, turn) =
-            (self.places[(number % self.places.len() as u64) as usize], number / self.places.len() as u64);
-        let is_legal =
-            |text: &str| self.predict(text, place).is_ok_and(|prediction| prediction == Prediction::Legal);
+        let (place, turn) = (
+            self.places[(number % self.places.len() as u64) as usize],
+            number / self.places.len() as u64,
+        );
+        let is_legal = |text: &str| {
+            self.predict(text, place)
+                .is_ok_and(|prediction| prediction == Prediction::Legal)
+        };
         let is_banned = |op: &str| self.suppressions.has_op(op, place.processor);
-        let kernel = self.generator.kernel(turn, number, !self.request.suppresses, &is_banned, &is_legal);
-        let (prediction, mut failed) =
-            (self.predict(&kernel.text, place)?, first_failure(worker, &kernel.text, place, false)?);
+        let kernel = self.generator.kernel(
+            turn,
+            number,
+            !self.request.suppresses,
+            &is_banned,
+            &is_legal,
+        );
+        let (prediction, mut failed) = (
+            self.predict(&kernel.text, place)?,
+            first_failure(worker, &kernel.text, place, false)?,
+        );
         // An earlier crash may have damaged the worker.
         if failed.is_some() != (prediction == Prediction::Illegal) {
             worker.restart();
@@ -116,7 +135,9 @@ impl Campaign<'_> {
                     .sorted()
                     .dedup()
                     .partition(|op| op.starts_with("llvm."));
-                trial.op = if calls.is_empty() { others } else { calls }.into_iter().join(" + ");
+                trial.op = if calls.is_empty() { others } else { calls }
+                    .into_iter()
+                    .join(" + ");
             }
             (None, Prediction::Illegal) if self.request.keeps_disagreements => {
                 let still = |text: &str| {
@@ -125,7 +146,10 @@ impl Campaign<'_> {
                             && first_failure(worker, text, place, true)?.is_none(),
                     )
                 };
-                trial.text = wavegate_fuzz::reduce(Input::from_text("-", trial.text).parse()?.module, still)?;
+                trial.text = wavegate_fuzz::reduce(
+                    Input::from_text("-", trial.text).parse()?.module,
+                    still,
+                )?;
             }
             _ => {}
         }
@@ -134,16 +158,24 @@ impl Campaign<'_> {
 
     /// The smallest module with the failure of `trial`. What `check` did not refuse stays what it does not refuse.
     pub(super) fn reduced(&self, worker: &mut Worker, trial: &Trial) -> Result<String> {
-        let Some((level, failure)) = &trial.failed else { return Ok(trial.text.clone()) };
+        let Some((level, failure)) = &trial.failed else {
+            return Ok(trial.text.clone());
+        };
         let cause = Cause::of(failure);
         let still_fails = |text: &str| {
             let is_alike = (self.predict(text, trial.place)? == Prediction::Illegal)
                 == (trial.prediction == Prediction::Illegal);
             Ok(is_alike
                 && worker
-                    .compile(&Job { assembly: true, ..job(text, trial.place, *level) })?
+                    .compile(&Job {
+                        assembly: true,
+                        ..job(text, trial.place, *level)
+                    })?
                     .is_err_and(|failure| Cause::of(&failure) == cause))
         };
-        wavegate_fuzz::reduce(Input::from_text("-", &trial.text).parse()?.module, still_fails)
+        wavegate_fuzz::reduce(
+            Input::from_text("-", &trial.text).parse()?.module,
+            still_fails,
+        )
     }
 }

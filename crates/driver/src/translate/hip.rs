@@ -30,7 +30,11 @@ const FAULTS: [(&str, &str); 7] = [
 /// Whether `path` is HIP source, by its name or by `-x hip` among the clang arguments.
 pub(crate) fn is_hip(path: &Path, options: &Options) -> bool {
     let named = |extensions: &[&str]| {
-        path.extension().is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
+        path.extension().is_some_and(|found| {
+            extensions
+                .iter()
+                .any(|known| found.eq_ignore_ascii_case(known))
+        })
     };
     let asked = options.clang_args.concat().contains("-xhip");
     named(&["hip", "cu", "cpp", "cc", "cxx"]) || (asked && !named(&["ll", "bc", "mlir"]))
@@ -39,7 +43,11 @@ pub(crate) fn is_hip(path: &Path, options: &Options) -> bool {
 /// The targets to compile for: those of `--target`, else those of `--offload-arch`.
 pub(crate) fn targets(path: &Path, options: &Options) -> Result<Vec<Target>> {
     let given = options.parsed_targets()?;
-    let from_flags: Vec<&str> = options.clang_args.iter().filter_map(|flag| arch_of(flag)).collect();
+    let from_flags: Vec<&str> = options
+        .clang_args
+        .iter()
+        .filter_map(|flag| arch_of(flag))
+        .collect();
     match (given.is_empty(), from_flags.is_empty()) {
         (false, _) => Ok(given),
         (true, false) => Ok(Target::parse_list(&from_flags.join(","))?),
@@ -57,17 +65,30 @@ pub(crate) fn compile(
 ) -> Result<String> {
     let name = path.display().to_string();
     let clang = tools::find(host, "clang", options)?.into_iter().next();
-    let clang = clang.ok_or_else(|| tools::missing("clang", &format!("reading the HIP source {name}")))?;
+    let clang =
+        clang.ok_or_else(|| tools::missing("clang", &format!("reading the HIP source {name}")))?;
     let mut command = Command::new(&clang);
-    command.args(FLAGS.split_whitespace()).arg(format!("--offload-arch={target}"));
-    let names_rocm = |flag: &String| flag.starts_with("--rocm-path") || flag.starts_with("--hip-path");
+    command
+        .args(FLAGS.split_whitespace())
+        .arg(format!("--offload-arch={target}"));
+    let names_rocm =
+        |flag: &String| flag.starts_with("--rocm-path") || flag.starts_with("--hip-path");
     if !has_hip_headers() && !options.clang_args.iter().any(names_rocm) {
         command.args(["-nogpuinc", "-nogpulib"]);
     }
+    command.args(options.wave.map(|lanes| {
+        if lanes == 64 {
+            "-mwavefrontsize64"
+        } else {
+            "-mno-wavefrontsize64"
+        }
+    }));
     command.args(
-        options.wave.map(|lanes| if lanes == 64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" }),
+        options
+            .clang_args
+            .iter()
+            .filter(|flag| arch_of(flag).is_none()),
     );
-    command.args(options.clang_args.iter().filter(|flag| arch_of(flag).is_none()));
     command.args(["-o", "-", "-x", "hip"]);
     // A name that starts as a flag or a response file does must not be read as one.
     command.arg(if name != "-" && name.starts_with(['-', '@']) {
@@ -85,7 +106,9 @@ fn has_hip_headers() -> bool {
 }
 
 fn arch_of(flag: &str) -> Option<&str> {
-    ARCH_FLAGS.iter().find_map(|prefix| flag.strip_prefix(prefix))
+    ARCH_FLAGS
+        .iter()
+        .find_map(|prefix| flag.strip_prefix(prefix))
 }
 
 /// Why clang refused: faults of the kernel if all its errors are such, else its first other error.
@@ -95,23 +118,36 @@ fn refusal(name: &str, clang: &Path, target: Target, errors: &str) -> Error {
     for (place, message) in errors.lines().filter_map(|line| line.split_once("error: ")) {
         let place = parse_place(place).map(|place| source::quoted(place, name));
         let Some(&(_, code)) = FAULTS.iter().find(|(words, _)| message.contains(words)) else {
-            let message = format!("{} cannot compile this for {target}: {message}", clang.display());
+            let message = format!(
+                "{} cannot compile this for {target}: {message}",
+                clang.display()
+            );
             return Error::input(place.unwrap_or(whole_file), message);
         };
         let processor = target.processor.name();
-        let mut fault = Diagnostic::error(code, format!("clang refuses this for {processor}: {message}"));
+        let mut fault = Diagnostic::error(
+            code,
+            format!("clang refuses this for {processor}: {message}"),
+        );
         fault.source = place;
         faults.push(fault.with_target(processor).at(whole_file.clone()));
     }
     if faults.is_empty() {
-        return Error::Tool(format!("{} failed on {name}: {}", clang.display(), errors.trim_end()));
+        return Error::Tool(format!(
+            "{} failed on {name}: {}",
+            clang.display(),
+            errors.trim_end()
+        ));
     }
     Error::Refused(faults)
 }
 
 /// Reads the `file:line:column: ` that starts a line of clang's or MLIR's errors.
 pub(super) fn parse_place(text: &str) -> Option<Location> {
-    let mut parts = text.trim_end_matches("fatal ").trim_end_matches([':', ' ']).rsplitn(3, ':');
+    let mut parts = text
+        .trim_end_matches("fatal ")
+        .trim_end_matches([':', ' '])
+        .rsplitn(3, ':');
     let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
     Some(Location::new(parts.next()?, line, column))
 }

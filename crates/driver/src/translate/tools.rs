@@ -12,16 +12,26 @@ use crate::{Error, Host, Options, Result};
 /// Every installed `program` (`clang`, `llvm-dis`), best first: that of `--toolchain`, that of
 /// `--llvm`, ROCm's, the numbered ones from the newest down, and the plain one.
 pub(super) fn find(host: &Host, program: &str, options: &Options) -> Result<Vec<PathBuf>> {
-    let named = options.toolchain.as_deref().map(|given| host.finder().select(given)).transpose()?;
+    let named = options
+        .toolchain
+        .as_deref()
+        .map(|given| host.finder().select(given))
+        .transpose()?;
     let numbered = numbered_on_path(program);
     let asked = numbered
         .iter()
         .filter(|(major, _)| options.llvm.contains(&major.to_string()))
         .map(|(_, file)| file.clone());
     let in_rocm = host.finder().rocm().and_then(|rocm| rocm.program(program));
-    let preferred =
-        named.and_then(|toolchain| toolchain.program(program)).into_iter().chain(asked).chain(in_rocm);
-    Ok(preferred.chain(numbered.iter().map(|(_, file)| file.clone())).chain(on_path(program)).collect())
+    let preferred = named
+        .and_then(|toolchain| toolchain.program(program))
+        .into_iter()
+        .chain(asked)
+        .chain(in_rocm);
+    Ok(preferred
+        .chain(numbered.iter().map(|(_, file)| file.clone()))
+        .chain(on_path(program))
+        .collect())
 }
 
 /// The error for a missing `program`, which is `needed_for` something.
@@ -44,7 +54,10 @@ pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Printed> {
     let program = command.get_program().to_string_lossy().into_owned();
     let unusable = |error| Error::Tool(format!("cannot run {program}: {error}"));
     command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = piped.spawn().map_err(unusable)?;
     let stdin = child.stdin.take();
     let ended = thread::scope(|scope| {
@@ -56,6 +69,10 @@ pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Printed> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok(Printed {
         output: ended.status.success().then(|| text(&ended.stdout)),
-        errors: if ended.stderr.is_empty() { ended.status.to_string() } else { text(&ended.stderr) },
+        errors: if ended.stderr.is_empty() {
+            ended.status.to_string()
+        } else {
+            text(&ended.stderr)
+        },
     })
 }

@@ -29,7 +29,8 @@ pub(super) struct Draft {
 }
 
 pub(super) fn pick<'a>(rng: &mut Rng, words: &'a str) -> &'a str {
-    rng.choice(words.split_whitespace().collect_vec()).expect("a list of choices is not empty")
+    rng.choice(words.split_whitespace().collect_vec())
+        .expect("a list of choices is not empty")
 }
 
 impl Draft {
@@ -103,21 +104,29 @@ impl Draft {
 
     /// An earlier result, a constant, or a uniform or per-lane value.
     fn operand(&mut self, rng: &mut Rng, ty: &str) -> String {
-        let earlier = rng.choice(self.results.iter().filter(|result| result.0 == ty).collect_vec());
+        let earlier = rng.choice(
+            self.results
+                .iter()
+                .filter(|result| result.0 == ty)
+                .collect_vec(),
+        );
         match (rng.u8(..10), earlier) {
             (0..3, Some((_, name))) => name.clone(),
-            (0..6, _) if ty == "ptr addrspace(3)" => {
-                self.value(format!("getelementptr i32, {ty} @lds, i32 {}", pick(rng, "0 64 %n %id")))
-            }
+            (0..6, _) if ty == "ptr addrspace(3)" => self.value(format!(
+                "getelementptr i32, {ty} @lds, i32 {}",
+                pick(rng, "0 64 %n %id")
+            )),
             (3 | 4, _) if !ty.contains("ptr") => constant(rng, ty),
             (2 | 5 | 6, _) => {
                 let name = self.name("%a");
                 self.parameters.push(format!(", {ty} {name}"));
                 name
             }
-            (7, _) if ty == "i32" => {
-                self.value(format!("{} i32 %id, {}", pick(rng, "add shl xor"), rng.u8(1..6)))
-            }
+            (7, _) if ty == "i32" => self.value(format!(
+                "{} i32 %id, {}",
+                pick(rng, "add shl xor"),
+                rng.u8(1..6)
+            )),
             _ => self.per_lane(ty),
         }
     }
@@ -131,19 +140,32 @@ impl Draft {
         match shape {
             0 => {
                 let condition = self.value(format!("icmp ult i32 {bound}, {}", 1000 - self.names));
-                self.line(format!("br i1 {condition}, label %{inside}, label %{after}"));
+                self.line(format!(
+                    "br i1 {condition}, label %{inside}, label %{after}"
+                ));
                 self.start(&inside);
             }
             1 => {
                 self.line(format!("br label %{inside}"));
                 self.start(&inside);
-                self.line(format!("{index} = phi i32 [ 0, %{before} ], [ {index}.next, %{inside} ]"));
+                self.line(format!(
+                    "{index} = phi i32 [ 0, %{before} ], [ {index}.next, %{inside} ]"
+                ));
             }
             _ => {}
         }
-        let Piece { op, ty, text, has_effect } = make(self, rng);
+        let Piece {
+            op,
+            ty,
+            text,
+            has_effect,
+        } = make(self, rng);
         self.ops.push(op);
-        let mut result = if ty == "void" { None } else { Some(self.value(text.clone())) };
+        let mut result = if ty == "void" {
+            None
+        } else {
+            Some(self.value(text.clone()))
+        };
         if result.is_none() {
             self.line(text);
         }
@@ -152,7 +174,9 @@ impl Draft {
                 self.line(format!("br label %{after}"));
                 self.start(&after);
                 result = result.map(|name| {
-                    self.value(format!("phi {ty} [ {name}, %{inside} ], [ zeroinitializer, %{before} ]"))
+                    self.value(format!(
+                        "phi {ty} [ {name}, %{inside} ], [ zeroinitializer, %{before} ]"
+                    ))
                 });
             }
             1 => {
@@ -174,7 +198,12 @@ impl Draft {
 fn constant(rng: &mut Rng, ty: &str) -> String {
     match vector(ty) {
         Some((length, element)) => {
-            format!("<{}>", (0..length).map(|_| format!("{element} {}", constant(rng, element))).join(", "))
+            format!(
+                "<{}>",
+                (0..length)
+                    .map(|_| format!("{element} {}", constant(rng, element)))
+                    .join(", ")
+            )
         }
         None if ty == "i1" => rng.bool().to_string(),
         None if ty.starts_with('i') => rng.u8(2..8).to_string(),

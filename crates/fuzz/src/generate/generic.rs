@@ -20,16 +20,28 @@ const ARITHMETIC: [(&str, &str, usize); 8] = [
         FLOATS,
         1,
     ),
-    ("llvm.pow llvm.minnum llvm.maxnum llvm.maximum llvm.copysign", FLOATS, 2),
+    (
+        "llvm.pow llvm.minnum llvm.maxnum llvm.maximum llvm.copysign",
+        FLOATS,
+        2,
+    ),
     ("llvm.fma llvm.fmuladd", FLOATS, 3),
     ("llvm.ctpop llvm.bitreverse", INTEGERS, 1),
-    ("llvm.smax llvm.umin llvm.uadd.sat llvm.ssub.sat", INTEGERS, 2),
+    (
+        "llvm.smax llvm.umin llvm.uadd.sat llvm.ssub.sat",
+        INTEGERS,
+        2,
+    ),
     ("llvm.fshl llvm.fshr", INTEGERS, 3),
 ];
 const OTHERS: &str = "sitofp uitofp fptosi fptoui select load store atomicrmw cmpxchg fence";
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    ARITHMETIC.iter().map(|family| family.0).chain([OTHERS]).flat_map(str::split_whitespace)
+    ARITHMETIC
+        .iter()
+        .map(|family| family.0)
+        .chain([OTHERS])
+        .flat_map(str::split_whitespace)
 }
 
 pub(super) fn instruction(draft: &mut Draft, rng: &mut Rng) -> Piece {
@@ -40,53 +52,99 @@ pub(super) fn instruction(draft: &mut Draft, rng: &mut Rng) -> Piece {
     let operands = draft.operands(rng, &vec![&*ty; count]);
     let text = if op.starts_with("llvm.") {
         let callee = format!("{ty} @{op}.{}", shorten(&ty));
-        draft.declarations.insert(format!("declare {callee}({})", vec![&*ty; count].join(", ")));
-        format!("call {callee}({})", operands.iter().map(|operand| format!("{ty} {operand}")).join(", "))
+        draft.declarations.insert(format!(
+            "declare {callee}({})",
+            vec![&*ty; count].join(", ")
+        ));
+        format!(
+            "call {callee}({})",
+            operands
+                .iter()
+                .map(|operand| format!("{ty} {operand}"))
+                .join(", ")
+        )
     } else {
         format!("{op} {ty} {}", operands.join(", "))
     };
-    Piece { op: op.into(), ty, text, has_effect: false }
+    Piece {
+        op: op.into(),
+        ty,
+        text,
+        has_effect: false,
+    }
 }
 
 fn other(draft: &mut Draft, rng: &mut Rng) -> Piece {
     let op = pick(rng, OTHERS);
-    let ordering =
-        format!("syncscope(\"{}\") {}", pick(rng, SCOPES), pick(rng, "acquire release acq_rel seq_cst"));
+    let ordering = format!(
+        "syncscope(\"{}\") {}",
+        pick(rng, SCOPES),
+        pick(rng, "acquire release acq_rel seq_cst")
+    );
     let is_float = rng.bool();
     let any = if is_float { FLOATS } else { INTEGERS };
-    let (to_integer, to_float) =
-        (spell(pick(rng, "i8 i16 i32 i32 i64 i128")), spell(pick(rng, "f16 bf16 f32 f32 f64 f128")));
+    let (to_integer, to_float) = (
+        spell(pick(rng, "i8 i16 i32 i32 i64 i128")),
+        spell(pick(rng, "f16 bf16 f32 f32 f64 f128")),
+    );
     let (loaded, operation) = (
         spell(pick(rng, any)),
-        pick(rng, if is_float { "fadd fmax fmin" } else { "xchg add and nand umax uinc_wrap" }),
+        pick(
+            rng,
+            if is_float {
+                "fadd fmax fmin"
+            } else {
+                "xchg add and nand umax uinc_wrap"
+            },
+        ),
     );
     let mut typed = |types: &str| {
         let ty = spell(pick(rng, types));
         (format!("{ty} {}", draft.operands(rng, &[&ty]).concat()), ty)
     };
     let (ty, rest) = match op {
-        "sitofp" | "uitofp" => {
-            (to_float.clone(), format!("{} to {to_float}", typed(&shorten(&to_integer)).0))
-        }
-        "fptosi" | "fptoui" => {
-            (to_integer.clone(), format!("{} to {to_integer}", typed(&shorten(&to_float)).0))
-        }
+        "sitofp" | "uitofp" => (
+            to_float.clone(),
+            format!("{} to {to_float}", typed(&shorten(&to_integer)).0),
+        ),
+        "fptosi" | "fptoui" => (
+            to_integer.clone(),
+            format!("{} to {to_integer}", typed(&shorten(&to_float)).0),
+        ),
         "select" => (
             loaded.clone(),
-            [typed("i1").0, typed(&shorten(&loaded)).0, typed(&shorten(&loaded)).0].join(", "),
+            [
+                typed("i1").0,
+                typed(&shorten(&loaded)).0,
+                typed(&shorten(&loaded)).0,
+            ]
+            .join(", "),
         ),
         "load" => (loaded.clone(), format!("{loaded}, {}", typed(POINTERS).0)),
-        "store" => ("void".into(), format!("{}, {}", typed(any).0, typed(POINTERS).0)),
+        "store" => (
+            "void".into(),
+            format!("{}, {}", typed(any).0, typed(POINTERS).0),
+        ),
         "atomicrmw" => {
-            let (value, ty) =
-                typed(if is_float { "f16 f32 f32 f64 v2f16 v2bf16" } else { "i8 i16 i32 i32 i64 i64" });
-            (ty, format!("{operation} {}, {value} {ordering}", typed(POINTERS).0))
+            let (value, ty) = typed(if is_float {
+                "f16 f32 f32 f64 v2f16 v2bf16"
+            } else {
+                "i8 i16 i32 i32 i64 i64"
+            });
+            (
+                ty,
+                format!("{operation} {}, {value} {ordering}", typed(POINTERS).0),
+            )
         }
         "cmpxchg" => {
             let (expected, ty) = typed("i8 i16 i32 i32 i64 i128");
             (
                 format!("{{ {ty}, i1 }}"),
-                format!("{}, {expected}, {} {ordering} monotonic", typed(POINTERS).0, typed(&ty).0),
+                format!(
+                    "{}, {expected}, {} {ordering} monotonic",
+                    typed(POINTERS).0,
+                    typed(&ty).0
+                ),
             )
         }
         _ => ("void".into(), ordering),

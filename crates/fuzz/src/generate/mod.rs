@@ -46,17 +46,29 @@ impl Generator {
     pub fn new(table: &'static Table, seed: u64) -> Self {
         let mut names = table.names();
         names.retain(|name| {
-            name.starts_with(Op::AMDGCN) && table.op(name).is_some_and(|op| intrinsic::is_callable(&op))
+            name.starts_with(Op::AMDGCN)
+                && table.op(name).is_some_and(|op| intrinsic::is_callable(&op))
         });
         Rng::with_seed(seed).shuffle(&mut names);
-        let (images, plain) =
-            names.into_iter().partition(|name| name.contains(".image.") && !name.contains("bvh"));
-        Self { table, seed, plain, images }
+        let (images, plain) = names
+            .into_iter()
+            .partition(|name| name.contains(".image.") && !name.contains("bvh"));
+        Self {
+            table,
+            seed,
+            plain,
+            images,
+        }
     }
 
     /// The name of every op that it can make.
     pub fn ops(&self) -> BTreeSet<&'static str> {
-        self.plain.iter().chain(&self.images).copied().chain(generic::names()).collect()
+        self.plain
+            .iter()
+            .chain(&self.images)
+            .copied()
+            .chain(generic::names())
+            .collect()
     }
 
     /// The intrinsic whose turn is `turn`, and how many times all have had theirs.
@@ -64,8 +76,10 @@ impl Generator {
         let share = self.images.len() / IMAGE_SHARE;
         let length = (self.plain.len() + share) as u64;
         let (round, place) = (turn / length, (turn % length) as usize);
-        let image =
-            || self.images[(round as usize).wrapping_mul(share).wrapping_add(place) % self.images.len()];
+        let image = || {
+            self.images
+                [(round as usize).wrapping_mul(share).wrapping_add(place) % self.images.len()]
+        };
         (self.plain.get(place).copied().unwrap_or_else(image), round)
     }
 
@@ -79,7 +93,8 @@ impl Generator {
         is_banned: &dyn Fn(&str) -> bool,
         is_legal: &dyn Fn(&str) -> bool,
     ) -> Generated {
-        let mut rng = Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ Rng::with_seed(!number).u64(..));
+        let mut rng =
+            Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ Rng::with_seed(!number).u64(..));
         let mut draft = Draft::new();
         let pieces = rng.usize(..=MAX_PIECES);
         for position in 0..=pieces {
@@ -87,21 +102,34 @@ impl Generator {
             let attempt = |tried: usize| {
                 let mut longer = draft.clone();
                 let has_turn = is_subject && tried < 4;
-                let is_generic = if has_turn { turn.is_multiple_of(GENERIC_SHARE) } else { rng.bool() };
-                let (name, round) =
-                    self.intrinsic(if has_turn { turn - turn / GENERIC_SHARE } else { rng.u64(..1 << 40) });
-                longer.piece(&mut rng, |draft, rng| match self.table.op(name).filter(|_| !is_generic) {
-                    // Zero is the commonest immediate, and the first round tries it everywhere.
-                    Some(op) => intrinsic::call(draft, rng, &op, round == 0 && tried == 0),
-                    None => generic::instruction(draft, rng),
+                let is_generic = if has_turn {
+                    turn.is_multiple_of(GENERIC_SHARE)
+                } else {
+                    rng.bool()
+                };
+                let (name, round) = self.intrinsic(if has_turn {
+                    turn - turn / GENERIC_SHARE
+                } else {
+                    rng.u64(..1 << 40)
+                });
+                longer.piece(&mut rng, |draft, rng| {
+                    match self.table.op(name).filter(|_| !is_generic) {
+                        // Zero is the commonest immediate, and the first round tries it everywhere.
+                        Some(op) => intrinsic::call(draft, rng, &op, round == 0 && tried == 0),
+                        None => generic::instruction(draft, rng),
+                    }
                 });
                 let is_wanted = !longer.ops.last().is_some_and(|op| is_banned(op));
-                (is_wanted && (is_subject && unchecked || is_legal(&longer.text()))).then_some(longer)
+                (is_wanted && (is_subject && unchecked || is_legal(&longer.text())))
+                    .then_some(longer)
             };
             if let Some(longer) = (0..TRIES).find_map(attempt) {
                 draft = longer;
             }
         }
-        Generated { text: draft.text(), ops: draft.ops }
+        Generated {
+            text: draft.text(),
+            ops: draft.ops,
+        }
     }
 }

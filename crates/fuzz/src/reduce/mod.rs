@@ -42,12 +42,15 @@ pub fn reduce<E>(
             while batch > 0 {
                 let mut start = 0;
                 while start < changes.len() {
-                    let candidate = apply(&module, &changes[start..changes.len().min(start + batch)]);
-                    let candidate = candidate
-                        .filter(|smaller| size(smaller) < size(&module) && verify(smaller).len() <= faults);
+                    let candidate =
+                        apply(&module, &changes[start..changes.len().min(start + batch)]);
+                    let candidate = candidate.filter(|smaller| {
+                        size(smaller) < size(&module) && verify(smaller).len() <= faults
+                    });
                     match candidate {
                         Some(smaller)
-                            if tried.insert(hash(smaller.source())) && still_fails(smaller.source())? =>
+                            if tried.insert(hash(smaller.source()))
+                                && still_fails(smaller.source())? =>
                         {
                             module = smaller;
                             changes = pass(&module);
@@ -71,16 +74,24 @@ fn hash(text: &str) -> u64 {
 /// Instructions and their operands count before bytes do, since a step that frees a value may lengthen the text.
 fn size(module: &Module) -> (usize, usize) {
     let mut parts = 0;
-    for inst in module.definitions().flat_map(|function| function.insts.values()) {
+    for inst in module
+        .definitions()
+        .flat_map(|function| function.insts.values())
+    {
         parts += 1 + inst.op.successors().len();
-        inst.op.for_each_operand(|operand| parts += usize::from(module.constant(operand.value).is_none()));
+        inst.op.for_each_operand(|operand| {
+            parts += usize::from(module.constant(operand.value).is_none())
+        });
     }
     (parts, module.source().len())
 }
 
 fn edited(module: &Module, changes: &[Change]) -> Option<Module> {
     let mut editor = Editor::new(module);
-    changes.iter().flatten().for_each(|(span, text)| editor.replace(*span, text));
+    changes
+        .iter()
+        .flatten()
+        .for_each(|(span, text)| editor.replace(*span, text));
     let text: String = editor
         .finish()
         .lines()

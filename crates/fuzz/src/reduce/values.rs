@@ -9,20 +9,31 @@ use super::{Change, deletion};
 pub(super) fn uses(function: &Function) -> FxHashMap<Value, Vec<Span>> {
     let mut uses = FxHashMap::<_, Vec<_>>::default();
     for inst in function.insts.values() {
-        inst.op.for_each_operand(|operand| uses.entry(operand.value).or_default().push(operand.span));
+        inst.op
+            .for_each_operand(|operand| uses.entry(operand.value).or_default().push(operand.span));
     }
     uses
 }
 
 /// What `change` makes of each instruction but the terminators, given its uses. The last comes first, since
 /// it is the likeliest to have none.
-fn for_each(module: &Module, change: impl Fn(&Function, &Inst, &[Span]) -> Option<Change>) -> Vec<Change> {
+fn for_each(
+    module: &Module,
+    change: impl Fn(&Function, &Inst, &[Span]) -> Option<Change>,
+) -> Vec<Change> {
     let mut changes = Vec::new();
     for function in module.definitions() {
         let uses = uses(function);
-        let inner = function.insts.iter().filter(|(id, inst)| function.blocks[inst.block].last != *id);
+        let inner = function
+            .insts
+            .iter()
+            .filter(|(id, inst)| function.blocks[inst.block].last != *id);
         changes.extend(inner.filter_map(|(id, inst)| {
-            change(function, inst, uses.get(&Value::Inst(id)).map_or(&[], Vec::as_slice))
+            change(
+                function,
+                inst,
+                uses.get(&Value::Inst(id)).map_or(&[], Vec::as_slice),
+            )
         }));
     }
     changes.reverse();
@@ -30,7 +41,10 @@ fn for_each(module: &Module, change: impl Fn(&Function, &Inst, &[Span]) -> Optio
 }
 
 fn replaced(inst: &Inst, uses: &[Span], by: &str) -> Change {
-    deletion(inst.span).into_iter().chain(uses.iter().map(|&span| (span, by.to_owned()))).collect()
+    deletion(inst.span)
+        .into_iter()
+        .chain(uses.iter().map(|&span| (span, by.to_owned())))
+        .collect()
 }
 
 /// Users get zero.
@@ -55,7 +69,9 @@ pub(super) fn deletions(module: &Module) -> Vec<Change> {
 pub(super) fn forwardings(module: &Module) -> Vec<Change> {
     for_each(module, |_, inst, uses| {
         let mut first = None;
-        inst.op.for_each_operand(|operand| first = first.or((operand.ty == inst.ty).then_some(operand.span)));
+        inst.op.for_each_operand(|operand| {
+            first = first.or((operand.ty == inst.ty).then_some(operand.span))
+        });
         Some(replaced(inst, uses, module.text(first?)))
     })
 }
@@ -63,7 +79,10 @@ pub(super) fn forwardings(module: &Module) -> Vec<Change> {
 /// Users get a new parameter of the kernel, which is uniform.
 pub(super) fn parameters_for_values(module: &Module) -> Vec<Change> {
     for_each(module, |function, inst, uses| {
-        let first = function.params.first().filter(|_| function.is_kernel() && !uses.is_empty())?;
+        let first = function
+            .params
+            .first()
+            .filter(|_| function.is_kernel() && !uses.is_empty())?;
         let name = format!("%given{}", inst.span.start);
         let mut change = replaced(inst, uses, &name);
         change.push((

@@ -22,7 +22,10 @@ impl Cfg {
     /// The graph of `function`.
     pub fn new(function: &Function) -> Self {
         let (mut graph, mut predecessors) = (DiGraph::new(), SecondaryMap::<_, Vec<_>>::new());
-        let exit = (0..=function.blocks.len()).map(|_| graph.add_node(())).last().unwrap_or_default();
+        let exit = (0..=function.blocks.len())
+            .map(|_| graph.add_node(()))
+            .last()
+            .unwrap_or_default();
         for block in function.blocks.keys() {
             let successors = function.terminator(block).op.successors();
             if successors.is_empty() && function.terminator(block).op != crate::Op::Unreachable {
@@ -33,7 +36,10 @@ impl Cfg {
                 predecessors[successor].push(block);
             }
         }
-        Self { graph, predecessors }
+        Self {
+            graph,
+            predecessors,
+        }
     }
 
     /// The blocks that branch to `block`, in order and once for each edge.
@@ -51,10 +57,19 @@ impl Cfg {
 
     /// For each block, the first block on every way from it to an exit. Ways that end in `unreachable` do not count.
     pub fn post_dominators(&self) -> SecondaryMap<BlockId, Option<BlockId>> {
-        let tree = simple_fast(Reversed(&self.graph), NodeIndex::new(self.graph.node_count() - 1));
+        let tree = simple_fast(
+            Reversed(&self.graph),
+            NodeIndex::new(self.graph.node_count() - 1),
+        );
         let mut map = SecondaryMap::new();
-        for block in self.graph.node_indices().filter_map(|node| self.block(node)) {
-            map[block] = tree.immediate_dominator(node(block)).and_then(|node| self.block(node));
+        for block in self
+            .graph
+            .node_indices()
+            .filter_map(|node| self.block(node))
+        {
+            map[block] = tree
+                .immediate_dominator(node(block))
+                .and_then(|node| self.block(node));
         }
         map
     }
@@ -83,8 +98,11 @@ impl Dominators {
         {
             children[parent].push(child);
         }
-        let (mut times, mut stack, mut clock) =
-            (SecondaryMap::<_, (u32, u32)>::new(), vec![BlockId::ENTRY], 0);
+        let (mut times, mut stack, mut clock) = (
+            SecondaryMap::<_, (u32, u32)>::new(),
+            vec![BlockId::ENTRY],
+            0,
+        );
         while let Some(block) = stack.pop() {
             clock += 1;
             if times[block].0 == 0 {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::uniformity::{self, Uniformity};
 use super::{Cfg, compare_ints, fold_binary};
 use crate::{
-    BinaryOp, BlockId, Call, CastOp, Constant, Flags, Function, GlobalKind, Inst, InstId, Module, Op,
-    Operand, SecondaryMap, Value, sign_extend, truncate,
+    BinaryOp, BlockId, Call, CastOp, Constant, Flags, Function, GlobalKind, Inst, InstId, Module,
+    Op, Operand, SecondaryMap, Value, sign_extend, truncate,
 };
 
 /// How many copies a value is followed through.
@@ -84,7 +84,11 @@ impl<'m> Facts<'m> {
 
     /// The integer that `value` folds to, zero-extended.
     pub fn int(&self, value: Value) -> Option<u128> {
-        if let Known::Int(int) = self.known(value) { Some(int) } else { None }
+        if let Known::Int(int) = self.known(value) {
+            Some(int)
+        } else {
+            None
+        }
     }
 
     /// Whether `value` folds to a constant.
@@ -95,10 +99,22 @@ impl<'m> Facts<'m> {
     /// The blocks that can follow `block`.
     pub fn successors(&self, block: BlockId) -> Vec<BlockId> {
         match &self.function.terminator(block).op {
-            Op::CondBr { condition, if_true, if_false } if self.int(condition.value).is_some() => {
-                vec![if self.int(condition.value) == Some(0) { *if_false } else { *if_true }]
+            Op::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } if self.int(condition.value).is_some() => {
+                vec![if self.int(condition.value) == Some(0) {
+                    *if_false
+                } else {
+                    *if_true
+                }]
             }
-            Op::Switch { value, default, cases } if self.int(value.value).is_some() => {
+            Op::Switch {
+                value,
+                default,
+                cases,
+            } if self.int(value.value).is_some() => {
                 vec![
                     cases
                         .iter()
@@ -112,24 +128,36 @@ impl<'m> Facts<'m> {
 
     /// How `value` varies among the lanes of a wave.
     pub fn uniformity(&self, value: Value) -> Uniformity {
-        uniformity::of_value(self, self.uniformity.get_or_init(|| uniformity::analyse(self)), value)
+        uniformity::of_value(
+            self,
+            self.uniformity.get_or_init(|| uniformity::analyse(self)),
+            value,
+        )
     }
 
     /// What `value` is a copy of: through `freeze`, a `phi` of one value, and a stack slot that is written
     /// once, which is where unoptimised code keeps its variables.
     pub fn origin(&self, mut value: Value) -> Value {
         for _ in 0..MAX_COPIES {
-            let copied = match self.function.definition(value).map(|inst| (&inst.op, inst.ty)) {
+            let copied = match self
+                .function
+                .definition(value)
+                .map(|inst| (&inst.op, inst.ty))
+            {
                 Some((Op::Freeze(inner), _)) => Some(*inner),
                 Some((Op::Phi(incoming), _)) => {
-                    let mut others =
-                        incoming.iter().map(|(operand, _)| *operand).filter(|operand| operand.value != value);
-                    others.next().filter(|first| others.all(|other| other.value == first.value))
+                    let mut others = incoming
+                        .iter()
+                        .map(|(operand, _)| *operand)
+                        .filter(|operand| operand.value != value);
+                    others
+                        .next()
+                        .filter(|first| others.all(|other| other.value == first.value))
                 }
                 Some((Op::Load { ptr, .. }, ty)) => {
-                    let stored = self
-                        .slot(ptr.value)
-                        .and_then(|slot| *self.slots.get_or_init(|| self.find_slots()).get(&slot)?);
+                    let stored = self.slot(ptr.value).and_then(|slot| {
+                        *self.slots.get_or_init(|| self.find_slots()).get(&slot)?
+                    });
                     stored.filter(|stored| stored.ty == ty)
                 }
                 _ => None,
@@ -145,10 +173,15 @@ impl<'m> Facts<'m> {
     /// The `alloca` that `pointer` is, directly or through one cast.
     fn slot(&self, pointer: Value) -> Option<InstId> {
         let pointer = match self.function.definition(pointer)?.op {
-            Op::Cast { op: CastOp::AddrSpaceCast, value } => value.value,
+            Op::Cast {
+                op: CastOp::AddrSpaceCast,
+                value,
+            } => value.value,
             _ => pointer,
         };
-        let Value::Inst(id) = pointer else { return None };
+        let Value::Inst(id) = pointer else {
+            return None;
+        };
         matches!(self.function.insts[id].op, Op::Alloca { .. }).then_some(id)
     }
 
@@ -160,14 +193,18 @@ impl<'m> Facts<'m> {
                 .as_call()
                 .and_then(|call| self.module.callee_name(call))
                 .is_some_and(|name| name.starts_with("llvm.lifetime."));
-            inst.op.for_each_operand(|operand| match (self.slot(operand.value), &inst.op) {
-                (None, _) | (_, Op::Load { .. }) => {}
-                _ if is_marker || self.slot(Value::Inst(id)).is_some() => {}
-                (Some(slot), Op::Store { value, ptr, .. }) if std::ptr::eq(ptr, operand) => {
-                    slots.entry(slot).and_modify(|stored| *stored = None).or_insert(Some(*value));
-                }
-                (Some(slot), _) => drop(slots.insert(slot, None)),
-            });
+            inst.op
+                .for_each_operand(|operand| match (self.slot(operand.value), &inst.op) {
+                    (None, _) | (_, Op::Load { .. }) => {}
+                    _ if is_marker || self.slot(Value::Inst(id)).is_some() => {}
+                    (Some(slot), Op::Store { value, ptr, .. }) if std::ptr::eq(ptr, operand) => {
+                        slots
+                            .entry(slot)
+                            .and_modify(|stored| *stored = None)
+                            .or_insert(Some(*value));
+                    }
+                    (Some(slot), _) => drop(slots.insert(slot, None)),
+                });
         }
         slots
     }
@@ -198,37 +235,57 @@ impl<'m> Facts<'m> {
                 open.extend(self.successors(block));
             }
         }
-        self.order = order.into_iter().filter(|block| self.runs[*block]).collect();
+        self.order = order
+            .into_iter()
+            .filter(|block| self.runs[*block])
+            .collect();
     }
 
     fn fold(&self, inst: &Inst, folded: &dyn Fn(&Call) -> Option<u128>) -> Known {
         let int = |operand: &Operand| self.int(operand.value);
-        let bits = |operand: &Operand| self.module.types.int_bits(operand.ty).filter(|&bits| bits <= 128);
+        let bits = |operand: &Operand| {
+            self.module
+                .types
+                .int_bits(operand.ty)
+                .filter(|&bits| bits <= 128)
+        };
         let exact = || match &inst.op {
-            Op::Binary { op: BinaryOp::And | BinaryOp::Mul, lhs, rhs }
-                if int(lhs) == Some(0) || int(rhs) == Some(0) =>
-            {
-                Some(0)
-            }
-            Op::Binary { op: BinaryOp::Or, lhs, rhs }
-                if bits(lhs) == Some(1) && (int(lhs) == Some(1) || int(rhs) == Some(1)) =>
-            {
-                Some(1)
-            }
+            Op::Binary {
+                op: BinaryOp::And | BinaryOp::Mul,
+                lhs,
+                rhs,
+            } if int(lhs) == Some(0) || int(rhs) == Some(0) => Some(0),
+            Op::Binary {
+                op: BinaryOp::Or,
+                lhs,
+                rhs,
+            } if bits(lhs) == Some(1) && (int(lhs) == Some(1) || int(rhs) == Some(1)) => Some(1),
             Op::Binary { op, lhs, rhs } => fold_binary(*op, int(lhs)?, int(rhs)?, bits(lhs)?),
-            Op::ICmp { predicate, lhs, rhs } => {
-                Some(compare_ints(*predicate, int(lhs)?, int(rhs)?, bits(lhs)?).into())
-            }
-            Op::Cast { op: CastOp::Trunc | CastOp::ZExt, value } => {
-                Some(truncate(int(value)?, self.module.types.int_bits(inst.ty)?))
-            }
-            Op::Cast { op: CastOp::SExt, value } => Some(truncate(
+            Op::ICmp {
+                predicate,
+                lhs,
+                rhs,
+            } => Some(compare_ints(*predicate, int(lhs)?, int(rhs)?, bits(lhs)?).into()),
+            Op::Cast {
+                op: CastOp::Trunc | CastOp::ZExt,
+                value,
+            } => Some(truncate(int(value)?, self.module.types.int_bits(inst.ty)?)),
+            Op::Cast {
+                op: CastOp::SExt,
+                value,
+            } => Some(truncate(
                 sign_extend(int(value)?, bits(value)?) as u128,
                 self.module.types.int_bits(inst.ty)?,
             )),
-            Op::Select { condition, if_true, if_false } => {
-                int(if int(condition)? == 0 { if_false } else { if_true })
-            }
+            Op::Select {
+                condition,
+                if_true,
+                if_false,
+            } => int(if int(condition)? == 0 {
+                if_false
+            } else {
+                if_true
+            }),
             Op::Freeze(value) => int(value),
             Op::Phi(incoming) => int(&incoming.first()?.0)
                 .filter(|&first| incoming.iter().all(|(value, _)| int(value) == Some(first))),
@@ -243,8 +300,13 @@ impl<'m> Facts<'m> {
             return Known::Int(value);
         }
         let mut all_constant = inst.op.is_arithmetic();
-        inst.op.for_each_operand(|operand| all_constant &= self.is_constant(operand.value));
-        if all_constant { Known::Constant } else { Known::RunTime }
+        inst.op
+            .for_each_operand(|operand| all_constant &= self.is_constant(operand.value));
+        if all_constant {
+            Known::Constant
+        } else {
+            Known::RunTime
+        }
     }
 
     /// The contents of the `constant` variable that `pointer` is.
@@ -254,8 +316,12 @@ impl<'m> Facts<'m> {
         {
             pointer = value.value;
         }
-        let Value::Global(id) = pointer else { return None };
-        let GlobalKind::Variable(variable) = &self.module.globals[id].kind else { return None };
+        let Value::Global(id) = pointer else {
+            return None;
+        };
+        let GlobalKind::Variable(variable) = &self.module.globals[id].kind else {
+            return None;
+        };
         variable.initializer.filter(|_| variable.constant)
     }
 
@@ -267,12 +333,18 @@ impl<'m> Facts<'m> {
             Op::Phi(_) | Op::Alloca { .. } => false,
             other => !other.is_arithmetic(),
         };
-        let roots = self.function.insts.iter().filter(|(_, inst)| self.runs[inst.block] && has_effect(inst));
+        let roots = self
+            .function
+            .insts
+            .iter()
+            .filter(|(_, inst)| self.runs[inst.block] && has_effect(inst));
         let mut open: Vec<InstId> = roots.map(|(id, _)| id).collect();
         open.iter().for_each(|&id| self.kept[id] = true);
         while let Some(id) = open.pop() {
             let mut visit = |facts: &mut Self, operand: &Operand| {
-                let Value::Inst(definition) = operand.value else { return };
+                let Value::Inst(definition) = operand.value else {
+                    return;
+                };
                 facts.used[definition] = true;
                 if facts.known[definition] == Known::RunTime
                     && !std::mem::replace(&mut facts.kept[definition], true)
@@ -288,8 +360,16 @@ impl<'m> Facts<'m> {
                         }
                     }
                 }
-                Op::Select { condition, if_true, if_false } if self.int(condition.value).is_some() => {
-                    let chosen = if self.int(condition.value) == Some(0) { if_false } else { if_true };
+                Op::Select {
+                    condition,
+                    if_true,
+                    if_false,
+                } if self.int(condition.value).is_some() => {
+                    let chosen = if self.int(condition.value) == Some(0) {
+                        if_false
+                    } else {
+                        if_true
+                    };
                     visit(self, chosen);
                 }
                 other => other.for_each_operand(|operand| visit(self, operand)),

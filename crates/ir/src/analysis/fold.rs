@@ -20,7 +20,9 @@ pub fn fold_binary(op: BinaryOp, a: u128, b: u128, bits: u32) -> Option<u128> {
         BinaryOp::And => a & b,
         BinaryOp::Or => a | b,
         BinaryOp::Xor => a ^ b,
-        BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv | BinaryOp::FRem => return None,
+        BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv | BinaryOp::FRem => {
+            return None;
+        }
     };
     Some(truncate(value, bits))
 }

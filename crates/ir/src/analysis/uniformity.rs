@@ -65,7 +65,12 @@ pub(super) fn analyse(facts: &Facts) -> SecondaryMap<InstId, Uniformity> {
             if matches!(insts[id].op, Op::CondBr { .. } | Op::Switch { .. })
                 && !std::mem::replace(&mut lanes_part, true)
             {
-                open.extend(insts.iter().filter(|(_, inst)| matches!(inst.op, Op::Phi(_))).map(|(id, _)| id));
+                open.extend(
+                    insts
+                        .iter()
+                        .filter(|(_, inst)| matches!(inst.op, Op::Phi(_)))
+                        .map(|(id, _)| id),
+                );
             }
         }
     }
@@ -82,10 +87,15 @@ fn of_inst(
         Op::Call(call) => {
             let name = facts.module.callee_name(call).unwrap_or_default();
             match name.strip_prefix("llvm.amdgcn.") {
-                Some(op) if UNIFORM.iter().any(|start| op.starts_with(start)) || op.ends_with(".ptr") => {
+                Some(op)
+                    if UNIFORM.iter().any(|start| op.starts_with(start))
+                        || op.ends_with(".ptr") =>
+                {
                     return Uniformity::Uniform;
                 }
-                Some(op) if PER_LANE.iter().any(|start| op.starts_with(start)) => Uniformity::PerLane,
+                Some(op) if PER_LANE.iter().any(|start| op.starts_with(start)) => {
+                    Uniformity::PerLane
+                }
                 Some(op) if op.starts_with("make.buffer.rsrc") => Uniformity::Uniform,
                 None if name.starts_with("llvm.") => Uniformity::Uniform,
                 None => return Uniformity::Unknown,
@@ -93,7 +103,10 @@ fn of_inst(
             }
         }
         Op::Load { ptr, .. }
-            if matches!(facts.module.types.address_space(ptr.ty), Some(space::FLAT | space::PRIVATE)) =>
+            if matches!(
+                facts.module.types.address_space(ptr.ty),
+                Some(space::FLAT | space::PRIVATE)
+            ) =>
         {
             Uniformity::Unknown
         }
@@ -102,6 +115,7 @@ fn of_inst(
         _ => Uniformity::Uniform,
     };
     let mut most = own;
-    inst.op.for_each_operand(|operand| most = most.max(of_value(facts, results, operand.value)));
+    inst.op
+        .for_each_operand(|operand| most = most.max(of_value(facts, results, operand.value)));
     most
 }

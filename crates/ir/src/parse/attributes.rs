@@ -28,7 +28,12 @@ impl Parser<'_> {
                 Token::Group => Entry::Group(self.sigil_number()?),
                 Token::String => self.string_attribute()?,
                 Token::Word if !self.ends_attributes(before) => self.word_attribute()?,
-                _ => return Ok(Attributes { start, end: self.module.attribute_entries.len() as u32 }),
+                _ => {
+                    return Ok(Attributes {
+                        start,
+                        end: self.module.attribute_entries.len() as u32,
+                    });
+                }
             };
             self.module.attribute_entries.push(entry);
         }
@@ -48,8 +53,16 @@ impl Parser<'_> {
     fn string_attribute(&mut self) -> Parsed<Entry> {
         let start = self.span;
         let name = self.string()?;
-        let value = if self.eat(b'=')? { self.string()? } else { Span::new(name.end, name.end) };
-        Ok(Entry::Plain { name, value, span: self.since(start) })
+        let value = if self.eat(b'=')? {
+            self.string()?
+        } else {
+            Span::new(name.end, name.end)
+        };
+        Ok(Entry::Plain {
+            name,
+            value,
+            span: self.since(start),
+        })
     }
 
     fn word_attribute(&mut self) -> Parsed<Entry> {
@@ -66,16 +79,20 @@ impl Parser<'_> {
             "prefix" | "prologue" | "personality" => self.typed_operand()?.span,
             _ => Span::new(name.end, name.end),
         };
-        Ok(Entry::Plain { name, value, span: self.since(name) })
+        Ok(Entry::Plain {
+            name,
+            value,
+            span: self.since(name),
+        })
     }
 
     /// The names and values of `list`, without those of its groups.
     pub(super) fn written(&self, list: Attributes) -> impl Iterator<Item = (&str, &str)> {
-        self.module.attribute_entries[list.start as usize..list.end as usize].iter().filter_map(|entry| {
-            match *entry {
+        self.module.attribute_entries[list.start as usize..list.end as usize]
+            .iter()
+            .filter_map(|entry| match *entry {
                 Entry::Plain { name, value, .. } => Some((self.slice(name), self.slice(value))),
                 Entry::Group(_) => None,
-            }
-        })
+            })
     }
 }

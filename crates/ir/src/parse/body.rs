@@ -17,7 +17,8 @@ enum Name<'t> {
 
 impl<'t> Name<'t> {
     fn of(text: &'t str) -> Self {
-        text.parse().map_or_else(|_| Self::Text(unquote(text)), Self::Number)
+        text.parse()
+            .map_or_else(|_| Self::Text(unquote(text)), Self::Number)
     }
 }
 
@@ -41,7 +42,8 @@ pub(super) struct Scope<'t> {
 impl<'t> Parser<'t> {
     pub(super) fn local(&mut self) -> Parsed<Value> {
         let span = self.advance()?;
-        if let Some(&Local::Value(value)) = self.scope.names.get(&Name::of(&self.slice(span)[1..])) {
+        if let Some(&Local::Value(value)) = self.scope.names.get(&Name::of(&self.slice(span)[1..]))
+        {
             return Ok(value);
         }
         Ok(Value::Param(u32::MAX - self.defer(span)))
@@ -49,7 +51,8 @@ impl<'t> Parser<'t> {
 
     /// `%name`, as a block.
     pub(super) fn block_reference(&mut self) -> Parsed<BlockId> {
-        self.take(Token::Local, "a block's name").map(|span| BlockId::from_u32(self.defer(span)))
+        self.take(Token::Local, "a block's name")
+            .map(|span| BlockId::from_u32(self.defer(span)))
     }
 
     fn defer(&mut self, span: Span) -> u32 {
@@ -59,35 +62,60 @@ impl<'t> Parser<'t> {
 
     /// Binds `text`, or the next number if it is empty. Returns the number if it is one.
     fn bind(&mut self, text: &'t str, span: Span, local: Local) -> Option<u32> {
-        let name = if text.is_empty() { Name::Number(self.scope.next_number) } else { Name::of(text) };
-        let number = if let Name::Number(number) = name { Some(number) } else { None };
+        let name = if text.is_empty() {
+            Name::Number(self.scope.next_number)
+        } else {
+            Name::of(text)
+        };
+        let number = if let Name::Number(number) = name {
+            Some(number)
+        } else {
+            None
+        };
         let goes_back = number.is_some_and(|number| number < self.scope.next_number);
-        self.scope.next_number =
-            number.map_or(0, |number| number.saturating_add(1)).max(self.scope.next_number);
+        self.scope.next_number = number
+            .map_or(0, |number| number.saturating_add(1))
+            .max(self.scope.next_number);
         if self.scope.names.insert(name, local).is_some() {
             self.fault(FaultKind::Name, span, format!("`%{text}` is defined twice"));
         } else if goes_back {
-            self.fault(FaultKind::Name, span, format!("`%{text}` comes after a value with a higher number"));
+            self.fault(
+                FaultKind::Name,
+                span,
+                format!("`%{text}` comes after a value with a higher number"),
+            );
         }
         number
     }
 
     fn bind_value(&mut self, name: Span, value: Value) {
-        self.bind(self.slice(name).get(1..).unwrap_or_default(), name, Local::Value(value));
+        self.bind(
+            self.slice(name).get(1..).unwrap_or_default(),
+            name,
+            Local::Value(value),
+        );
     }
 
     pub(super) fn body(&mut self, function: &mut Function) -> Parsed<()> {
         // The size of the last function is a fair guess, and a wrong one costs no more than that function did.
         let guess = self.scope.names.len();
         let names = FxHashMap::with_capacity_and_hasher(guess, FxBuildHasher);
-        self.scope = Scope { function: Some(function.id), names, ..Scope::default() };
+        self.scope = Scope {
+            function: Some(function.id),
+            names,
+            ..Scope::default()
+        };
         function.insts.reserve(guess);
         for (index, param) in (0..).zip(&function.params) {
             self.bind_value(param.name, Value::Param(index));
         }
         self.mark(b'{')?;
         while function.blocks.is_empty() || !self.at(b'}') {
-            if self.word() == "uselistorder" { self.skip_line()? } else { self.block(function)? }
+            if self.word() == "uselistorder" {
+                self.skip_line()?
+            } else {
+                self.block(function)?
+            }
         }
         self.advance()?;
         function.insts.shrink_to_fit();
@@ -98,7 +126,11 @@ impl<'t> Parser<'t> {
 
     fn block(&mut self, function: &mut Function) -> Parsed<()> {
         let (id, first) = (function.blocks.next_key(), function.insts.next_key());
-        let label = if self.token == Token::Label { self.advance()? } else { Span::new(0, 1) };
+        let label = if self.token == Token::Label {
+            self.advance()?
+        } else {
+            Span::new(0, 1)
+        };
         let label = Span::new(label.start, label.end - 1);
         let number = self.bind(self.slice(label), label, Local::Block(id));
         loop {
@@ -118,7 +150,12 @@ impl<'t> Parser<'t> {
             let is_last = inst.op.is_terminator();
             let last: InstId = function.insts.push(inst);
             if is_last {
-                function.blocks.push(Block { label, number, first, last });
+                function.blocks.push(Block {
+                    label,
+                    number,
+                    first,
+                    last,
+                });
                 return Ok(());
             }
         }
@@ -126,14 +163,20 @@ impl<'t> Parser<'t> {
 
     fn resolve(&mut self, function: &mut Function) -> Parsed<()> {
         let pending = std::mem::take(&mut self.scope.pending);
-        let find =
-            |parser: &Self, span: Span| parser.scope.names.get(&Name::of(&parser.slice(span)[1..])).copied();
+        let find = |parser: &Self, span: Span| {
+            parser
+                .scope
+                .names
+                .get(&Name::of(&parser.slice(span)[1..]))
+                .copied()
+        };
         let (params, mut missing_block) = (function.params.len() as u32, None);
         for inst in function.insts.values_mut() {
-            inst.op.for_each_block_mut(|block| match find(self, pending[block.index()]) {
-                Some(Local::Block(found)) => *block = found,
-                _ => missing_block = missing_block.or(Some(pending[block.index()])),
-            });
+            inst.op
+                .for_each_block_mut(|block| match find(self, pending[block.index()]) {
+                    Some(Local::Block(found)) => *block = found,
+                    _ => missing_block = missing_block.or(Some(pending[block.index()])),
+                });
             inst.op.for_each_operand_mut(|operand| {
                 if !matches!(operand.value, Value::Param(index) if index >= params) {
                     return;
@@ -151,6 +194,8 @@ impl<'t> Parser<'t> {
                 };
             });
         }
-        missing_block.map_or(Ok(()), |span| stop(span, format!("there is no block `{}`", self.slice(span))))
+        missing_block.map_or(Ok(()), |span| {
+            stop(span, format!("there is no block `{}`", self.slice(span)))
+        })
     }
 }

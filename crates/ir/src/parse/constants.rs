@@ -4,7 +4,8 @@ use half::{bf16, f16};
 
 use super::{Parsed, Parser, Token, stop, unescape};
 use crate::{
-    BinaryOp, CastOp, Constant, FaultKind, FloatKind, Op, Operand, Span, Type, TypeId, Value, truncate,
+    BinaryOp, CastOp, Constant, FaultKind, FloatKind, Op, Operand, Span, Type, TypeId, Value,
+    truncate,
 };
 
 /// Whether `word` starts a constant, and so ends the attributes before one.
@@ -36,7 +37,13 @@ pub(super) fn starts_constant(word: &str) -> bool {
 fn is_expression(word: &str) -> bool {
     matches!(
         word,
-        "getelementptr" | "icmp" | "fcmp" | "select" | "extractelement" | "insertelement" | "shufflevector"
+        "getelementptr"
+            | "icmp"
+            | "fcmp"
+            | "select"
+            | "extractelement"
+            | "insertelement"
+            | "shufflevector"
     ) || CastOp::from_keyword(word).is_some()
         || BinaryOp::from_keyword(word).is_some()
 }
@@ -69,7 +76,11 @@ impl Parser<'_> {
                 }
             }
         };
-        Ok(Operand { value, ty, span: self.since(start) })
+        Ok(Operand {
+            value,
+            ty,
+            span: self.since(start),
+        })
     }
 
     pub(super) fn add_constant(&mut self, constant: Constant, ty: TypeId) -> Value {
@@ -81,7 +92,12 @@ impl Parser<'_> {
             Constant::Poison => (ty, 4, 0),
             _ => return Value::Const(self.module.constants.push(constant)),
         };
-        Value::Const(*self.scalars.entry(key).or_insert_with(|| self.module.constants.push(constant)))
+        Value::Const(
+            *self
+                .scalars
+                .entry(key)
+                .or_insert_with(|| self.module.constants.push(constant)),
+        )
     }
 
     fn fits(&self, constant: &Constant, ty: TypeId) -> bool {
@@ -91,13 +107,20 @@ impl Parser<'_> {
             (_, Type::Opaque(_)) => true,
             (Constant::Int(_), ty) => matches!(ty, Type::Int(_)),
             (Constant::Float(_), ty) => matches!(ty, Type::Float(_)),
-            (Constant::Splat(element), _) => types.vector_len(ty).is_some() && types.scalar(ty) == element.ty,
+            (Constant::Splat(element), _) => {
+                types.vector_len(ty).is_some() && types.scalar(ty) == element.ty
+            }
             (Constant::Bytes(bytes), ty) => {
-                *ty == Type::Array { len: bytes.len() as u64, element: TypeId::I8 }
+                *ty == Type::Array {
+                    len: bytes.len() as u64,
+                    element: TypeId::I8,
+                }
             }
             (Constant::Aggregate(members), _) => {
                 types.member_count(ty) == Some(members.len() as u64)
-                    && (0..).zip(members).all(|(index, member)| types.member(ty, index) == Some(member.ty))
+                    && (0..)
+                        .zip(members)
+                        .all(|(index, member)| types.member(ty, index) == Some(member.ty))
             }
             _ => true,
         }
@@ -107,7 +130,9 @@ impl Parser<'_> {
         let text = self.current();
         let simple = match (self.token, text) {
             (Token::Integer, _) => self.integer(text, 10, ty),
-            (Token::Float, _) | (Token::Word, "inf" | "nan" | "qnan" | "snan") => return self.float(ty),
+            (Token::Float, _) | (Token::Word, "inf" | "nan" | "qnan" | "snan") => {
+                return self.float(ty);
+            }
             (Token::Word, "true") => Constant::Int(1),
             (Token::Word, "false") => Constant::Int(0),
             (Token::Word, "undef") => Constant::Undef,
@@ -128,7 +153,13 @@ impl Parser<'_> {
 
     fn integer(&self, text: &str, radix: u32, ty: TypeId) -> Constant {
         let magnitude = u128::from_str_radix(text.trim_start_matches('-'), radix);
-        let value = magnitude.map(|value| if text.starts_with('-') { value.wrapping_neg() } else { value });
+        let value = magnitude.map(|value| {
+            if text.starts_with('-') {
+                value.wrapping_neg()
+            } else {
+                value
+            }
+        });
         match (value, &self.module.types[ty]) {
             (Ok(value), &Type::Int(bits)) if bits <= 128 || !text.starts_with('-') => {
                 Constant::Int(truncate(value, bits))
@@ -152,7 +183,10 @@ impl Parser<'_> {
         };
         let malformed = || stop(span, "this is not a floating-point number of its type");
         let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
-        if let Some(digits) = ["f0x", "0xH", "0xR"].iter().find_map(|prefix| text.strip_prefix(prefix)) {
+        if let Some(digits) = ["f0x", "0xH", "0xR"]
+            .iter()
+            .find_map(|prefix| text.strip_prefix(prefix))
+        {
             return hex(digits).map_or_else(malformed, |bits| {
                 Ok(Constant::Float(truncate(bits.into(), kind.bits()) as u64))
             });
@@ -163,7 +197,8 @@ impl Parser<'_> {
             None if magnitude.ends_with("nan") => Some(f64::NAN),
             None => magnitude.parse().ok(),
         };
-        let Some(value) = value.map(|value| if text.starts_with('-') { -value } else { value }) else {
+        let Some(value) = value.map(|value| if text.starts_with('-') { -value } else { value })
+        else {
             return malformed();
         };
         Ok(Constant::Float(match kind {
@@ -176,7 +211,9 @@ impl Parser<'_> {
 
     fn compound(&mut self) -> Parsed<Constant> {
         let members = |parser: &mut Self, close| {
-            Ok(Constant::Aggregate(parser.list(close, Self::typed_operand)?.into()))
+            Ok(Constant::Aggregate(
+                parser.list(close, Self::typed_operand)?.into(),
+            ))
         };
         if self.eat(b'<')? {
             if !self.eat(b'{')? {
@@ -197,9 +234,10 @@ impl Parser<'_> {
                 let element = self.typed_operand()?;
                 self.mark(b')').map(|_| Constant::Splat(element))
             }
-            "blockaddress" | "dso_local_equivalent" | "no_cfi" | "ptrauth" => {
-                self.advance().and_then(|_| self.skip_balanced()).map(|()| Constant::Other)
-            }
+            "blockaddress" | "dso_local_equivalent" | "no_cfi" | "ptrauth" => self
+                .advance()
+                .and_then(|_| self.skip_balanced())
+                .map(|()| Constant::Other),
             word if is_expression(word) => self.expression().map(|op| Constant::Expr(op.into())),
             _ => self.expected("a value"),
         }
@@ -210,7 +248,11 @@ impl Parser<'_> {
         let start = self.advance()?;
         let opcode = self.slice(start);
         self.flags()?;
-        let predicate = if opcode.ends_with("cmp") { self.advance()? } else { Span::default() };
+        let predicate = if opcode.ends_with("cmp") {
+            self.advance()?
+        } else {
+            Span::default()
+        };
         if self.eat_word("inrange")? {
             self.skip_balanced()?;
         }
@@ -220,28 +262,49 @@ impl Parser<'_> {
             self.keyword("to").and_then(|_| self.ty())?;
             return self.mark(b')').map(|_| Op::Cast { op, value });
         }
-        let source = if opcode == "getelementptr" { Some(self.ty()?) } else { None };
+        let source = if opcode == "getelementptr" {
+            Some(self.ty()?)
+        } else {
+            None
+        };
         if source.is_some() {
             self.mark(b',')?;
         }
-        let operands =
-            self.list(b')', |parser| parser.eat_word("inrange").and_then(|_| parser.typed_operand()))?;
+        let operands = self.list(b')', |parser| {
+            parser
+                .eat_word("inrange")
+                .and_then(|_| parser.typed_operand())
+        })?;
         let predicate = self.slice(predicate);
         let op = match (opcode, &operands[..], source) {
-            (_, [base, indices @ ..], Some(source)) => {
-                Some(Op::GetElementPtr { source, base: *base, indices: indices.into() })
-            }
+            (_, [base, indices @ ..], Some(source)) => Some(Op::GetElementPtr {
+                source,
+                base: *base,
+                indices: indices.into(),
+            }),
             ("icmp", &[lhs, rhs], _) => {
-                crate::IntPredicate::from_keyword(predicate).map(|predicate| Op::ICmp { predicate, lhs, rhs })
+                crate::IntPredicate::from_keyword(predicate).map(|predicate| Op::ICmp {
+                    predicate,
+                    lhs,
+                    rhs,
+                })
             }
-            ("fcmp", &[lhs, rhs], _) => crate::FloatPredicate::from_keyword(predicate)
-                .map(|predicate| Op::FCmp { predicate, lhs, rhs }),
+            ("fcmp", &[lhs, rhs], _) => {
+                crate::FloatPredicate::from_keyword(predicate).map(|predicate| Op::FCmp {
+                    predicate,
+                    lhs,
+                    rhs,
+                })
+            }
             _ => match (BinaryOp::from_keyword(opcode), &operands[..]) {
                 (Some(op), &[lhs, rhs]) => Some(Op::Binary { op, lhs, rhs }),
                 _ => Op::of_operands(opcode, &operands),
             },
         };
-        op.map_or_else(|| stop(start, format!("these are not the operands of `{opcode}`")), Ok)
+        op.map_or_else(
+            || stop(start, format!("these are not the operands of `{opcode}`")),
+            Ok,
+        )
     }
 }
 
@@ -250,5 +313,13 @@ fn hex_float(text: &str) -> Option<f64> {
     let (digits, exponent) = text.split_once(['p', 'P'])?;
     let (whole, fraction) = digits.split_once('.')?;
     let mantissa = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
-    Some(mantissa as f64 * 2_f64.powi(exponent.parse::<i32>().ok()?.checked_sub(4 * fraction.len() as i32)?))
+    Some(
+        mantissa as f64
+            * 2_f64.powi(
+                exponent
+                    .parse::<i32>()
+                    .ok()?
+                    .checked_sub(4 * fraction.len() as i32)?,
+            ),
+    )
 }

@@ -3,8 +3,8 @@
 use super::attributes::Before;
 use super::{Parsed, Parser, Token, stop, unescape_text};
 use crate::{
-    Atomic, BinaryOp, BlockId, Call, Callee, CastOp, Constant, Flags, FloatPredicate, InlineAsm, Inst,
-    IntPredicate, Op, Operand, Ordering, RmwOp, Span, Type, TypeId, Value,
+    Atomic, BinaryOp, BlockId, Call, Callee, CastOp, Constant, Flags, FloatPredicate, InlineAsm,
+    Inst, IntPredicate, Op, Operand, Ordering, RmwOp, Span, Type, TypeId, Value,
 };
 
 const OTHER_OPCODES: &str = "ret br switch indirectbr invoke callbr resume unreachable fneg freeze icmp fcmp select \
@@ -21,15 +21,21 @@ pub(super) fn starts_instruction(word: &str) -> bool {
 impl Parser<'_> {
     pub(super) fn instruction(&mut self, block: BlockId) -> Parsed<Inst> {
         let start = self.span;
-        let name = if self.token == Token::Local { self.advance()? } else { Span::default() };
+        let name = if self.token == Token::Local {
+            self.advance()?
+        } else {
+            Span::default()
+        };
         if !name.is_empty() {
             self.mark(b'=')?;
         }
         if matches!(self.word(), "tail" | "musttail" | "notail") {
             self.advance()?;
         }
-        let opcode =
-            self.take(Token::Word, "an instruction (a block must end in `ret`, `br` or the like)")?;
+        let opcode = self.take(
+            Token::Word,
+            "an instruction (a block must end in `ret`, `br` or the like)",
+        )?;
         let flags = self.flags()?;
         let (op, ty) = self.operation(opcode, flags)?;
         let (mut location, mut attachments) = (None, Vec::new());
@@ -89,7 +95,11 @@ impl Parser<'_> {
     /// `element`, or a vector of it as long as `like`.
     fn shaped_like(&mut self, element: TypeId, like: TypeId) -> TypeId {
         match self.module.types[like] {
-            Type::Vector { len, scalable, .. } => self.intern(Type::Vector { len, element, scalable }),
+            Type::Vector { len, scalable, .. } => self.intern(Type::Vector {
+                len,
+                element,
+                scalable,
+            }),
             _ => element,
         }
     }
@@ -107,19 +117,43 @@ impl Parser<'_> {
         }
         Ok(match word {
             "call" => self.call().map(|(call, ty)| (Op::Call(call.into()), ty))?,
-            "fneg" => self.typed_operand().map(|value| (Op::FNeg(value), value.ty))?,
-            "freeze" => self.typed_operand().map(|value| (Op::Freeze(value), value.ty))?,
+            "fneg" => self
+                .typed_operand()
+                .map(|value| (Op::FNeg(value), value.ty))?,
+            "freeze" => self
+                .typed_operand()
+                .map(|value| (Op::Freeze(value), value.ty))?,
             "icmp" => {
-                let (predicate, (lhs, rhs)) =
-                    (self.one_of("a condition", IntPredicate::from_keyword)?, self.two_operands()?);
-                (Op::ICmp { predicate, lhs, rhs }, self.shaped_like(TypeId::I1, lhs.ty))
+                let (predicate, (lhs, rhs)) = (
+                    self.one_of("a condition", IntPredicate::from_keyword)?,
+                    self.two_operands()?,
+                );
+                (
+                    Op::ICmp {
+                        predicate,
+                        lhs,
+                        rhs,
+                    },
+                    self.shaped_like(TypeId::I1, lhs.ty),
+                )
             }
             "fcmp" => {
-                let (predicate, (lhs, rhs)) =
-                    (self.one_of("a condition", FloatPredicate::from_keyword)?, self.two_operands()?);
-                (Op::FCmp { predicate, lhs, rhs }, self.shaped_like(TypeId::I1, lhs.ty))
+                let (predicate, (lhs, rhs)) = (
+                    self.one_of("a condition", FloatPredicate::from_keyword)?,
+                    self.two_operands()?,
+                );
+                (
+                    Op::FCmp {
+                        predicate,
+                        lhs,
+                        rhs,
+                    },
+                    self.shaped_like(TypeId::I1, lhs.ty),
+                )
             }
-            "select" | "extractelement" | "insertelement" | "shufflevector" => self.on_elements(opcode)?,
+            "select" | "extractelement" | "insertelement" | "shufflevector" => {
+                self.on_elements(opcode)?
+            }
             "phi" => self.phi()?,
             "extractvalue" => {
                 let (aggregate, indices) = (self.typed_operand()?, self.trailing(Self::number)?);
@@ -130,20 +164,41 @@ impl Parser<'_> {
             }
             "insertvalue" => {
                 let (aggregate, element) = (self.typed_operand()?, self.next_operand()?);
-                (Op::InsertValue { aggregate, element, indices: self.trailing(Self::number)? }, aggregate.ty)
+                (
+                    Op::InsertValue {
+                        aggregate,
+                        element,
+                        indices: self.trailing(Self::number)?,
+                    },
+                    aggregate.ty,
+                )
             }
             "getelementptr" => {
-                let (source, base, indices) =
-                    (self.ty()?, self.next_operand()?, self.trailing(Self::typed_operand)?);
+                let (source, base, indices) = (
+                    self.ty()?,
+                    self.next_operand()?,
+                    self.trailing(Self::typed_operand)?,
+                );
                 let scalar = self.module.types.scalar(base.ty);
-                let vector = indices.iter().find(|index| self.module.types.vector_len(index.ty).is_some());
+                let vector = indices
+                    .iter()
+                    .find(|index| self.module.types.vector_len(index.ty).is_some());
                 let ty = vector.map_or(base.ty, |index| self.shaped_like(scalar, index.ty));
-                (Op::GetElementPtr { source, base, indices }, ty)
+                (
+                    Op::GetElementPtr {
+                        source,
+                        base,
+                        indices,
+                    },
+                    ty,
+                )
             }
             "alloca" => self.alloca()?,
             "load" | "store" | "atomicrmw" | "cmpxchg" | "fence" => self.access(word, flags)?,
             "ret" | "br" | "switch" | "unreachable" => (self.terminator(word)?, TypeId::VOID),
-            "va_arg" | "resume" | "indirectbr" | "invoke" | "callbr" | "landingpad" => self.rarity(word)?,
+            "va_arg" | "resume" | "indirectbr" | "invoke" | "callbr" | "landingpad" => {
+                self.rarity(word)?
+            }
             _ => return stop(opcode, format!("`{word}` is not an instruction")),
         })
     }
@@ -153,7 +208,13 @@ impl Parser<'_> {
         let (a, b) = (self.typed_operand()?, self.next_operand()?);
         let scalar = self.module.types.scalar(a.ty);
         if word == "extractelement" {
-            return Ok((Op::ExtractElement { vector: a, index: b }, scalar));
+            return Ok((
+                Op::ExtractElement {
+                    vector: a,
+                    index: b,
+                },
+                scalar,
+            ));
         }
         let c = self.next_operand()?;
         let ty = match word {
@@ -161,13 +222,19 @@ impl Parser<'_> {
             "insertelement" => a.ty,
             _ => self.shaped_like(scalar, c.ty),
         };
-        Op::of_operands(word, &[a, b, c])
-            .map_or_else(|| stop(opcode, "expected three operands"), |op| Ok((op, ty)))
+        Op::of_operands(word, &[a, b, c]).map_or_else(
+            || stop(opcode, "expected three operands"),
+            |op| Ok((op, ty)),
+        )
     }
 
     fn phi(&mut self) -> Parsed<(Op, TypeId)> {
         let (ty, mut incoming) = (self.ty()?, Vec::new());
-        while if incoming.is_empty() { self.at(b'[') } else { self.more()? } {
+        while if incoming.is_empty() {
+            self.at(b'[')
+        } else {
+            self.more()?
+        } {
             let value = self.mark(b'[').and_then(|_| self.operand(ty))?;
             incoming.push((value, self.mark(b',').and_then(|_| self.block_reference())?));
             self.mark(b']')?;
@@ -184,36 +251,92 @@ impl Parser<'_> {
                 _ => count = Some(self.typed_operand()?),
             }
         }
-        Ok((Op::Alloca { allocated, count, align }, self.intern(Type::Ptr(space))))
+        Ok((
+            Op::Alloca {
+                allocated,
+                count,
+                align,
+            },
+            self.intern(Type::Ptr(space)),
+        ))
     }
 
     fn access(&mut self, word: &str, flags: Flags) -> Parsed<(Op, TypeId)> {
-        let if_atomic =
-            |parser: &mut Self| flags.contains(Flags::ATOMIC).then(|| parser.atomic()).transpose();
+        let if_atomic = |parser: &mut Self| {
+            flags
+                .contains(Flags::ATOMIC)
+                .then(|| parser.atomic())
+                .transpose()
+        };
         Ok(match word {
             "load" => {
                 let (ty, ptr, atomic) = (self.ty()?, self.next_operand()?, if_atomic(self)?);
-                (Op::Load { ptr, atomic, align: self.align()? }, ty)
+                (
+                    Op::Load {
+                        ptr,
+                        atomic,
+                        align: self.align()?,
+                    },
+                    ty,
+                )
             }
             "store" => {
-                let (value, ptr, atomic) = (self.typed_operand()?, self.next_operand()?, if_atomic(self)?);
-                (Op::Store { value, ptr, atomic, align: self.align()? }, TypeId::VOID)
+                let (value, ptr, atomic) = (
+                    self.typed_operand()?,
+                    self.next_operand()?,
+                    if_atomic(self)?,
+                );
+                (
+                    Op::Store {
+                        value,
+                        ptr,
+                        atomic,
+                        align: self.align()?,
+                    },
+                    TypeId::VOID,
+                )
             }
             "atomicrmw" => {
                 let op = self.one_of("an atomic operation", RmwOp::from_keyword)?;
-                let (ptr, value, atomic) = (self.typed_operand()?, self.next_operand()?, self.atomic()?);
-                (Op::AtomicRmw { op, ptr, value, atomic, align: self.align()? }, value.ty)
+                let (ptr, value, atomic) =
+                    (self.typed_operand()?, self.next_operand()?, self.atomic()?);
+                (
+                    Op::AtomicRmw {
+                        op,
+                        ptr,
+                        value,
+                        atomic,
+                        align: self.align()?,
+                    },
+                    value.ty,
+                )
             }
             "cmpxchg" => {
-                let (ptr, expected, new) =
-                    (self.typed_operand()?, self.next_operand()?, self.next_operand()?);
-                let (atomic, failure) = (self.atomic()?, self.one_of("an ordering", Ordering::from_keyword)?);
+                let (ptr, expected, new) = (
+                    self.typed_operand()?,
+                    self.next_operand()?,
+                    self.next_operand()?,
+                );
+                let (atomic, failure) = (
+                    self.atomic()?,
+                    self.one_of("an ordering", Ordering::from_keyword)?,
+                );
                 let ty = self.intern(Type::Struct {
                     name: None,
                     fields: [new.ty, TypeId::I1].into(),
                     packed: false,
                 });
-                (Op::CmpXchg { ptr, expected, new, atomic, failure, align: self.align()? }, ty)
+                (
+                    Op::CmpXchg {
+                        ptr,
+                        expected,
+                        new,
+                        atomic,
+                        failure,
+                        align: self.align()?,
+                    },
+                    ty,
+                )
             }
             _ => (Op::Fence(self.atomic()?), TypeId::VOID),
         })
@@ -225,11 +348,16 @@ impl Parser<'_> {
             scope = self.mark(b'(').and_then(|_| self.string())?;
             self.mark(b')')?;
         }
-        Ok(Atomic { scope, ordering: self.one_of("an ordering", Ordering::from_keyword)? })
+        Ok(Atomic {
+            scope,
+            ordering: self.one_of("an ordering", Ordering::from_keyword)?,
+        })
     }
 
     fn align(&mut self) -> Parsed<Option<u64>> {
-        self.more()?.then(|| self.keyword("align").and_then(|_| self.number())).transpose()
+        self.more()?
+            .then(|| self.keyword("align").and_then(|_| self.number()))
+            .transpose()
     }
 
     fn label(&mut self) -> Parsed<BlockId> {
@@ -249,20 +377,33 @@ impl Parser<'_> {
                 if_false: self.mark(b',').and_then(|_| self.label())?,
             },
             "switch" => {
-                let (value, default) = (self.typed_operand()?, self.mark(b',').and_then(|_| self.label())?);
+                let (value, default) = (
+                    self.typed_operand()?,
+                    self.mark(b',').and_then(|_| self.label())?,
+                );
                 self.mark(b'[')?;
                 let mut cases = Vec::new();
                 while !self.eat(b']')? {
-                    cases.push((self.typed_operand()?, self.mark(b',').and_then(|_| self.label())?));
+                    cases.push((
+                        self.typed_operand()?,
+                        self.mark(b',').and_then(|_| self.label())?,
+                    ));
                 }
-                Op::Switch { value, default, cases: cases.into() }
+                Op::Switch {
+                    value,
+                    default,
+                    cases: cases.into(),
+                }
             }
             _ => Op::Unreachable,
         })
     }
 
     fn rarity(&mut self, word: &str) -> Parsed<(Op, TypeId)> {
-        let opcode = OTHER_OPCODES.split(' ').find(|opcode| *opcode == word).unwrap_or_default();
+        let opcode = OTHER_OPCODES
+            .split(' ')
+            .find(|opcode| *opcode == word)
+            .unwrap_or_default();
         let (mut operands, mut successors, mut ty) = (Vec::new(), Vec::new(), TypeId::VOID);
         match word {
             "invoke" | "callbr" => {
@@ -290,7 +431,15 @@ impl Parser<'_> {
             successors.extend(self.list(b']', Self::label)?);
         }
         let terminator = !matches!(word, "va_arg" | "landingpad");
-        Ok((Op::Other { opcode, operands: operands.into(), successors: successors.into(), terminator }, ty))
+        Ok((
+            Op::Other {
+                opcode,
+                operands: operands.into(),
+                successors: successors.into(),
+                terminator,
+            },
+            ty,
+        ))
     }
 
     fn call(&mut self) -> Parsed<(Call, TypeId)> {
@@ -318,7 +467,12 @@ impl Parser<'_> {
                     .and_then(|_| parser.mark(b'('))
                     .and_then(|_| parser.list(b')', Self::argument))
             };
-            bundled.extend(self.list(b']', bundle)?.into_iter().flatten().map(|(operand, _)| operand));
+            bundled.extend(
+                self.list(b']', bundle)?
+                    .into_iter()
+                    .flatten()
+                    .map(|(operand, _)| operand),
+            );
         }
         let (function_type, result) = match self.module.types[written] {
             Type::Function { result, .. } => (written, result),
@@ -332,35 +486,65 @@ impl Parser<'_> {
             ),
         };
         let (args, arg_syntax, bundled) = (args.into(), arg_syntax.into(), bundled.into());
-        Ok((Call { callee, args, arg_syntax, bundled, function_type, result_attributes, attributes }, result))
+        Ok((
+            Call {
+                callee,
+                args,
+                arg_syntax,
+                bundled,
+                function_type,
+                result_attributes,
+                attributes,
+            },
+            result,
+        ))
     }
 
     fn argument(&mut self) -> Parsed<(Operand, (crate::Attributes, Span))> {
         let (start, ty) = (self.span, self.ty()?);
         let (attributes, value) = match self.module.types[ty] {
-            Type::Metadata => (crate::Attributes::default(), Value::Metadata(self.metadata_argument()?)),
+            Type::Metadata => (
+                crate::Attributes::default(),
+                Value::Metadata(self.metadata_argument()?),
+            ),
             Type::Label => (
                 crate::Attributes::default(),
-                self.advance().map(|_| self.add_constant(Constant::Other, ty))?,
+                self.advance()
+                    .map(|_| self.add_constant(Constant::Other, ty))?,
             ),
             _ => {
                 let attributes = self.attributes(Before::Value)?;
                 return Ok((self.operand(ty)?, (attributes, self.since(start))));
             }
         };
-        Ok((Operand { value, ty, span: self.since(start) }, (attributes, self.since(start))))
+        Ok((
+            Operand {
+                value,
+                ty,
+                span: self.since(start),
+            },
+            (attributes, self.since(start)),
+        ))
     }
 
     fn inline_asm(&mut self) -> Parsed<InlineAsm> {
         self.advance()?;
         let mut side_effects = false;
-        while matches!(self.word(), "sideeffect" | "alignstack" | "inteldialect" | "unwind") {
+        while matches!(
+            self.word(),
+            "sideeffect" | "alignstack" | "inteldialect" | "unwind"
+        ) {
             side_effects |= self.word() == "sideeffect";
             self.advance()?;
         }
-        let (template, constraints) = (self.string()?, self.mark(b',').and_then(|_| self.string())?);
+        let (template, constraints) =
+            (self.string()?, self.mark(b',').and_then(|_| self.string())?);
         let [template, constraints] =
             [template, constraints].map(|span| unescape_text(self.slice(span)).into_owned());
-        Ok(InlineAsm { template, constraints, side_effects })
+        Ok(InlineAsm {
+            template,
+            constraints,
+            side_effects,
+        })
     }
 }

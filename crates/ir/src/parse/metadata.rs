@@ -10,7 +10,11 @@ impl Parser<'_> {
         let number = self.sigil_number()?;
         self.mark(b'=')?;
         let id = self.numbered_node(number, start);
-        if self.nodes.insert(number, (id, None)).is_some_and(|(_, first_use)| first_use.is_none()) {
+        if self
+            .nodes
+            .insert(number, (id, None))
+            .is_some_and(|(_, first_use)| first_use.is_none())
+        {
             return stop(start, format!("`!{number}` is defined twice"));
         }
         self.module.metadata[id] = self.node_body()?;
@@ -22,7 +26,9 @@ impl Parser<'_> {
         let name = self.advance()?;
         self.mark(b'=')?;
         let node = self.node()?;
-        self.module.named_nodes.push((Span::new(name.start + 1, name.end), node));
+        self.module
+            .named_nodes
+            .push((Span::new(name.start + 1, name.end), node));
         Ok(())
     }
 
@@ -49,13 +55,18 @@ impl Parser<'_> {
 
     fn numbered_node(&mut self, number: u32, used_at: Span) -> MetadataId {
         let nodes = &mut self.module.metadata;
-        self.nodes.entry(number).or_insert_with(|| (nodes.push(MetadataNode::default()), Some(used_at))).0
+        self.nodes
+            .entry(number)
+            .or_insert_with(|| (nodes.push(MetadataNode::default()), Some(used_at)))
+            .0
     }
 
     fn node(&mut self) -> Parsed<MetadataId> {
         if self.token == Token::MetadataNumber {
             let span = self.span;
-            return self.sigil_number().map(|number| self.numbered_node(number, span));
+            return self
+                .sigil_number()
+                .map(|number| self.numbered_node(number, span));
         }
         let node = self.nested(Self::node_body)?;
         Ok(self.module.metadata.push(node))
@@ -65,11 +76,22 @@ impl Parser<'_> {
         let start = self.span;
         self.eat_word("distinct")?;
         let is_tuple = self.token != Token::MetadataName;
-        let kind = if is_tuple { self.mark(b'!')? } else { self.advance()? };
+        let kind = if is_tuple {
+            self.mark(b'!')?
+        } else {
+            self.advance()?
+        };
         self.mark(if is_tuple { b'{' } else { b'(' })?;
         let fields = self.list(if is_tuple { b'}' } else { b')' }, |parser| {
-            let key = if parser.token == Token::Label { parser.advance()? } else { Span::new(0, 1) };
-            Ok(MetadataField { key: Span::new(key.start, key.end - 1), value: parser.field_value(is_tuple)? })
+            let key = if parser.token == Token::Label {
+                parser.advance()?
+            } else {
+                Span::new(0, 1)
+            };
+            Ok(MetadataField {
+                key: Span::new(key.start, key.end - 1),
+                value: parser.field_value(is_tuple)?,
+            })
         })?;
         Ok(MetadataNode {
             kind: Span::new(kind.start + 1, kind.end),
@@ -82,11 +104,14 @@ impl Parser<'_> {
         match self.token {
             Token::MetadataNumber | Token::MetadataName => self.node().map(Metadata::Node),
             Token::String => self.string().map(Metadata::String),
-            Token::Mark if self.at(b'!') && self.peek().0 == Some(Token::String) => {
-                self.advance().and_then(|_| self.string()).map(Metadata::String)
-            }
+            Token::Mark if self.at(b'!') && self.peek().0 == Some(Token::String) => self
+                .advance()
+                .and_then(|_| self.string())
+                .map(Metadata::String),
             _ if self.at(b'!') || self.word() == "distinct" => self.node().map(Metadata::Node),
-            _ if in_tuple && self.word() != "null" => self.nested(Self::typed_operand).map(Metadata::Value),
+            _ if in_tuple && self.word() != "null" => {
+                self.nested(Self::typed_operand).map(Metadata::Value)
+            }
             _ => self.opaque_value().map(Metadata::Text),
         }
     }

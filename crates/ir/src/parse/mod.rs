@@ -48,12 +48,21 @@ pub fn parse(text: impl Into<String>) -> Result<Module, SyntaxError> {
         });
     }
     match Parser::new(&text).module() {
-        Ok(module) => Ok(Module { source: text, ..module }),
+        Ok(module) => Ok(Module {
+            source: text,
+            ..module
+        }),
         Err(stop) => {
             let lines = LineIndex::new(&text);
             let position = lines.position(&text, stop.at);
-            let line = lines.line(&text, position.line).map_or("", |span| &text[span.range()]);
-            Err(SyntaxError { message: stop.message, position, line: line.to_owned() })
+            let line = lines
+                .line(&text, position.line)
+                .map_or("", |span| &text[span.range()]);
+            Err(SyntaxError {
+                message: stop.message,
+                position,
+                line: line.to_owned(),
+            })
         }
     }
 }
@@ -115,7 +124,10 @@ impl<'t> Parser<'t> {
                 let message = match rest.trim_start_matches(['%', '@']).starts_with('"') {
                     true => "this string never ends; the text may be cut short".to_owned(),
                     false => {
-                        format!("unexpected character {:?} in LLVM IR", rest.chars().next().unwrap_or(' '))
+                        format!(
+                            "unexpected character {:?} in LLVM IR",
+                            rest.chars().next().unwrap_or(' ')
+                        )
                     }
                 };
                 return stop(self.span, message);
@@ -134,7 +146,11 @@ impl<'t> Parser<'t> {
 
     /// The current word, or nothing if the token is no word.
     fn word(&self) -> &'t str {
-        if self.token == Token::Word { self.current() } else { "" }
+        if self.token == Token::Word {
+            self.current()
+        } else {
+            ""
+        }
     }
 
     fn at(&self, mark: u8) -> bool {
@@ -152,45 +168,72 @@ impl<'t> Parser<'t> {
     }
 
     fn eat(&mut self, mark: u8) -> Parsed<bool> {
-        if self.at(mark) { self.advance().map(|_| true) } else { Ok(false) }
+        if self.at(mark) {
+            self.advance().map(|_| true)
+        } else {
+            Ok(false)
+        }
     }
 
     fn eat_word(&mut self, word: &str) -> Parsed<bool> {
-        if self.word() == word { self.advance().map(|_| true) } else { Ok(false) }
+        if self.word() == word {
+            self.advance().map(|_| true)
+        } else {
+            Ok(false)
+        }
     }
 
     fn mark(&mut self, mark: u8) -> Parsed<Span> {
-        if self.at(mark) { self.advance() } else { self.expected(&format!("`{}`", char::from(mark))) }
+        if self.at(mark) {
+            self.advance()
+        } else {
+            self.expected(&format!("`{}`", char::from(mark)))
+        }
     }
 
     fn keyword(&mut self, word: &str) -> Parsed<Span> {
-        if self.word() == word { self.advance() } else { self.expected(&format!("`{word}`")) }
+        if self.word() == word {
+            self.advance()
+        } else {
+            self.expected(&format!("`{word}`"))
+        }
     }
 
     fn take(&mut self, token: Token, what: &str) -> Parsed<Span> {
-        if self.token == token { self.advance() } else { self.expected(what) }
+        if self.token == token {
+            self.advance()
+        } else {
+            self.expected(what)
+        }
     }
 
     /// A word that `read` knows.
     fn one_of<T>(&mut self, what: &str, read: impl Fn(&str) -> Option<T>) -> Parsed<T> {
-        let Some(value) = read(self.word()) else { return self.expected(what) };
+        let Some(value) = read(self.word()) else {
+            return self.expected(what);
+        };
         self.advance().map(|_| value)
     }
 
     fn number<T: FromStr>(&mut self) -> Parsed<T> {
         let span = self.take(Token::Integer, "a number")?;
-        self.slice(span).parse().or_else(|_| stop(span, "this number is out of range"))
+        self.slice(span)
+            .parse()
+            .or_else(|_| stop(span, "this number is out of range"))
     }
 
     /// The number after the sigil of the current token.
     fn sigil_number(&mut self) -> Parsed<u32> {
         let span = self.advance()?;
-        self.slice(span)[1..].parse().or_else(|_| stop(span, "this number is out of range"))
+        self.slice(span)[1..]
+            .parse()
+            .or_else(|_| stop(span, "this number is out of range"))
     }
 
     /// A string's span, without its quotes.
     fn string(&mut self) -> Parsed<Span> {
-        self.take(Token::String, "a string").map(|span| Span::new(span.start + 1, span.end - 1))
+        self.take(Token::String, "a string")
+            .map(|span| Span::new(span.start + 1, span.end - 1))
     }
 
     /// The name in a token that starts with a sigil.
@@ -203,7 +246,11 @@ impl<'t> Parser<'t> {
     }
 
     /// Items separated by commas, up to and including `close`.
-    fn list<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    fn list<T>(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         while !self.at(close) {
             if !items.is_empty() && !self.eat(b',')? {
@@ -245,27 +292,50 @@ impl<'t> Parser<'t> {
     #[cold]
     fn expected<T>(&self, what: &str) -> Parsed<T> {
         if self.token == Token::End {
-            return stop(self.span, format!("expected {what}, but the text ends here; it may be cut short"));
+            return stop(
+                self.span,
+                format!("expected {what}, but the text ends here; it may be cut short"),
+            );
         }
         let found: String = self.current().chars().take(40).collect();
-        stop(self.span, format!("expected {what}, found `{}`", found.lines().next().unwrap_or_default()))
+        stop(
+            self.span,
+            format!(
+                "expected {what}, found `{}`",
+                found.lines().next().unwrap_or_default()
+            ),
+        )
     }
 
     fn fault(&mut self, kind: FaultKind, span: Span, message: String) {
-        self.module.faults.push(Fault { kind, span, message, function: self.scope.function, inst: None });
+        self.module.faults.push(Fault {
+            kind,
+            span,
+            message,
+            function: self.scope.function,
+            inst: None,
+        });
     }
 }
 
 fn stop<T>(span: Span, message: impl Into<String>) -> Parsed<T> {
-    Err(Box::new(Stop { at: span.start, message: message.into() }))
+    Err(Box::new(Stop {
+        at: span.start,
+        message: message.into(),
+    }))
 }
 
 fn too_deep<T>(span: Span) -> Parsed<T> {
-    stop(span, format!("this nests deeper than the limit of {MAX_NESTING} levels"))
+    stop(
+        span,
+        format!("this nests deeper than the limit of {MAX_NESTING} levels"),
+    )
 }
 
 fn unquote(name: &str) -> Cow<'_, str> {
-    name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).map_or(name.into(), unescape_text)
+    name.strip_prefix('"')
+        .and_then(|name| name.strip_suffix('"'))
+        .map_or(name.into(), unescape_text)
 }
 
 /// The bytes of a string with its `\XX` and `\\` escapes decoded.
@@ -273,7 +343,9 @@ fn unescape(text: &str) -> Vec<u8> {
     let (mut bytes, mut rest) = (Vec::with_capacity(text.len()), text);
     while let Some((before, after)) = rest.split_once('\\') {
         bytes.extend(before.bytes());
-        let digits = after.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        let digits = after
+            .get(..2)
+            .filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
         let (byte, length) = match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
             Some(byte) => (byte, 2),
             None => (b'\\', usize::from(after.starts_with('\\'))),

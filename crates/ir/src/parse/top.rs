@@ -3,8 +3,8 @@
 use super::attributes::Before;
 use super::{Parsed, Parser, Token, stop, unescape_text};
 use crate::{
-    AttributeGroup, Attributes, DataLayout, FaultKind, Function, Global, GlobalId, GlobalKind, Linkage,
-    Module, Op, Param, PrimaryMap, Span, StringField, Type, Variable, layout,
+    AttributeGroup, Attributes, DataLayout, FaultKind, Function, Global, GlobalId, GlobalKind,
+    Linkage, Module, Op, Param, PrimaryMap, Span, StringField, Type, Variable, layout,
 };
 
 /// Whether `word` starts a statement.
@@ -34,7 +34,13 @@ impl Parser<'_> {
             .filter_map(|entry| entry.1)
             .chain(self.nodes.values().filter_map(|entry| entry.1));
         if let Some(span) = undefined.min() {
-            return stop(span, format!("`{}` is never defined; the text may be cut short", self.slice(span)));
+            return stop(
+                span,
+                format!(
+                    "`{}` is never defined; the text may be cut short",
+                    self.slice(span)
+                ),
+            );
         }
         self.declare_undefined();
         self.module.layouts = match layout::of_all(&self.module.types) {
@@ -71,7 +77,9 @@ impl Parser<'_> {
                 }
             }
             (_, "target") => self.target()?,
-            _ => return self.expected("LLVM IR: `define`, `declare`, a global, a type or metadata"),
+            _ => {
+                return self.expected("LLVM IR: `define`, `declare`, a global, a type or metadata");
+            }
         }
         Ok(())
     }
@@ -87,7 +95,11 @@ impl Parser<'_> {
 
     fn string_field(&mut self, start: Span) -> Parsed<StringField> {
         let span = self.string()?;
-        Ok(StringField { value: unescape_text(self.slice(span)).into(), span, statement: self.since(start) })
+        Ok(StringField {
+            value: unescape_text(self.slice(span)).into(),
+            span,
+            statement: self.since(start),
+        })
     }
 
     fn target(&mut self) -> Parsed<()> {
@@ -115,7 +127,13 @@ impl Parser<'_> {
         self.mark(b'=').and_then(|_| self.mark(b'{'))?;
         let attributes = self.attributes(Before::Statement)?;
         self.mark(b'}')?;
-        self.module.attribute_groups.insert(number, AttributeGroup { attributes, span: self.since(start) });
+        self.module.attribute_groups.insert(
+            number,
+            AttributeGroup {
+                attributes,
+                span: self.since(start),
+            },
+        );
         Ok(())
     }
 
@@ -124,13 +142,21 @@ impl Parser<'_> {
         self.mark(b'=').and_then(|_| self.keyword("type"))?;
         let (name, mut id) = (self.name(span), self.named_type(span));
         if self.named_types[&name].1.is_none() {
-            return stop(span, format!("the type `{}` is defined twice", self.slice(span)));
+            return stop(
+                span,
+                format!("the type `{}` is defined twice", self.slice(span)),
+            );
         }
         if self.at(b'{') || (self.at(b'<') && self.peek().1 == b"{") {
             if let Type::Struct { fields, packed, .. } = self.aggregate_type()? {
-                self.module
-                    .types
-                    .define(id, Type::Struct { name: Some(name.clone().into()), fields, packed });
+                self.module.types.define(
+                    id,
+                    Type::Struct {
+                        name: Some(name.clone().into()),
+                        fields,
+                        packed,
+                    },
+                );
             }
         } else if !self.eat_word("opaque")? {
             id = self.ty()?;
@@ -161,12 +187,17 @@ impl Parser<'_> {
     fn begin_global(&mut self, span: Span, qualifiers: &[Attributes]) -> GlobalId {
         let id = self.global(span);
         if !matches!(self.module.globals[id].kind, GlobalKind::Undefined) {
-            self.fault(FaultKind::Name, span, format!("`{}` is defined or declared twice", self.slice(span)));
+            self.fault(
+                FaultKind::Name,
+                span,
+                format!("`{}` is defined or declared twice", self.slice(span)),
+            );
         }
         let written = || qualifiers.iter().flat_map(|&list| self.written(list));
         let linkage = written().find_map(|(name, _)| Linkage::from_keyword(name));
-        let space =
-            written().find(|(name, _)| *name == "addrspace").map(|(_, value)| value.parse().unwrap_or(1));
+        let space = written()
+            .find(|(name, _)| *name == "addrspace")
+            .map(|(_, value)| value.parse().unwrap_or(1));
         let global = &mut self.module.globals[id];
         (global.name_span, global.linkage) = (span, linkage.unwrap_or(Linkage::External));
         global.address_space = space.unwrap_or(0);
@@ -180,8 +211,9 @@ impl Parser<'_> {
         let id = self.begin_global(start, &[qualifiers]);
         let word = self.take(Token::Word, "`global` or `constant`")?;
         let ty = self.ty()?;
-        let is_declared =
-            self.written(qualifiers).any(|(name, _)| matches!(name, "external" | "extern_weak"));
+        let is_declared = self
+            .written(qualifiers)
+            .any(|(name, _)| matches!(name, "external" | "extern_weak"));
         let mut kind = match self.slice(word) {
             "alias" | "ifunc" => {
                 self.mark(b',')?;
@@ -195,7 +227,11 @@ impl Parser<'_> {
                 GlobalKind::Alias(target)
             }
             word => {
-                let initializer = if is_declared { None } else { Some(self.operand(ty)?) };
+                let initializer = if is_declared {
+                    None
+                } else {
+                    Some(self.operand(ty)?)
+                };
                 GlobalKind::Variable(Variable {
                     ty,
                     initializer,
@@ -251,10 +287,12 @@ impl Parser<'_> {
                 || word.starts_with("spir_")
                 || word.starts_with("ptx_")
         };
-        let convention = self.written(result_attributes).find_map(|attribute| match attribute {
-            ("cc", "91") => Some("amdgpu_kernel"),
-            (word, _) => Some(word).filter(is_convention),
-        });
+        let convention = self
+            .written(result_attributes)
+            .find_map(|attribute| match attribute {
+                ("cc", "91") => Some("amdgpu_kernel"),
+                (word, _) => Some(word).filter(is_convention),
+            });
         let mut function = Function {
             id,
             calling_convention: convention.map(Into::into),
@@ -277,7 +315,12 @@ impl Parser<'_> {
             }
             self.body(&mut function)?;
         }
-        self.finish_global(id, start, attachments, GlobalKind::Function(function.into()));
+        self.finish_global(
+            id,
+            start,
+            attachments,
+            GlobalKind::Function(function.into()),
+        );
         Ok(())
     }
 
@@ -287,24 +330,49 @@ impl Parser<'_> {
         let resume = (self.lexer.clone(), self.token, self.span);
         let attributes = self.attributes(Before::Value)?;
         let mut pointee = None;
-        if self.written(attributes).any(|(name, _)| matches!(name, "byref" | "byval")) {
-            let (end, previous_end) = ((self.lexer.clone(), self.token, self.span), self.previous_end);
+        if self
+            .written(attributes)
+            .any(|(name, _)| matches!(name, "byref" | "byval"))
+        {
+            let (end, previous_end) = (
+                (self.lexer.clone(), self.token, self.span),
+                self.previous_end,
+            );
             (self.lexer, self.token, self.span) = resume;
             while !matches!(self.word(), "byref" | "byval") && self.span.start < previous_end {
                 self.advance()?;
             }
-            pointee = Some(self.advance().and_then(|_| self.mark(b'(')).and_then(|_| self.ty())?);
+            pointee = Some(
+                self.advance()
+                    .and_then(|_| self.mark(b'('))
+                    .and_then(|_| self.ty())?,
+            );
             ((self.lexer, self.token, self.span), self.previous_end) = (end, previous_end);
         }
-        let name = if self.token == Token::Local { self.advance()? } else { Span::default() };
-        Ok(Param { ty, name, attributes, pointee, span: self.since(start) })
+        let name = if self.token == Token::Local {
+            self.advance()?
+        } else {
+            Span::default()
+        };
+        Ok(Param {
+            ty,
+            name,
+            attributes,
+            pointee,
+            span: self.since(start),
+        })
     }
 
     /// Declares each intrinsic that is only called, as LLVM does. Any other undefined name is a fault.
     fn declare_undefined(&mut self) {
-        let is_undefined = |module: &Module, id| matches!(module.globals[id].kind, GlobalKind::Undefined);
-        let undefined: Vec<GlobalId> =
-            self.module.globals.keys().filter(|&id| is_undefined(&self.module, id)).collect();
+        let is_undefined =
+            |module: &Module, id| matches!(module.globals[id].kind, GlobalKind::Undefined);
+        let undefined: Vec<GlobalId> = self
+            .module
+            .globals
+            .keys()
+            .filter(|&id| is_undefined(&self.module, id))
+            .collect();
         let mut called = rustc_hash::FxHashMap::default();
         for inst in self
             .module
@@ -313,12 +381,17 @@ impl Parser<'_> {
             .take_while(|_| !undefined.is_empty())
         {
             if let Op::Call(call) = &inst.op {
-                called.extend(call.direct_callee().map(|id| (id, (call.function_type, inst.ty))));
+                called.extend(
+                    call.direct_callee()
+                        .map(|id| (id, (call.function_type, inst.ty))),
+                );
             }
         }
         for id in undefined {
             let span = self.module.globals[id].name_span;
-            let Some(&(ty, result)) = called.get(&id).filter(|_| self.module.name(id).starts_with("llvm."))
+            let Some(&(ty, result)) = called
+                .get(&id)
+                .filter(|_| self.module.name(id).starts_with("llvm."))
             else {
                 self.fault(
                     FaultKind::Name,

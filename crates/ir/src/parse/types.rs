@@ -14,7 +14,10 @@ fn simple_type(word: &str) -> Option<Type> {
         "label" => Type::Label,
         "metadata" => Type::Metadata,
         "token" => Type::Token,
-        _ => match word.strip_prefix(['i', 'b']).and_then(|bits| bits.parse().ok()) {
+        _ => match word
+            .strip_prefix(['i', 'b'])
+            .and_then(|bits| bits.parse().ok())
+        {
             Some(bits) => Type::Int(bits),
             None => Type::Float(FloatKind::from_keyword(word)?),
         },
@@ -44,7 +47,11 @@ impl Parser<'_> {
                 self.intern(Type::Ptr(space))
             } else if self.eat(b'(')? {
                 let (params, variadic) = self.nested(|parser| parser.parameters(Self::ty))?;
-                self.intern(Type::Function { result: ty, params: params.into(), variadic })
+                self.intern(Type::Function {
+                    result: ty,
+                    params: params.into(),
+                    variadic,
+                })
             } else {
                 return Ok(ty);
             };
@@ -72,7 +79,9 @@ impl Parser<'_> {
         }
         self.mark(b'(')?;
         let space = match self.current() {
-            "\"A\"" => self.advance().map(|_| self.module.data_layout.alloca_space)?,
+            "\"A\"" => self
+                .advance()
+                .map(|_| self.module.data_layout.alloca_space)?,
             "\"G\"" => self.advance().map(|_| 1)?,
             "\"P\"" => self.advance().map(|_| 0)?,
             _ => self.number()?,
@@ -113,18 +122,32 @@ impl Parser<'_> {
             if packed {
                 self.mark(b'>')?;
             }
-            return Ok(Type::Struct { name: None, fields, packed });
+            return Ok(Type::Struct {
+                name: None,
+                fields,
+                packed,
+            });
         }
         let scalable = self.eat_word("vscale")? && self.keyword("x").map(|_| true)?;
         let len: u64 = self.number()?;
         self.keyword("x")?;
         let element = self.ty()?;
         self.mark(if is_array { b']' } else { b'>' })?;
-        let is_scalar = matches!(self.module.types[element], Type::Int(_) | Type::Float(_) | Type::Ptr(_));
+        let is_scalar = matches!(
+            self.module.types[element],
+            Type::Int(_) | Type::Float(_) | Type::Ptr(_)
+        );
         match u32::try_from(len) {
             _ if is_array => Ok(Type::Array { len, element }),
-            Ok(len @ 1..) if is_scalar => Ok(Type::Vector { len, element, scalable }),
-            _ => stop(start, "a vector has at least one element, of an integer, float or pointer type"),
+            Ok(len @ 1..) if is_scalar => Ok(Type::Vector {
+                len,
+                element,
+                scalable,
+            }),
+            _ => stop(
+                start,
+                "a vector has at least one element, of an integer, float or pointer type",
+            ),
         }
     }
 
@@ -134,9 +157,17 @@ impl Parser<'_> {
         let name = self.string()?;
         let (mut types, mut integers) = (Vec::new(), Vec::new());
         while self.eat(b',')? {
-            if self.token == Token::Integer { integers.push(self.number()?) } else { types.push(self.ty()?) }
+            if self.token == Token::Integer {
+                integers.push(self.number()?)
+            } else {
+                types.push(self.ty()?)
+            }
         }
         self.mark(b')')?;
-        Ok(Type::Target { name: self.slice(name).into(), types: types.into(), integers: integers.into() })
+        Ok(Type::Target {
+            name: self.slice(name).into(),
+            types: types.into(),
+            integers: integers.into(),
+        })
     }
 }

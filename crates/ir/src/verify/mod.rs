@@ -41,20 +41,31 @@ pub fn verify(module: &Module) -> Vec<Fault> {
     for function in module.definitions() {
         let mut report = |kind, inst: InstId, message| {
             let span = function.insts[inst].span;
-            faults.push(Fault { kind, span, message, function: Some(function.id), inst: Some(inst) });
+            faults.push(Fault {
+                kind,
+                span,
+                message,
+                function: Some(function.id),
+                inst: Some(inst),
+            });
         };
         let mut mistyped = rustc_hash::FxHashSet::default();
         for (id, inst) in &function.insts {
-            let Err(message) = typing::check(module, function, inst) else { continue };
+            let Err(message) = typing::check(module, function, inst) else {
+                continue;
+            };
             // The users of a mistyped value only repeat its fault.
             let mut is_echo = false;
-            inst.op.for_each_operand(|operand| is_echo |= mistyped.contains(&operand.value));
+            inst.op
+                .for_each_operand(|operand| is_echo |= mistyped.contains(&operand.value));
             if !is_echo {
                 mistyped.insert(crate::Value::Inst(id));
                 report(FaultKind::Type, id, message);
             }
         }
-        flow::check(module, function, |inst, message| report(FaultKind::Flow, inst, message));
+        flow::check(module, function, |inst, message| {
+            report(FaultKind::Flow, inst, message)
+        });
     }
     faults.sort_by_key(|fault| fault.span);
     faults

@@ -26,7 +26,10 @@ impl Ty {
     pub fn of(ty: &Type) -> Option<Self> {
         let held = |element: Scalar| match element.bits() {
             _ if element.is_float() => Some(element),
-            bits => Scalar::ALL.iter().copied().find(|each| each.is_integer() && each.bits() == bits),
+            bits => Scalar::ALL
+                .iter()
+                .copied()
+                .find(|each| each.is_integer() && each.bits() == bits),
         };
         match ty {
             Type::Scalar(element) => held(*element).map(Self::Scalar),
@@ -55,7 +58,11 @@ impl Ty {
     }
 
     pub fn count(self) -> u32 {
-        if let Self::Vector(_, count) = self { count } else { 1 }
+        if let Self::Vector(_, count) = self {
+            count
+        } else {
+            1
+        }
     }
 
     pub fn element_bytes(self) -> u32 {
@@ -91,7 +98,14 @@ pub(crate) enum Form {
 impl Val {
     pub fn int(ty: Ty, value: i64) -> Self {
         let unused = 64 - ty.element().bits();
-        Self { ty, form: Form::Int(if ty == Ty::I1 { value & 1 } else { value << unused >> unused }) }
+        Self {
+            ty,
+            form: Form::Int(if ty == Ty::I1 {
+                value & 1
+            } else {
+                value << unused >> unused
+            }),
+        }
     }
 
     pub fn i32(value: impl Into<i64>) -> Self {
@@ -105,19 +119,29 @@ impl Val {
             Scalar::F32 => f64::from(value as f32),
             _ => value,
         };
-        Self { ty, form: Form::Float(rounded) }
+        Self {
+            ty,
+            form: Form::Float(rounded),
+        }
     }
 
     pub fn zero(ty: Ty) -> Self {
         match ty {
             Ty::Scalar(element) if element.is_float() => Self::float(ty, 0.0),
             Ty::Scalar(_) => Self::int(ty, 0),
-            _ => Self { ty, form: Form::Zero },
+            _ => Self {
+                ty,
+                form: Form::Zero,
+            },
         }
     }
 
     pub fn literal(self) -> Option<i64> {
-        if let Form::Int(value) = self.form { Some(value) } else { None }
+        if let Form::Int(value) = self.form {
+            Some(value)
+        } else {
+            None
+        }
     }
 }
 

@@ -21,7 +21,10 @@ impl<'a> Lowering<'a> {
             ("mul" | "and", _, Some(0)) => return b,
             _ => None,
         };
-        folded.map_or_else(|| self.emit(a.ty, Inst::Binary(opcode, a, b)), |value| Val::int(a.ty, value))
+        folded.map_or_else(
+            || self.emit(a.ty, Inst::Binary(opcode, a, b)),
+            |value| Val::int(a.ty, value),
+        )
     }
 
     /// `a` with an integer constant of its type.
@@ -39,7 +42,11 @@ impl<'a> Lowering<'a> {
 
     /// An `i1` that says whether `value` is not zero.
     pub fn truth(&self, value: Val) -> Val {
-        if value.ty == Ty::I1 { value } else { self.compare("ne", value, Val::zero(value.ty)) }
+        if value.ty == Ty::I1 {
+            value
+        } else {
+            self.compare("ne", value, Val::zero(value.ty))
+        }
     }
 
     pub fn cast(&self, opcode: &'static str, value: Val, to: Ty) -> Val {
@@ -47,9 +54,9 @@ impl<'a> Lowering<'a> {
             _ if value.ty == to => value,
             ("trunc" | "sext", Some(number)) if value.ty != Ty::I1 => Val::int(to, number),
             ("bitcast", _) => self.emit(to, Inst::Cast(opcode, value)),
-            _ if matches!(to, Ty::Vector(..)) => {
-                self.each([value], |[element]| self.cast(opcode, element, Ty::Scalar(to.element())))
-            }
+            _ if matches!(to, Ty::Vector(..)) => self.each([value], |[element]| {
+                self.cast(opcode, element, Ty::Scalar(to.element()))
+            }),
             _ => self.emit(to, Inst::Cast(opcode, value)),
         }
     }
@@ -57,14 +64,21 @@ impl<'a> Lowering<'a> {
     /// An integer in the width of `to`, by `extension` where that is wider.
     pub fn resize(&self, extension: &'static str, value: Val, to: Ty) -> Val {
         self.cast(
-            if value.ty.element().bits() > to.element().bits() { "trunc" } else { extension },
+            if value.ty.element().bits() > to.element().bits() {
+                "trunc"
+            } else {
+                extension
+            },
             value,
             to,
         )
     }
 
     pub fn extract(&self, vector: Val, index: u32) -> Val {
-        self.emit(Ty::Scalar(vector.ty.element()), Inst::Extract(vector, index))
+        self.emit(
+            Ty::Scalar(vector.ty.element()),
+            Inst::Extract(vector, index),
+        )
     }
 
     /// The elements of a vector; a scalar is its own.
@@ -76,14 +90,20 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn pack(&self, parts: Vec<Val>) -> Val {
-        self.emit(Ty::Vector(parts[0].ty.element(), parts.len() as u32), Inst::Pack(parts))
+        self.emit(
+            Ty::Vector(parts[0].ty.element(), parts.len() as u32),
+            Inst::Pack(parts),
+        )
     }
 
     /// `work` on scalars, or on each element of vectors of one length.
     pub fn each<const N: usize>(&self, values: [Val; N], work: impl Fn([Val; N]) -> Val) -> Val {
         match values[0].ty {
-            Ty::Vector(_, count) => self
-                .pack((0..count).map(|index| work(values.map(|value| self.extract(value, index)))).collect()),
+            Ty::Vector(_, count) => self.pack(
+                (0..count)
+                    .map(|index| work(values.map(|value| self.extract(value, index))))
+                    .collect(),
+            ),
             _ => work(values),
         }
     }
@@ -98,16 +118,41 @@ impl<'a> Lowering<'a> {
 
     /// The address of element `index`, which is signed.
     pub fn element(&self, pointer: Val, index: Val, element_bytes: u32) -> Val {
-        let wide = self.resize("sext", index, if pointer.ty == Ty::Pointer(LDS) { Ty::I32 } else { Ty::I64 });
+        let wide = self.resize(
+            "sext",
+            index,
+            if pointer.ty == Ty::Pointer(LDS) {
+                Ty::I32
+            } else {
+                Ty::I64
+            },
+        );
         self.offset(pointer, self.with("mul", wide, element_bytes), false)
     }
 
     pub fn load(&self, ty: Ty, pointer: Val, align: u32) -> Val {
-        self.emit(ty, Inst::Load(Access { pointer, align, is_nontemporal: false }))
+        self.emit(
+            ty,
+            Inst::Load(Access {
+                pointer,
+                align,
+                is_nontemporal: false,
+            }),
+        )
     }
 
     pub fn store(&self, value: Val, pointer: Val, align: u32) {
-        self.push(Inst::Store(Access { pointer, align, is_nontemporal: false }, value), Vec::new());
+        self.push(
+            Inst::Store(
+                Access {
+                    pointer,
+                    align,
+                    is_nontemporal: false,
+                },
+                value,
+            ),
+            Vec::new(),
+        );
     }
 
     pub fn when(&self, condition: Val, then: impl FnOnce()) {
@@ -126,14 +171,22 @@ impl<'a> Lowering<'a> {
         otherwise: impl FnOnce() -> Vec<Val>,
     ) -> Vec<Val> {
         let (then, otherwise) = (self.block(then), self.block(otherwise));
-        let results: Vec<Val> = then.yields.iter().map(|value| self.local(value.ty)).collect();
+        let results: Vec<Val> = then
+            .yields
+            .iter()
+            .map(|value| self.local(value.ty))
+            .collect();
         self.push(Inst::If(condition, then, Some(otherwise)), results.clone());
         results
     }
 
     /// The lane's number in its wave.
     pub fn lane(&self) -> Val {
-        let low = self.call("llvm.amdgcn.mbcnt.lo", Ty::I32, &[Val::i32(-1), Val::i32(0)]);
+        let low = self.call(
+            "llvm.amdgcn.mbcnt.lo",
+            Ty::I32,
+            &[Val::i32(-1), Val::i32(0)],
+        );
         match self.goal.place.wave.lanes() {
             32 => low,
             _ => self.call("llvm.amdgcn.mbcnt.hi", Ty::I32, &[Val::i32(-1), low]),

@@ -27,10 +27,16 @@ const BUILTINS: [&str; 5] = [
 ];
 
 pub(super) fn write(functions: &[Function], goal: Goal) -> String {
-    let (mut types, mut intrinsics, mut kernels) = (BTreeSet::new(), BTreeSet::new(), String::new());
+    let (mut types, mut intrinsics, mut kernels) =
+        (BTreeSet::new(), BTreeSet::new(), String::new());
     for (number, function) in functions.iter().enumerate() {
-        let writer =
-            Writer { function, types: &mut types, intrinsics: &mut intrinsics, text: &mut kernels, depth: 0 };
+        let writer = Writer {
+            function,
+            types: &mut types,
+            intrinsics: &mut intrinsics,
+            text: &mut kernels,
+            depth: 0,
+        };
         writer.function(number);
     }
     let (processor, wave) = (goal.place.processor, goal.place.wave);
@@ -53,13 +59,26 @@ pub(super) fn write(functions: &[Function], goal: Goal) -> String {
 /// Whether `name` can stand in the source as it is, and is none of the names that are made here.
 fn is_plain(name: &str) -> bool {
     let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let mut taken = [PRELUDE, RESERVED]
         .into_iter()
         .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
-    let is_made = ["llvm_", "kernel_at_", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"]
-        .iter()
-        .any(|start| name.starts_with(start));
+    let is_made = [
+        "llvm_",
+        "kernel_at_",
+        "u8",
+        "u16",
+        "u32",
+        "u64",
+        "f16",
+        "bf16",
+        "f32",
+        "f64",
+    ]
+    .iter()
+    .any(|start| name.starts_with(start));
     is_identifier && !is_made && !name.contains("__") && !taken.any(|word| word == name)
 }
 
@@ -78,14 +97,26 @@ impl Writer<'_> {
         let mut params = Vec::new();
         for (value, param) in &function.params {
             let is_set = |key: &str| param.attrs.get(key) == Some(&Attr::Bool(true));
-            let pointee = kernel.type_of(param.value).pointee().and_then(|ty| Ty::of(&ty)).unwrap_or(Ty::I8);
+            let pointee = kernel
+                .type_of(param.value)
+                .pointee()
+                .and_then(|ty| Ty::of(&ty))
+                .unwrap_or(Ty::I8);
             params.push(match value.ty {
                 Ty::Pointer(0 | 1) => {
                     let (constant, alone) = (
                         if is_set("readonly") { "const " } else { "" },
-                        if is_set("noalias") { "__restrict__ " } else { "" },
+                        if is_set("noalias") {
+                            "__restrict__ "
+                        } else {
+                            ""
+                        },
                     );
-                    format!("{constant}{} *{alone}{}_given", self.ty(pointee), self.value(*value))
+                    format!(
+                        "{constant}{} *{alone}{}_given",
+                        self.ty(pointee),
+                        self.value(*value)
+                    )
                 }
                 _ => format!("{} {}", self.ty(value.ty), self.value(*value)),
             });
@@ -95,7 +126,10 @@ impl Writer<'_> {
             function.least_threads,
             kernel.max_workgroup_size()
         )];
-        for (key, name) in [("waves_per_eu", "amdgpu_waves_per_eu"), ("cluster_dims", "cluster_dims")] {
+        for (key, name) in [
+            ("waves_per_eu", "amdgpu_waves_per_eu"),
+            ("cluster_dims", "cluster_dims"),
+        ] {
             attributes.extend(
                 kernel
                     .attrs
@@ -103,7 +137,11 @@ impl Writer<'_> {
                     .then(|| format!("{name}({})", kernel.numbers(key).iter().join(", "))),
             );
         }
-        let name = if is_plain(&kernel.name) { kernel.name.clone() } else { format!("kernel_at_{number}") };
+        let name = if is_plain(&kernel.name) {
+            kernel.name.clone()
+        } else {
+            format!("kernel_at_{number}")
+        };
         let head = format!(
             "extern \"C\" __attribute__(({}))\nvoid {name}({})",
             attributes.join(", "),
@@ -113,30 +151,46 @@ impl Writer<'_> {
         if name != kernel.name {
             self.line(format!(
                 "{head} __asm__(\"{}\");",
-                kernel.name.bytes().map(|byte| format!("\\{byte:03o}")).join("")
+                kernel
+                    .name
+                    .bytes()
+                    .map(|byte| format!("\\{byte:03o}"))
+                    .join("")
             ));
         }
-        self.line(format!("{head} {{\n#pragma clang fp contract(off)\n#ifdef __HIP_DEVICE_COMPILE__"));
+        self.line(format!(
+            "{head} {{\n#pragma clang fp contract(off)\n#ifdef __HIP_DEVICE_COMPILE__"
+        ));
         self.depth = 1;
         for (array, bytes, _) in &function.arrays {
-            let Form::Array(index) = array.form else { continue };
+            let Form::Array(index) = array.form else {
+                continue;
+            };
             self.line(format!(
                 "__attribute__((shared, aligned(16))) char {}[{bytes}];",
                 function.names[index]
             ));
         }
-        for &(value, _) in function.params.iter().filter(|(value, _)| matches!(value.ty, Ty::Pointer(0 | 1)))
+        for &(value, _) in function
+            .params
+            .iter()
+            .filter(|(value, _)| matches!(value.ty, Ty::Pointer(0 | 1)))
         {
             let (ty, name) = (self.ty(value.ty), self.value(value));
             self.line(format!("{ty} {name} = ({ty}){name}_given;"));
         }
-        function.body.statements.iter().for_each(|statement| self.statement(statement));
+        function
+            .body
+            .statements
+            .iter()
+            .for_each(|statement| self.statement(statement));
         self.depth = 0;
         self.line("#endif\n}".into());
     }
 
     fn line(&mut self, text: String) {
-        self.text.extend(["  ".repeat(self.depth), text, "\n".into()]);
+        self.text
+            .extend(["  ".repeat(self.depth), text, "\n".into()]);
     }
 
     fn ty(&mut self, ty: Ty) -> String {
@@ -145,7 +199,11 @@ impl Writer<'_> {
             Ty::Scalar(element) if element.is_float() => element.to_string(),
             Ty::Scalar(element) => format!("u{}", element.bits()),
             Ty::Vector(element, count) => {
-                let element = self.ty(if element == Scalar::I1 { Ty::I8 } else { Ty::Scalar(element) });
+                let element = self.ty(if element == Scalar::I1 {
+                    Ty::I8
+                } else {
+                    Ty::Scalar(element)
+                });
                 self.types.insert((
                     false,
                     format!(
@@ -169,7 +227,10 @@ impl Writer<'_> {
             Form::Int(number) => format!("{ty}({}ul)", number as u64),
             Form::Float(number) if number.is_nan() => format!("{ty}(__builtin_nan(\"\"))"),
             Form::Float(number) if number.is_infinite() => {
-                format!("{ty}({}__builtin_inf())", if number < 0.0 { "-" } else { "" })
+                format!(
+                    "{ty}({}__builtin_inf())",
+                    if number < 0.0 { "-" } else { "" }
+                )
             }
             Form::Float(number) => format!("{ty}({number:?})"),
             Form::Zero => format!("{ty}{{}}"),
@@ -189,18 +250,38 @@ impl Writer<'_> {
 
     /// The addresses by which `ty` is accessed. C++ pads a vector to a power of two, so any other goes by element.
     fn places(&mut self, access: Access, ty: Ty) -> Vec<String> {
-        let (piece, pieces) =
-            if ty.count().is_power_of_two() { (ty, 1) } else { (Ty::Scalar(ty.element()), ty.count()) };
-        let align = if pieces == 1 { access.align } else { access.align.min(piece.bytes()) };
+        let (piece, pieces) = if ty.count().is_power_of_two() {
+            (ty, 1)
+        } else {
+            (Ty::Scalar(ty.element()), ty.count())
+        };
+        let align = if pieces == 1 {
+            access.align
+        } else {
+            access.align.min(piece.bytes())
+        };
         let (name, pointer) = (self.ty(piece), self.value(access.pointer));
         self.types.insert((
             true,
-            format!("typedef {name} {name}_at{align} __attribute__((aligned({align}), may_alias));\n"),
+            format!(
+                "typedef {name} {name}_at{align} __attribute__((aligned({align}), may_alias));\n"
+            ),
         ));
-        let Ty::Pointer(space) = access.pointer.ty else { return Vec::new() };
-        let address = format!("({} {name}_at{align} *){pointer}", space_name(space).to_uppercase());
+        let Ty::Pointer(space) = access.pointer.ty else {
+            return Vec::new();
+        };
+        let address = format!(
+            "({} {name}_at{align} *){pointer}",
+            space_name(space).to_uppercase()
+        );
         (0..pieces)
-            .map(|index| if index == 0 { address.clone() } else { format!("({address} + {index})") })
+            .map(|index| {
+                if index == 0 {
+                    address.clone()
+                } else {
+                    format!("({address} + {index})")
+                }
+            })
             .collect()
     }
 
@@ -212,13 +293,22 @@ impl Writer<'_> {
             Inst::Negate(value) => format!("-{}", self.value(*value)),
             Inst::Compare(predicate, a, b) => self.compare(predicate, *a, *b),
             Inst::Select(condition, a, b) => {
-                format!("{} ? {} : {}", self.value(*condition), self.value(*a), self.value(*b))
+                format!(
+                    "{} ? {} : {}",
+                    self.value(*condition),
+                    self.value(*a),
+                    self.value(*b)
+                )
             }
-            Inst::Cast("bitcast", value) => format!("__builtin_bit_cast({ty}, {})", self.value(*value)),
+            Inst::Cast("bitcast", value) => {
+                format!("__builtin_bit_cast({ty}, {})", self.value(*value))
+            }
             Inst::Cast("sext" | "sitofp", value) => format!("{ty}({})", self.signed(*value)),
             Inst::Cast("fptosi", value) => format!("i32({})", self.value(*value)),
             Inst::Cast("trunc", value) if ty == "bool" => format!("{} & 1", self.value(*value)),
-            Inst::Cast("ptrtoint" | "inttoptr", value) => format!("({ty})(u64){}", self.value(*value)),
+            Inst::Cast("ptrtoint" | "inttoptr", value) => {
+                format!("({ty})(u64){}", self.value(*value))
+            }
             Inst::Cast(_, value) => format!("{ty}({})", self.value(*value)),
             Inst::Extract(vector, index) => format!("{}[{index}]", self.value(*vector)),
             Inst::Pack(parts) => format!("{{{}}}", self.list(parts)),
@@ -227,7 +317,11 @@ impl Writer<'_> {
             }
             // Adding to a pointer would promise to stay in its object.
             Inst::Offset(pointer, bytes, false) => {
-                format!("({ty})((u64){} + {})", self.value(*pointer), self.signed(*bytes))
+                format!(
+                    "({ty})((u64){} + {})",
+                    self.value(*pointer),
+                    self.signed(*bytes)
+                )
             }
             Inst::Load(access) => {
                 let load = |place: &String| {
@@ -245,7 +339,11 @@ impl Writer<'_> {
             Inst::Store(access, value) => {
                 let (places, value) = (self.places(*access, value.ty), self.value(*value));
                 let store = |(index, place): (usize, &String)| {
-                    let part = if places.len() == 1 { value.clone() } else { format!("{value}[{index}]") };
+                    let part = if places.len() == 1 {
+                        value.clone()
+                    } else {
+                        format!("{value}[{index}]")
+                    };
                     if access.is_nontemporal {
                         format!("__builtin_nontemporal_store({part}, {place})")
                     } else {
@@ -255,7 +353,11 @@ impl Writer<'_> {
                 places.iter().enumerate().map(store).join("; ")
             }
             Inst::AtomicAdd(pointer, value, ordering) => {
-                format!("atomic_add_to<{}>({})", memory_order(ordering), self.list(&[*pointer, *value]))
+                format!(
+                    "atomic_add_to<{}>({})",
+                    memory_order(ordering),
+                    self.list(&[*pointer, *value])
+                )
             }
             Inst::Fence(ordering, scope) => {
                 format!(
@@ -264,7 +366,9 @@ impl Writer<'_> {
                     if *scope == "system" { "" } else { scope }
                 )
             }
-            Inst::Call(intrinsic, suffix, arguments) => self.call(intrinsic, suffix, &ty, arguments),
+            Inst::Call(intrinsic, suffix, arguments) => {
+                self.call(intrinsic, suffix, &ty, arguments)
+            }
             Inst::Return => "return".into(),
             Inst::If(condition, then, otherwise) => {
                 for &result in &statement.results {
@@ -272,17 +376,28 @@ impl Writer<'_> {
                     self.line(declaration);
                 }
                 let head = format!("if ({}) {{", self.value(*condition));
-                for (head, block) in
-                    [(head, then)].into_iter().chain(otherwise.iter().map(|block| ("} else {".into(), block)))
+                for (head, block) in [(head, then)]
+                    .into_iter()
+                    .chain(otherwise.iter().map(|block| ("} else {".into(), block)))
                 {
                     self.block(head, block, &statement.results);
                 }
                 return self.line("}".into());
             }
-            Inst::Loop { bounds: [lower, upper, step], index, initial, body, asks_to_unroll } => {
+            Inst::Loop {
+                bounds: [lower, upper, step],
+                index,
+                initial,
+                body,
+                asks_to_unroll,
+            } => {
                 for (&carried, &first) in statement.results.iter().zip(initial) {
-                    let declaration =
-                        format!("{} {} = {};", self.ty(carried.ty), self.value(carried), self.value(first));
+                    let declaration = format!(
+                        "{} {} = {};",
+                        self.ty(carried.ty),
+                        self.value(carried),
+                        self.value(first)
+                    );
                     self.line(declaration);
                 }
                 let [name, lower, step] = [index, lower, step].map(|value| self.value(*value));
@@ -291,7 +406,8 @@ impl Writer<'_> {
                     self.ty(index.ty),
                     self.compare("slt", *index, *upper)
                 );
-                self.text.extend(asks_to_unroll.then_some("#pragma unroll\n"));
+                self.text
+                    .extend(asks_to_unroll.then_some("#pragma unroll\n"));
                 self.block(head, body, &statement.results);
                 return self.line("}".into());
             }
@@ -304,7 +420,10 @@ impl Writer<'_> {
     fn block(&mut self, head: String, block: &Block, results: &[Val]) {
         self.line(head);
         self.depth += 1;
-        block.statements.iter().for_each(|statement| self.statement(statement));
+        block
+            .statements
+            .iter()
+            .for_each(|statement| self.statement(statement));
         let is_crossed = block.yields.iter().any(|value| results.contains(value));
         let pairs: Vec<_> = results
             .iter()
@@ -348,14 +467,25 @@ impl Writer<'_> {
     }
 
     fn compare(&mut self, predicate: &str, a: Val, b: Val) -> String {
-        let [a, b] = [a, b]
-            .map(|value| if predicate.starts_with('s') { self.signed(value) } else { self.value(value) });
+        let [a, b] = [a, b].map(|value| {
+            if predicate.starts_with('s') {
+                self.signed(value)
+            } else {
+                self.value(value)
+            }
+        });
         match predicate {
             "ord" => format!("!__builtin_isunordered({a}, {b})"),
             "uno" => format!("__builtin_isunordered({a}, {b})"),
             "one" => format!("{a} < {b} || {a} > {b}"),
             _ => {
-                let operators = [("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">")];
+                let operators = [
+                    ("eq", "=="),
+                    ("ne", "!="),
+                    ("lt", "<"),
+                    ("le", "<="),
+                    ("gt", ">"),
+                ];
                 format!(
                     "{a} {} {b}",
                     operators
@@ -369,23 +499,32 @@ impl Writer<'_> {
 
     fn call(&mut self, intrinsic: &str, suffix: &str, result: &str, arguments: &[Val]) -> String {
         if BUILTINS.iter().any(|start| intrinsic.starts_with(start)) {
-            let generic = if arguments.first().is_some_and(|first| matches!(first.ty, Ty::Pointer(_))) {
+            let generic = if arguments
+                .first()
+                .is_some_and(|first| matches!(first.ty, Ty::Pointer(_)))
+            {
                 "(void *)"
             } else {
                 ""
             };
             let name = intrinsic
                 .strip_prefix(Op::AMDGCN)
-                .map_or("trap".into(), |rest| format!("amdgcn_{}", rest.replace('.', "_")));
+                .map_or("trap".into(), |rest| {
+                    format!("amdgcn_{}", rest.replace('.', "_"))
+                });
             return format!("__builtin_{name}({generic}{})", self.list(arguments));
         }
         let (symbol, types) = (
             format!("{intrinsic}{suffix}"),
-            arguments.iter().map(|argument| self.ty(argument.ty)).join(", "),
+            arguments
+                .iter()
+                .map(|argument| self.ty(argument.ty))
+                .join(", "),
         );
         let name = symbol.replace('.', "_");
-        self.intrinsics
-            .insert(format!("__attribute__((device)) {result} {name}({types}) __asm__(\"{symbol}\");\n"));
+        self.intrinsics.insert(format!(
+            "__attribute__((device)) {result} {name}({types}) __asm__(\"{symbol}\");\n"
+        ));
         format!("{name}({})", self.list(arguments))
     }
 }
@@ -400,5 +539,13 @@ fn space_name(space: u32) -> &'static str {
 }
 
 fn memory_order(ordering: &str) -> String {
-    format!("__ATOMIC_{}", if ordering == "monotonic" { "relaxed" } else { ordering }.to_uppercase())
+    format!(
+        "__ATOMIC_{}",
+        if ordering == "monotonic" {
+            "relaxed"
+        } else {
+            ordering
+        }
+        .to_uppercase()
+    )
 }

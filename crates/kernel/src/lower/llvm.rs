@@ -37,31 +37,63 @@ impl fmt::Display for Ty {
 /// The text, and for each of its lines the line of kernel text that it comes from.
 pub(super) fn write(functions: &[Function], place: Place) -> (String, Vec<u32>) {
     let mut module = Module::default();
-    module.lines.push(("target triple = \"amdgcn-amd-amdhsa\"".into(), 0));
-    let file = module.file(functions.first().map_or("", |function| &function.kernel.file));
+    module
+        .lines
+        .push(("target triple = \"amdgcn-amd-amdhsa\"".into(), 0));
+    let file = module.file(
+        functions
+            .first()
+            .map_or("", |function| &function.kernel.file),
+    );
     let unit = module.node(format!("distinct !DICompileUnit(language: DW_LANG_C, file: !{file}, producer: \"wavegate\", emissionKind: LineTablesOnly)"));
     for function in functions {
-        let (kernel, signature) = (function.kernel, module.node("!DISubroutineType(types: !{})".into()));
+        let (kernel, signature) = (
+            function.kernel,
+            module.node("!DISubroutineType(types: !{})".into()),
+        );
         let subprogram = module.node(format!(
             "distinct !DISubprogram(name: \"{}\", scope: !{file}, file: !{file}, line: {}, type: !{signature}, spFlags: DISPFlagDefinition, unit: !{unit})",
             escape(&kernel.name),
             kernel.line
         ));
-        Writer { module: &mut module, function, subprogram, label: "entry".into(), blocks: 0 }
-            .function(place);
+        Writer {
+            module: &mut module,
+            function,
+            subprogram,
+            label: "entry".into(),
+            blocks: 0,
+        }
+        .function(place);
     }
-    let version = if place.processor.is_generic() { 600 } else { 500 };
-    let flags = [("Debug Info Version", 3), ("amdhsa_code_object_version", version)]
-        .map(|(name, value)| module.node(format!("!{{i32 1, !\"{name}\", i32 {value}}}")));
+    let version = if place.processor.is_generic() {
+        600
+    } else {
+        500
+    };
+    let flags = [
+        ("Debug Info Version", 3),
+        ("amdhsa_code_object_version", version),
+    ]
+    .map(|(name, value)| module.node(format!("!{{i32 1, !\"{name}\", i32 {value}}}")));
     let named = [
         String::new(),
         format!("!llvm.dbg.cu = !{{!{unit}}}"),
         format!("!llvm.module.flags = !{{!{}, !{}}}", flags[0], flags[1]),
     ];
-    let nodes = module.nodes.iter().enumerate().map(|(number, node)| format!("!{number} = {node}"));
-    let tail = std::iter::once(String::new()).chain(module.declarations).chain(named).chain(nodes);
-    let (lines, origins): (Vec<String>, _) =
-        module.lines.into_iter().chain(tail.map(|line| (line, 0))).unzip();
+    let nodes = module
+        .nodes
+        .iter()
+        .enumerate()
+        .map(|(number, node)| format!("!{number} = {node}"));
+    let tail = std::iter::once(String::new())
+        .chain(module.declarations)
+        .chain(named)
+        .chain(nodes);
+    let (lines, origins): (Vec<String>, _) = module
+        .lines
+        .into_iter()
+        .chain(tail.map(|line| (line, 0)))
+        .unzip();
     (lines.join("\n") + "\n", origins)
 }
 
@@ -83,7 +115,10 @@ impl Module {
     }
 
     fn file(&mut self, name: &str) -> usize {
-        self.node(format!("!DIFile(filename: \"{}\", directory: \"\")", escape(name)))
+        self.node(format!(
+            "!DIFile(filename: \"{}\", directory: \"\")",
+            escape(name)
+        ))
     }
 }
 
@@ -112,7 +147,14 @@ impl Writer<'_> {
         let params = function
             .params
             .iter()
-            .map(|(value, param)| format!("{}{} {}", value.ty, promises(*value, param), self.value(*value)))
+            .map(|(value, param)| {
+                format!(
+                    "{}{} {}",
+                    value.ty,
+                    promises(*value, param),
+                    self.value(*value)
+                )
+            })
             .join(", ");
         let mut attributes = vec![
             (
@@ -121,34 +163,53 @@ impl Writer<'_> {
             ),
             ("target-cpu", place.processor.to_string()),
         ];
-        attributes.extend(
-            (place.processor.waves().len() > 1)
-                .then(|| ("target-features", format!("+wavefrontsize{}", place.wave.lanes()))),
-        );
-        for (key, name) in [("waves_per_eu", "amdgpu-waves-per-eu"), ("cluster_dims", "amdgpu-cluster-dims")]
-        {
-            attributes
-                .extend(kernel.attrs.contains_key(key).then(|| (name, kernel.numbers(key).iter().join(","))));
+        attributes.extend((place.processor.waves().len() > 1).then(|| {
+            (
+                "target-features",
+                format!("+wavefrontsize{}", place.wave.lanes()),
+            )
+        }));
+        for (key, name) in [
+            ("waves_per_eu", "amdgpu-waves-per-eu"),
+            ("cluster_dims", "amdgpu-cluster-dims"),
+        ] {
+            attributes.extend(
+                kernel
+                    .attrs
+                    .contains_key(key)
+                    .then(|| (name, kernel.numbers(key).iter().join(","))),
+            );
         }
-        let attributes = attributes.iter().map(|(name, value)| format!("\"{name}\"=\"{value}\"")).join(" ");
+        let attributes = attributes
+            .iter()
+            .map(|(name, value)| format!("\"{name}\"=\"{value}\""))
+            .join(" ");
         let head = format!(
             "define amdgpu_kernel void @{}({params}) convergent nounwind {attributes} !dbg !{} {{",
             quote_name(&kernel.name),
             self.subprogram
         );
-        self.module.lines.extend([(head, kernel.line), ("entry:".into(), 0)]);
+        self.module
+            .lines
+            .extend([(head, kernel.line), ("entry:".into(), 0)]);
         self.block(&function.body);
-        self.module.lines.extend([("  ret void".into(), 0), ("}".into(), 0)]);
+        self.module
+            .lines
+            .extend([("  ret void".into(), 0), ("}".into(), 0)]);
     }
 
     fn value(&self, value: Val) -> String {
         match (value.form, value.ty.element()) {
             (Form::Local(index), _) => format!("%{}", self.function.names[index]),
             // The number keeps it apart from the kernels, and from the arrays of other kernels.
-            (Form::Array(index), _) => format!("@lds.{}.{}", self.subprogram, self.function.names[index]),
+            (Form::Array(index), _) => {
+                format!("@lds.{}.{}", self.subprogram, self.function.names[index])
+            }
             (Form::Int(number), Scalar::I1) => (number != 0).to_string(),
             (Form::Int(number), _) => number.to_string(),
-            (Form::Float(number), Scalar::F16) => format!("0xH{:04X}", half::f16::from_f64(number).to_bits()),
+            (Form::Float(number), Scalar::F16) => {
+                format!("0xH{:04X}", half::f16::from_f64(number).to_bits())
+            }
             (Form::Float(number), Scalar::Bf16) => {
                 format!("0xR{:04X}", half::bf16::from_f64(number).to_bits())
             }
@@ -164,15 +225,24 @@ impl Writer<'_> {
     /// Writes an instruction at its author's line, or else at its line of kernel text.
     fn line(&mut self, op: &Op, text: String) {
         let own = || Location::new(&self.function.kernel.file, op.line, 0);
-        let Location { file, line, column, .. } =
-            op.loc.as_deref().and_then(parse_location).unwrap_or_else(own);
+        let Location {
+            file, line, column, ..
+        } = op
+            .loc
+            .as_deref()
+            .and_then(parse_location)
+            .unwrap_or_else(own);
         let file = self.module.file(&file);
         let scope = self.module.node(format!(
             "!DILexicalBlockFile(scope: !{}, file: !{file}, discriminator: 0)",
             self.subprogram
         ));
-        let place = self.module.node(format!("!DILocation(line: {line}, column: {column}, scope: !{scope})"));
-        self.module.lines.push((format!("  {text}, !dbg !{place}"), op.line));
+        let place = self.module.node(format!(
+            "!DILocation(line: {line}, column: {column}, scope: !{scope})"
+        ));
+        self.module
+            .lines
+            .push((format!("  {text}, !dbg !{place}"), op.line));
     }
 
     fn start(&mut self, label: &str) {
@@ -186,21 +256,33 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, block: &Block) {
-        block.statements.iter().for_each(|statement| self.statement(statement));
+        block
+            .statements
+            .iter()
+            .for_each(|statement| self.statement(statement));
     }
 
     fn access(&mut self, access: Access) -> String {
-        let hint =
-            access.is_nontemporal.then(|| format!(", !nontemporal !{}", self.module.node("!{i32 1}".into())));
-        format!("{}, align {}{}", self.typed(access.pointer), access.align, hint.unwrap_or_default())
+        let hint = access
+            .is_nontemporal
+            .then(|| format!(", !nontemporal !{}", self.module.node("!{i32 1}".into())));
+        format!(
+            "{}, align {}{}",
+            self.typed(access.pointer),
+            access.align,
+            hint.unwrap_or_default()
+        )
     }
 
     fn statement(&mut self, statement: &Statement) {
         let (op, result) = (statement.origin, statement.results.first().copied());
-        let (name, ty) = result
-            .map_or((String::new(), "void".into()), |result| (self.value(result), result.ty.to_string()));
+        let (name, ty) = result.map_or((String::new(), "void".into()), |result| {
+            (self.value(result), result.ty.to_string())
+        });
         let text = match &statement.inst {
-            Inst::Binary(opcode, a, b) => format!("{opcode} {}, {}", self.typed(*a), self.value(*b)),
+            Inst::Binary(opcode, a, b) => {
+                format!("{opcode} {}, {}", self.typed(*a), self.value(*b))
+            }
             Inst::Negate(value) => format!("fneg {}", self.typed(*value)),
             Inst::Compare(predicate, a, b) => {
                 format!(
@@ -211,12 +293,22 @@ impl Writer<'_> {
                 )
             }
             Inst::Select(condition, a, b) => {
-                format!("select {}", [condition, a, b].map(|value| self.typed(*value)).join(", "))
+                format!(
+                    "select {}",
+                    [condition, a, b].map(|value| self.typed(*value)).join(", ")
+                )
             }
             Inst::Cast(opcode, value) => format!("{opcode} {} to {ty}", self.typed(*value)),
-            Inst::Extract(vector, index) => format!("extractelement {}, i32 {index}", self.typed(*vector)),
+            Inst::Extract(vector, index) => {
+                format!("extractelement {}, i32 {index}", self.typed(*vector))
+            }
             Inst::Pack(parts) => {
-                return self.pack(op, &name, &ty, parts.iter().map(|part| self.typed(*part)).collect());
+                return self.pack(
+                    op,
+                    &name,
+                    &ty,
+                    parts.iter().map(|part| self.typed(*part)).collect(),
+                );
             }
             Inst::Offset(pointer, bytes, is_in_bounds) => {
                 format!(
@@ -227,7 +319,9 @@ impl Writer<'_> {
                 )
             }
             Inst::Load(access) => format!("load {ty}, {}", self.access(*access)),
-            Inst::Store(access, value) => format!("store {}, {}", self.typed(*value), self.access(*access)),
+            Inst::Store(access, value) => {
+                format!("store {}, {}", self.typed(*value), self.access(*access))
+            }
             Inst::AtomicAdd(pointer, value, ordering) => {
                 format!(
                     "atomicrmw fadd {}, {} syncscope(\"agent\") {ordering}, align 4",
@@ -238,23 +332,37 @@ impl Writer<'_> {
             Inst::Fence(ordering, "system") => format!("fence {ordering}"),
             Inst::Fence(ordering, scope) => format!("fence syncscope(\"{scope}\") {ordering}"),
             Inst::Call(intrinsic, suffix, arguments) => {
-                let returns = if intrinsic == PAIR_INTRINSIC { PAIR } else { &ty };
+                let returns = if intrinsic == PAIR_INTRINSIC {
+                    PAIR
+                } else {
+                    &ty
+                };
                 let types = arguments.iter().map(|argument| argument.ty).join(", ");
-                self.module.declarations.insert(format!("declare {returns} @{intrinsic}{suffix}({types})"));
+                self.module
+                    .declarations
+                    .insert(format!("declare {returns} @{intrinsic}{suffix}({types})"));
                 let call = format!(
                     "call {returns} @{intrinsic}{suffix}({})",
-                    arguments.iter().map(|argument| self.typed(*argument)).join(", ")
+                    arguments
+                        .iter()
+                        .map(|argument| self.typed(*argument))
+                        .join(", ")
                 );
                 if intrinsic == PAIR_INTRINSIC {
                     self.line(op, format!("{name}.pair = {call}"));
                     (0..2).for_each(|half| {
-                        self.line(op, format!("{name}.half{half} = extractvalue {PAIR} {name}.pair, {half}"))
+                        self.line(
+                            op,
+                            format!("{name}.half{half} = extractvalue {PAIR} {name}.pair, {half}"),
+                        )
                     });
                     return self.pack(
                         op,
                         &name,
                         &ty,
-                        (0..2).map(|half| format!("i32 {name}.half{half}")).collect(),
+                        (0..2)
+                            .map(|half| format!("i32 {name}.half{half}"))
+                            .collect(),
                     );
                 }
                 call
@@ -267,28 +375,59 @@ impl Writer<'_> {
             Inst::If(condition, then, otherwise) => {
                 return self.branch(statement, *condition, then, otherwise.as_ref());
             }
-            Inst::Loop { bounds, index, initial, body, asks_to_unroll } => {
+            Inst::Loop {
+                bounds,
+                index,
+                initial,
+                body,
+                asks_to_unroll,
+            } => {
                 return self.looped(statement, *bounds, *index, (initial, body), *asks_to_unroll);
             }
         };
-        self.line(op, if result.is_some() { format!("{name} = {text}") } else { text });
+        self.line(
+            op,
+            if result.is_some() {
+                format!("{name} = {text}")
+            } else {
+                text
+            },
+        );
     }
 
     fn pack(&mut self, op: &Op, name: &str, ty: &str, parts: Vec<String>) {
         let mut vector = "poison".to_owned();
         for (index, part) in parts.iter().enumerate() {
-            let next = if index + 1 == parts.len() { name.to_owned() } else { format!("{name}.{index}") };
-            self.line(op, format!("{next} = insertelement {ty} {vector}, {part}, i32 {index}"));
+            let next = if index + 1 == parts.len() {
+                name.to_owned()
+            } else {
+                format!("{name}.{index}")
+            };
+            self.line(
+                op,
+                format!("{next} = insertelement {ty} {vector}, {part}, i32 {index}"),
+            );
             vector = next;
         }
     }
 
     fn phi(&mut self, op: &Op, result: Val, edges: [(String, &str); 2]) {
-        let edges = edges.map(|(value, label)| format!("[ {value}, %{label} ]")).join(", ");
-        self.line(op, format!("{} = phi {} {edges}", self.value(result), result.ty));
+        let edges = edges
+            .map(|(value, label)| format!("[ {value}, %{label} ]"))
+            .join(", ");
+        self.line(
+            op,
+            format!("{} = phi {} {edges}", self.value(result), result.ty),
+        );
     }
 
-    fn branch(&mut self, statement: &Statement, condition: Val, then: &Block, otherwise: Option<&Block>) {
+    fn branch(
+        &mut self,
+        statement: &Statement,
+        condition: Val,
+        then: &Block,
+        otherwise: Option<&Block>,
+    ) {
         let (op, [first, second, join]) = (statement.origin, self.labels(["then", "else", "join"]));
         self.line(
             op,
@@ -299,7 +438,10 @@ impl Writer<'_> {
             ),
         );
         let mut ends = Vec::new();
-        for (label, block) in [(&first, then)].into_iter().chain(otherwise.map(|block| (&second, block))) {
+        for (label, block) in [(&first, then)]
+            .into_iter()
+            .chain(otherwise.map(|block| (&second, block)))
+        {
             self.start(label);
             self.block(block);
             self.line(op, format!("br label %{join}"));
@@ -327,22 +469,53 @@ impl Writer<'_> {
         let [head, inside, latch, done] = self.labels(["loop", "body", "latch", "done"]);
         self.line(op, format!("br label %{head}"));
         self.start(&head);
-        self.phi(op, index, [(self.value(lower), &before), (format!("{name}.next"), &latch)]);
+        self.phi(
+            op,
+            index,
+            [
+                (self.value(lower), &before),
+                (format!("{name}.next"), &latch),
+            ],
+        );
         for ((&carried, &first), &next) in statement.results.iter().zip(initial).zip(&body.yields) {
-            self.phi(op, carried, [(self.value(first), &before), (self.value(next), &latch)]);
+            self.phi(
+                op,
+                carried,
+                [(self.value(first), &before), (self.value(next), &latch)],
+            );
         }
-        self.line(op, format!("{name}.more = icmp slt {}, {}", self.typed(index), self.value(upper)));
-        self.line(op, format!("br i1 {name}.more, label %{inside}, label %{done}"));
+        self.line(
+            op,
+            format!(
+                "{name}.more = icmp slt {}, {}",
+                self.typed(index),
+                self.value(upper)
+            ),
+        );
+        self.line(
+            op,
+            format!("br i1 {name}.more, label %{inside}, label %{done}"),
+        );
         self.start(&inside);
         self.block(body);
         self.line(op, format!("br label %{latch}"));
         self.start(&latch);
-        self.line(op, format!("{name}.next = add nsw {}, {}", self.typed(index), self.value(step)));
+        self.line(
+            op,
+            format!(
+                "{name}.next = add nsw {}, {}",
+                self.typed(index),
+                self.value(step)
+            ),
+        );
         let hint = asks_to_unroll.then(|| {
             let wish = self.module.node("!{!\"llvm.loop.unroll.enable\"}".into());
             format!(
                 ", !llvm.loop !{}",
-                self.module.node(format!("distinct !{{!{}, !{wish}}}", self.module.nodes.len()))
+                self.module.node(format!(
+                    "distinct !{{!{}, !{wish}}}",
+                    self.module.nodes.len()
+                ))
             )
         });
         self.line(op, format!("br label %{head}{}", hint.unwrap_or_default()));
@@ -358,5 +531,10 @@ fn promises(value: Val, param: &Param) -> String {
         ("dereferenceable", Attr::Int(bytes @ 1..)) => Some(format!(" dereferenceable({bytes})")),
         _ => None,
     };
-    param.attrs.iter().filter(|_| matches!(value.ty, Ty::Pointer(_))).filter_map(promise).collect()
+    param
+        .attrs
+        .iter()
+        .filter(|_| matches!(value.ty, Ty::Pointer(_)))
+        .filter_map(promise)
+        .collect()
 }

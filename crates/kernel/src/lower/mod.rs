@@ -81,7 +81,10 @@ pub fn lower(kernels: &[Kernel], goal: Goal, route: Route) -> Result<Lowered, Ve
     let mut found: Vec<Diagnostic> = kernels.iter().flat_map(verify).collect();
     let twins = kernels.iter().duplicates_by(|kernel| &kernel.name);
     found.extend(twins.map(|kernel| {
-        *kernel.at_line(kernel.line, invalid(format!("two kernels are named `{}`", kernel.name)))
+        *kernel.at_line(
+            kernel.line,
+            invalid(format!("two kernels are named `{}`", kernel.name)),
+        )
     }));
     for unknown in found.iter_mut().filter(|each| stops_lowering(each)) {
         unknown.severity = Severity::Error;
@@ -89,7 +92,9 @@ pub fn lower(kernels: &[Kernel], goal: Goal, route: Route) -> Result<Lowered, Ve
     if found.iter().any(Diagnostic::is_error) {
         return Err(found);
     }
-    let functions = kernels.iter().map(|kernel| Lowering::new(kernel, goal, route).function());
+    let functions = kernels
+        .iter()
+        .map(|kernel| Lowering::new(kernel, goal, route).function());
     let (functions, faults): (Vec<_>, Vec<_>) = functions.partition_result();
     if !faults.is_empty() {
         return Err(faults.concat());
@@ -98,7 +103,11 @@ pub fn lower(kernels: &[Kernel], goal: Goal, route: Route) -> Result<Lowered, Ve
         Route::Hip => (hip::write(&functions, goal), Vec::new()),
         _ => llvm::write(&functions, goal.place),
     };
-    Ok(Lowered { text, origins, warnings: found })
+    Ok(Lowered {
+        text,
+        origins,
+        warnings: found,
+    })
 }
 
 /// Lowers one verified op on its own, for its faults.
@@ -107,7 +116,12 @@ pub(crate) fn rehearse(kernel: &Kernel, op: &Op, goal: Goal) -> Checked {
     if lowering.knows_target() {
         lowering.op(op);
     }
-    lowering.faults.take().into_iter().next().map_or(Ok(()), |fault| Err(Box::new(fault)))
+    lowering
+        .faults
+        .take()
+        .into_iter()
+        .next()
+        .map_or(Ok(()), |fault| Err(Box::new(fault)))
 }
 
 /// An op with its lowered operands, which it gives by position.
@@ -187,14 +201,18 @@ impl<'a> Lowering<'a> {
     }
 
     fn knows_target(&self) -> bool {
-        let (Place { processor, wave }, column) = (self.goal.place, self.goal.compiler.compiler().column);
+        let (Place { processor, wave }, column) =
+            (self.goal.place, self.goal.compiler.compiler().column);
         if self.goal.compiler.knows(processor) == Some(false) {
             self.fail(Diagnostic::error(
                 codes::UNKNOWN_PROCESSOR,
                 format!("LLVM {column} does not know {processor}"),
             ));
         } else if !processor.waves().contains(&wave) {
-            self.fail(Diagnostic::error(codes::WAVE_SIZE, format!("{processor} cannot run {wave}")));
+            self.fail(Diagnostic::error(
+                codes::WAVE_SIZE,
+                format!("{processor} cannot run {wave}"),
+            ));
         } else if self.kernel.attrs.contains_key("cluster_dims") && !processor.has_clusters() {
             self.lacks("clusters of workgroups, which `cluster_dims` asks for");
         }
@@ -203,7 +221,11 @@ impl<'a> Lowering<'a> {
 
     fn function(self) -> Result<Function<'a>, Vec<Diagnostic>> {
         let kernel = self.kernel;
-        let params = kernel.params.iter().map(|param| (self.define(param.value), param)).collect();
+        let params = kernel
+            .params
+            .iter()
+            .map(|param| (self.define(param.value), param))
+            .collect();
         let body = self.knows_target().then(|| {
             tile::settle_layouts(&self);
             self.block(|| self.region(&kernel.body))
@@ -215,7 +237,11 @@ impl<'a> Lowering<'a> {
                 body,
                 arrays: self.arrays.take(),
                 names: self.names.take(),
-                least_threads: if self.tiles.borrow().has_copies { kernel.max_workgroup_size() } else { 1 },
+                least_threads: if self.tiles.borrow().has_copies {
+                    kernel.max_workgroup_size()
+                } else {
+                    1
+                },
             }),
             None => Err(self.faults.take().into_iter().unique().collect()),
         }
@@ -237,7 +263,10 @@ impl<'a> Lowering<'a> {
 
     /// Records that the processor has no `what`.
     pub fn lacks(&self, what: &str) {
-        self.fail(Diagnostic::error(codes::UNSUPPORTED_OP, format!("{} has no {what}", self.processor())));
+        self.fail(Diagnostic::error(
+            codes::UNSUPPORTED_OP,
+            format!("{} has no {what}", self.processor()),
+        ));
     }
 
     pub fn has_failed(&self) -> bool {
@@ -264,28 +293,46 @@ impl<'a> Lowering<'a> {
         let words = hint
             .split(|c: char| !c.is_ascii_alphanumeric())
             .filter(|word| word.starts_with(|c: char| c.is_ascii_alphabetic()));
-        let stem: String = words.take(3).map(|word| format!("{:.12}_", word.to_ascii_lowercase())).collect();
+        let stem: String = words
+            .take(3)
+            .map(|word| format!("{:.12}_", word.to_ascii_lowercase()))
+            .collect();
         let mut names = self.names.borrow_mut();
         let index = names.len();
-        names.push(format!("{}{index}", if stem.is_empty() { "v_" } else { &stem }));
+        names.push(format!(
+            "{}{index}",
+            if stem.is_empty() { "v_" } else { &stem }
+        ));
         index
     }
 
     /// A new local, named after the current op's result.
     pub fn local(&self, ty: Ty) -> Val {
-        let hint = self.current().results.first().map_or("", |&result| self.kernel.name_of(result));
-        Val { ty, form: Form::Local(self.name(hint)) }
+        let hint = self
+            .current()
+            .results
+            .first()
+            .map_or("", |&result| self.kernel.name_of(result));
+        Val {
+            ty,
+            form: Form::Local(self.name(hint)),
+        }
     }
 
     /// Makes a new local stand for `value`.
     pub fn define(&self, value: Value) -> Val {
-        let local = Val { ty: self.held(value), form: Form::Local(self.name(self.kernel.name_of(value))) };
+        let local = Val {
+            ty: self.held(value),
+            form: Form::Local(self.name(self.kernel.name_of(value))),
+        };
         self.bind(&[value], &[local]);
         local
     }
 
     pub fn bind(&self, values: &[Value], lowered: &[Val]) {
-        self.values.borrow_mut().extend(values.iter().copied().zip(lowered.iter().copied()));
+        self.values
+            .borrow_mut()
+            .extend(values.iter().copied().zip(lowered.iter().copied()));
     }
 
     /// What stands for `value`. An op that is rehearsed has operands that were never lowered.
@@ -302,36 +349,59 @@ impl<'a> Lowering<'a> {
             let ty = self.kernel.type_of(value);
             let bytes = ty.shape().iter().product::<u64>()
                 * ty.pointee().map_or(0, |element| element.bits() as u64 / 8);
-            let array =
-                Val { ty: self.held(value), form: Form::Array(self.name(self.kernel.name_of(value))) };
+            let array = Val {
+                ty: self.held(value),
+                form: Form::Array(self.name(self.kernel.name_of(value))),
+            };
             self.arrays.borrow_mut().push((array, bytes, op));
             array
         })
     }
 
     pub fn push(&self, inst: Inst<'a>, results: Vec<Val>) {
-        self.statements.borrow_mut().push(Statement { inst, results, origin: self.current() });
+        self.statements.borrow_mut().push(Statement {
+            inst,
+            results,
+            origin: self.current(),
+        });
     }
 
     /// Collects what `fill` emits, and the values that it gives.
     pub fn block(&self, fill: impl FnOnce() -> Vec<Val>) -> Block<'a> {
         let outer = self.statements.take();
         let yields = fill();
-        Block { statements: self.statements.replace(outer), yields }
+        Block {
+            statements: self.statements.replace(outer),
+            yields,
+        }
     }
 
     /// Lowers the ops of `region` in place, and gives what it yields.
     pub fn region(&self, region: &'a Region) -> Vec<Val> {
         region.ops.iter().for_each(|op| self.op(op));
-        control::yielded(region).iter().map(|&value| self.get(value)).collect()
+        control::yielded(region)
+            .iter()
+            .map(|&value| self.get(value))
+            .collect()
     }
 
     fn op(&self, op: &'a Op) {
-        let (outer, decl) = (self.op.replace(Some(op)), op.decl.expect("unknown ops were refused"));
+        let (outer, decl) = (
+            self.op.replace(Some(op)),
+            op.decl.expect("unknown ops were refused"),
+        );
         let faults = self.faults.borrow().len();
         let site = Site {
-            view: View { kernel: self.kernel, op, decl },
-            operands: op.operands.iter().map(|&operand| self.get(operand)).collect(),
+            view: View {
+                kernel: self.kernel,
+                op,
+                decl,
+            },
+            operands: op
+                .operands
+                .iter()
+                .map(|&operand| self.get(operand))
+                .collect(),
             results: op.results.iter().map(|&result| self.held(result)).collect(),
         };
         let is_held = |value: &Value| Ty::of(self.kernel.type_of(*value)).is_some();

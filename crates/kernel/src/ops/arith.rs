@@ -30,7 +30,9 @@ pub(super) fn call(
     intrinsic: &'static str,
     doc: &'static str,
 ) -> Decl {
-    op(name, operands, "=a", doc).requires(intrinsic).pure(|l, s| l.own(s.result(), &s.operands))
+    op(name, operands, "=a", doc)
+        .requires(intrinsic)
+        .pure(|l, s| l.own(s.result(), &s.operands))
 }
 
 pub(super) fn cast(
@@ -46,12 +48,15 @@ pub(super) fn cast(
         "bitcast" => keeps_bits,
         _ => keeps_length,
     };
-    op(name, operand, result, doc).rule(rule).pure(move |l, s| l.cast(opcode, s[0], s.result()))
+    op(name, operand, result, doc)
+        .rule(rule)
+        .pure(move |l, s| l.cast(opcode, s[0], s.result()))
 }
 
 pub(super) fn all() -> Vec<Decl> {
     let division = |name, opcode, doc| {
-        op(name, INTS, "=a", doc).pure(move |l, s| l.each([s[0], s[1]], |[a, b]| l.binary(opcode, a, b)))
+        op(name, INTS, "=a", doc)
+            .pure(move |l, s| l.each([s[0], s[1]], |[a, b]| l.binary(opcode, a, b)))
     };
     let of_three = |name, intrinsic, doc| {
         op(name, THREE_FLOATS, "=a", doc)
@@ -59,14 +64,30 @@ pub(super) fn all() -> Vec<Decl> {
             .pure(|l, s| l.own(s.result(), &[l.own(s.result(), &[s[0], s[1]]), s[2]]))
     };
     let from_byte = |name, operand, intrinsic| {
-        op(name, operand, "f32", "Widens an 8-bit float, in the target's own format.")
-            .requires(intrinsic)
-            .pure(|l, s| l.own(Ty::F32, &[s[0], Val::i32(0)]))
+        op(
+            name,
+            operand,
+            "f32",
+            "Widens an 8-bit float, in the target's own format.",
+        )
+        .requires(intrinsic)
+        .pure(|l, s| l.own(Ty::F32, &[s[0], Val::i32(0)]))
     };
     let to_byte = |name, result, intrinsic| {
-        op(name, "a: f32", result, "Rounds to an 8-bit float, in the target's own format.")
-            .requires(intrinsic)
-            .pure(|l, s| l.cast("trunc", l.own(Ty::I32, &[s[0], s[0], Val::i32(0), Val::i32(0)]), Ty::I8))
+        op(
+            name,
+            "a: f32",
+            result,
+            "Rounds to an 8-bit float, in the target's own format.",
+        )
+        .requires(intrinsic)
+        .pure(|l, s| {
+            l.cast(
+                "trunc",
+                l.own(Ty::I32, &[s[0], s[0], Val::i32(0), Val::i32(0)]),
+                Ty::I8,
+            )
+        })
     };
     vec![
         op(
@@ -77,20 +98,39 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs("ity: =type(result), value: number")
         .rule(|view| check_constant(view, "value"))
-        .role(|_, op| op.attrs.get("value").and_then(Attr::int).map_or(Role::Plain, Role::Constant))
+        .role(|_, op| {
+            op.attrs
+                .get("value")
+                .and_then(Attr::int)
+                .map_or(Role::Plain, Role::Constant)
+        })
         .pure(|_, s| constant(s, "value")),
-        op("arith.constant_vec", "", "vector", "A vector of one constant.")
-            .attrs("elem: =elem(result), vec: =count(result), fill: number")
-            .rule(|view| check_constant(view, "fill"))
-            .pure(|l, s| match constant(s, "fill") {
-                Val { form: Form::Int(0), .. } => Val::zero(s.result()),
-                Val { form: Form::Float(fill), .. } if fill.to_bits() == 0 => Val::zero(s.result()),
-                fill => l.pack(vec![fill; s.result().count() as usize]),
-            }),
+        op(
+            "arith.constant_vec",
+            "",
+            "vector",
+            "A vector of one constant.",
+        )
+        .attrs("elem: =elem(result), vec: =count(result), fill: number")
+        .rule(|view| check_constant(view, "fill"))
+        .pure(|l, s| match constant(s, "fill") {
+            Val {
+                form: Form::Int(0), ..
+            } => Val::zero(s.result()),
+            Val {
+                form: Form::Float(fill),
+                ..
+            } if fill.to_bits() == 0 => Val::zero(s.result()),
+            fill => l.pack(vec![fill; s.result().count() as usize]),
+        }),
         binary("arith.add", INTS, "add", "The sum, wrapping."),
         binary("arith.sub", INTS, "sub", "The difference, wrapping."),
         binary("arith.mul", INTS, "mul", "The product, wrapping."),
-        division("arith.div", "sdiv", "The signed quotient, rounded towards zero."),
+        division(
+            "arith.div",
+            "sdiv",
+            "The signed quotient, rounded towards zero.",
+        ),
         division("arith.mod", "srem", "The signed remainder."),
         binary("arith.and", BITS, "and", "Bitwise and."),
         binary("arith.or", BITS, "or", "Bitwise or."),
@@ -98,17 +138,30 @@ pub(super) fn all() -> Vec<Decl> {
         op("arith.not", "a: bits", "=a", "Bitwise complement.")
             .pure(|l, s| l.each([s[0]], |[a]| l.with("xor", a, -1))),
         binary("arith.shl", INTS, "shl", "Shifts left."),
-        binary("arith.lshr", INTS, "lshr", "Shifts right, filling with zeros."),
+        binary(
+            "arith.lshr",
+            INTS,
+            "lshr",
+            "Shifts right, filling with zeros.",
+        ),
         call("arith.smax", INTS, "llvm.smax", "The signed maximum."),
         call("arith.smin", INTS, "llvm.smin", "The signed minimum."),
         call("arith.umax", INTS, "llvm.umax", "The unsigned maximum."),
         call("arith.umin", INTS, "llvm.umin", "The unsigned minimum."),
-        op("arith.umul_hi_i32", "a: i32, b: i32", "i32", "The upper half of the unsigned product.").pure(
-            |l, s| {
-                let product = l.binary("mul", l.cast("zext", s[0], Ty::I64), l.cast("zext", s[1], Ty::I64));
-                l.cast("trunc", l.with("lshr", product, 32), Ty::I32)
-            },
-        ),
+        op(
+            "arith.umul_hi_i32",
+            "a: i32, b: i32",
+            "i32",
+            "The upper half of the unsigned product.",
+        )
+        .pure(|l, s| {
+            let product = l.binary(
+                "mul",
+                l.cast("zext", s[0], Ty::I64),
+                l.cast("zext", s[1], Ty::I64),
+            );
+            l.cast("trunc", l.with("lshr", product, 32), Ty::I32)
+        }),
         binary("arith.fadd", FLOATS, "fadd", "The sum."),
         binary("arith.fsub", FLOATS, "fsub", "The difference."),
         binary("arith.fmul", FLOATS, "fmul", "The product."),
@@ -116,14 +169,34 @@ pub(super) fn all() -> Vec<Decl> {
         op("arith.fneg", "a: float", "=a", "The negation.")
             .pure(|l, s| l.emit(s.result(), Inst::Negate(s[0]))),
         call("arith.fabs", "a: float", "llvm.fabs", "The magnitude."),
-        call("arith.fmax", FLOATS, "llvm.maxnum", "The maximum, ignoring a NaN."),
-        call("arith.fmin", FLOATS, "llvm.minnum", "The minimum, ignoring a NaN."),
-        call("arith.fma", THREE_FLOATS, "llvm.fma", "`a * b + c`, rounded once."),
+        call(
+            "arith.fmax",
+            FLOATS,
+            "llvm.maxnum",
+            "The maximum, ignoring a NaN.",
+        ),
+        call(
+            "arith.fmin",
+            FLOATS,
+            "llvm.minnum",
+            "The minimum, ignoring a NaN.",
+        ),
+        call(
+            "arith.fma",
+            THREE_FLOATS,
+            "llvm.fma",
+            "`a * b + c`, rounded once.",
+        ),
         of_three("arith.fmax3", "llvm.maxnum", "The maximum of three."),
         of_three("arith.fmin3", "llvm.minnum", "The minimum of three."),
-        op("arith.cmp", BITS, "mask(a)", "Compares integers; signed, unless the predicate starts with `u`.")
-            .attrs(INT_PREDICATE)
-            .pure(compare),
+        op(
+            "arith.cmp",
+            BITS,
+            "mask(a)",
+            "Compares integers; signed, unless the predicate starts with `u`.",
+        )
+        .attrs(INT_PREDICATE)
+        .pure(compare),
         op("arith.fcmp", FLOATS, "mask(a)", "Compares floats.")
             .attrs("pred: oeq|one|olt|ole|ogt|oge|ord|uno")
             .pure(compare),
@@ -135,35 +208,132 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .pure(|l, s| l.select(s[0], s[1], s[2])),
         cast("arith.zext", "a: bits", "int", "zext", "Widens with zeros."),
-        cast("arith.sext", "a: bits", "int", "sext", "Widens with the sign."),
-        cast("arith.trunc", "a: int", "bits", "trunc", "Keeps the low bits."),
-        cast("arith.bitcast", "a: bytes", "bytes", "bitcast", "The same bits as another type.")
-            .attrs("target: =type(result)"),
-        cast("arith.cast_to_f32", "a: f16|bf16|f32", "f32", "fpext", "Widens a 16-bit float."),
-        cast("arith.cast_f32_to", "a: f32", "f16|bf16|f32", "fptrunc", "Rounds to a 16-bit float.")
-            .attrs("target: =type(result)"),
-        cast("arith.trunc_f32_to_f16", "a: f32", "f16", "fptrunc", "Rounds to f16."),
-        cast("arith.trunc_f32_to_bf16", "a: f32", "bf16", "fptrunc", "Rounds to bf16."),
-        cast("arith.sitofp_f32", "a: index", "f32", "sitofp", "Converts a signed integer."),
-        cast("arith.uitofp_f32", "a: index", "f32", "uitofp", "Converts an unsigned integer."),
-        call("arith.rint_f32", "a: f32", "llvm.rint", "The nearest integer, ties to even."),
-        cast("arith.cvt_f32_to_f64", "a: f32", "f64", "fpext", "Widens to f64."),
-        cast("arith.cvt_f64_to_f32", "a: f64", "f32", "fptrunc", "Rounds to f32."),
-        from_byte("arith.cvt_fp8_to_f32", "a: fp8e4m3|i8", "llvm.amdgcn.cvt.f32.fp8"),
-        from_byte("arith.cvt_bf8_to_f32", "a: bf8e5m2|i8", "llvm.amdgcn.cvt.f32.bf8"),
-        to_byte("arith.cvt_f32_to_fp8", "fp8e4m3|i8 ~ fp8e4m3", "llvm.amdgcn.cvt.pk.fp8.f32"),
-        to_byte("arith.cvt_f32_to_bf8", "bf8e5m2|i8 ~ bf8e5m2", "llvm.amdgcn.cvt.pk.bf8.f32"),
-        op("arith.cvt_f32_to_i8_sat", "a: f32", "i8", "Rounds to the nearest of -128 to 127.")
-            .pure(|l, s| saturate(l, s[0], -128.0, 127.0)),
-        op("arith.cvt_f32_to_u8_sat", "a: f32", "u8", "Rounds to the nearest of 0 to 255.")
-            .pure(|l, s| saturate(l, s[0], 0.0, 255.0)),
+        cast(
+            "arith.sext",
+            "a: bits",
+            "int",
+            "sext",
+            "Widens with the sign.",
+        ),
+        cast(
+            "arith.trunc",
+            "a: int",
+            "bits",
+            "trunc",
+            "Keeps the low bits.",
+        ),
+        cast(
+            "arith.bitcast",
+            "a: bytes",
+            "bytes",
+            "bitcast",
+            "The same bits as another type.",
+        )
+        .attrs("target: =type(result)"),
+        cast(
+            "arith.cast_to_f32",
+            "a: f16|bf16|f32",
+            "f32",
+            "fpext",
+            "Widens a 16-bit float.",
+        ),
+        cast(
+            "arith.cast_f32_to",
+            "a: f32",
+            "f16|bf16|f32",
+            "fptrunc",
+            "Rounds to a 16-bit float.",
+        )
+        .attrs("target: =type(result)"),
+        cast(
+            "arith.trunc_f32_to_f16",
+            "a: f32",
+            "f16",
+            "fptrunc",
+            "Rounds to f16.",
+        ),
+        cast(
+            "arith.trunc_f32_to_bf16",
+            "a: f32",
+            "bf16",
+            "fptrunc",
+            "Rounds to bf16.",
+        ),
+        cast(
+            "arith.sitofp_f32",
+            "a: index",
+            "f32",
+            "sitofp",
+            "Converts a signed integer.",
+        ),
+        cast(
+            "arith.uitofp_f32",
+            "a: index",
+            "f32",
+            "uitofp",
+            "Converts an unsigned integer.",
+        ),
+        call(
+            "arith.rint_f32",
+            "a: f32",
+            "llvm.rint",
+            "The nearest integer, ties to even.",
+        ),
+        cast(
+            "arith.cvt_f32_to_f64",
+            "a: f32",
+            "f64",
+            "fpext",
+            "Widens to f64.",
+        ),
+        cast(
+            "arith.cvt_f64_to_f32",
+            "a: f64",
+            "f32",
+            "fptrunc",
+            "Rounds to f32.",
+        ),
+        from_byte(
+            "arith.cvt_fp8_to_f32",
+            "a: fp8e4m3|i8",
+            "llvm.amdgcn.cvt.f32.fp8",
+        ),
+        from_byte(
+            "arith.cvt_bf8_to_f32",
+            "a: bf8e5m2|i8",
+            "llvm.amdgcn.cvt.f32.bf8",
+        ),
+        to_byte(
+            "arith.cvt_f32_to_fp8",
+            "fp8e4m3|i8 ~ fp8e4m3",
+            "llvm.amdgcn.cvt.pk.fp8.f32",
+        ),
+        to_byte(
+            "arith.cvt_f32_to_bf8",
+            "bf8e5m2|i8 ~ bf8e5m2",
+            "llvm.amdgcn.cvt.pk.bf8.f32",
+        ),
+        op(
+            "arith.cvt_f32_to_i8_sat",
+            "a: f32",
+            "i8",
+            "Rounds to the nearest of -128 to 127.",
+        )
+        .pure(|l, s| saturate(l, s[0], -128.0, 127.0)),
+        op(
+            "arith.cvt_f32_to_u8_sat",
+            "a: f32",
+            "u8",
+            "Rounds to the nearest of 0 to 255.",
+        )
+        .pure(|l, s| saturate(l, s[0], 0.0, 255.0)),
     ]
 }
 
 pub(super) fn compare(l: &Lowering, site: &Site) -> Val {
     let names = [
-        "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge", "oeq", "one", "olt", "ole",
-        "ogt", "oge", "ord", "uno",
+        "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge", "oeq", "one", "olt",
+        "ole", "ogt", "oge", "ord", "uno",
     ];
     let predicate = names
         .into_iter()
@@ -173,9 +343,14 @@ pub(super) fn compare(l: &Lowering, site: &Site) -> Val {
 }
 
 fn saturate(l: &Lowering, value: Val, least: f64, most: f64) -> Val {
-    let bound = |intrinsic, value, limit| l.call(intrinsic, Ty::F32, &[value, Val::float(Ty::F32, limit)]);
+    let bound =
+        |intrinsic, value, limit| l.call(intrinsic, Ty::F32, &[value, Val::float(Ty::F32, limit)]);
     let bounded = bound("llvm.minnum", bound("llvm.maxnum", value, least), most);
-    l.cast("trunc", l.cast("fptosi", l.call("llvm.rint", Ty::F32, &[bounded]), Ty::I32), Ty::I8)
+    l.cast(
+        "trunc",
+        l.cast("fptosi", l.call("llvm.rint", Ty::F32, &[bounded]), Ty::I32),
+        Ty::I8,
+    )
 }
 
 /// The integer that a number is, if it is one.
@@ -188,10 +363,13 @@ fn whole(number: &Attr) -> Option<i128> {
 }
 
 fn check_constant(view: &View, name: &str) -> Checked {
-    let (Some(element), Some(number)) = (view.ty("result").element(), view.attr(name)) else { return Ok(()) };
+    let (Some(element), Some(number)) = (view.ty("result").element(), view.attr(name)) else {
+        return Ok(());
+    };
     let is_real = matches!(number, Attr::Float(_)) && !element.is_integer();
     let fits = |value: i128| {
-        (-(1 << (element.bits() - 1))..1 << element.bits()).contains(&value) && (!is_real || value == 0)
+        (-(1 << (element.bits() - 1))..1 << element.bits()).contains(&value)
+            && (!is_real || value == 0)
     };
     ensure!(
         element.is_float() || element == Scalar::Tf32 && is_real || whole(number).is_some_and(fits),
@@ -207,14 +385,19 @@ fn constant(site: &Site, name: &str) -> Val {
         Some(&Attr::Float(value)) if site.ty("result").element() == Some(Scalar::Tf32) => {
             Val::i32((value as f32).to_bits())
         }
-        number if ty.element().is_float() => Val::float(ty, number.and_then(whole).unwrap_or(0) as f64),
+        number if ty.element().is_float() => {
+            Val::float(ty, number.and_then(whole).unwrap_or(0) as f64)
+        }
         number => Val::int(ty, number.and_then(whole).unwrap_or(0) as i64),
     }
 }
 
 fn keeps_length(view: &View) -> Checked {
     let (from, to) = (view.ty("a"), view.ty("result"));
-    ensure!(from.with_element(Scalar::I1) == to.with_element(Scalar::I1), "{from} and {to} differ in length");
+    ensure!(
+        from.with_element(Scalar::I1) == to.with_element(Scalar::I1),
+        "{from} and {to} differ in length"
+    );
     Ok(())
 }
 

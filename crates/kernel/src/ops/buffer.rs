@@ -17,28 +17,44 @@ macro_rules! place {
 
 pub(super) fn all() -> Vec<Decl> {
     let load = |name, result, attrs| {
-        op(name, place!(), result, "Loads at `voffset + soffset` bytes; what is out of range is zero.")
-            .attrs(attrs)
-            .attrs(POLICY)
-            .requires(LOAD)
-            .rule(|view| check_width(view.ty("result")))
-            .value(|l, s| load(l, s.result(), [s[0], s[1], s[2], s.immediate("cachepolicy")]))
+        op(
+            name,
+            place!(),
+            result,
+            "Loads at `voffset + soffset` bytes; what is out of range is zero.",
+        )
+        .attrs(attrs)
+        .attrs(POLICY)
+        .requires(LOAD)
+        .rule(|view| check_width(view.ty("result")))
+        .value(|l, s| {
+            load(
+                l,
+                s.result(),
+                [s[0], s[1], s[2], s.immediate("cachepolicy")],
+            )
+        })
     };
     let store = |name, operands, attrs| {
-        op(name, operands, "", "Stores at `voffset + soffset` bytes; what is out of range is dropped.")
-            .attrs(attrs)
-            .attrs(POLICY)
-            .requires("llvm.amdgcn.raw.ptr.buffer.store")
-            .rule(|view| check_width(view.ty("value")))
-            .effect(|l, s| {
-                l.own_effect(&[
-                    l.cast("bitcast", s[3], Ty::words(s[3].ty.bytes())),
-                    s[0],
-                    s[1],
-                    s[2],
-                    s.immediate("cachepolicy"),
-                ])
-            })
+        op(
+            name,
+            operands,
+            "",
+            "Stores at `voffset + soffset` bytes; what is out of range is dropped.",
+        )
+        .attrs(attrs)
+        .attrs(POLICY)
+        .requires("llvm.amdgcn.raw.ptr.buffer.store")
+        .rule(|view| check_width(view.ty("value")))
+        .effect(|l, s| {
+            l.own_effect(&[
+                l.cast("bitcast", s[3], Ty::words(s[3].ty.bytes())),
+                s[0],
+                s[1],
+                s[2],
+                s.immediate("cachepolicy"),
+            ])
+        })
     };
     vec![
         op(
@@ -50,24 +66,62 @@ pub(super) fn all() -> Vec<Decl> {
         .requires("llvm.amdgcn.make.buffer.rsrc")
         .role(|_, _| Role::Descriptor)
         .pure(descriptor),
-        load("tile.buffer_load_vN", "bytes", "elem_type: =elem(result), dwords: =dwords(result)"),
-        load("tile.buffer_load", "scalar bytes", "elem_type: =elem(result)"),
+        load(
+            "tile.buffer_load_vN",
+            "bytes",
+            "elem_type: =elem(result), dwords: =dwords(result)",
+        ),
+        load(
+            "tile.buffer_load",
+            "scalar bytes",
+            "elem_type: =elem(result)",
+        ),
         load("tile.buffer_load_f16", "f16", ""),
         load("tile.buffer_load_bf16", "bf16", ""),
         load("tile.buffer_load_f16_d16", "f16", ""),
-        load("tile.buffer_load_vN_f16", "vector of(f16)", "dwords: =dwords(result)"),
-        load("tile.buffer_load_vN_bf16", "vector of(bf16)", "dwords: =dwords(result)"),
+        load(
+            "tile.buffer_load_vN_f16",
+            "vector of(f16)",
+            "dwords: =dwords(result)",
+        ),
+        load(
+            "tile.buffer_load_vN_bf16",
+            "vector of(bf16)",
+            "dwords: =dwords(result)",
+        ),
         store("tile.buffer_store_vN", place!("bytes"), ""),
         store("tile.buffer_store_f16", place!("f16"), ""),
         store("tile.buffer_store_bf16", place!("bf16"), ""),
         store("tile.buffer_store_f32", place!("f32"), ""),
-        store("tile.buffer_store_vN_f16", place!("of(f16)"), "dwords: =dwords(value)"),
-        store("tile.buffer_store_vN_bf16", place!("of(bf16)"), "dwords: =dwords(value)"),
-        store("tile.buffer_store_vN_f32", place!("of(f32)"), "dwords: =dwords(value)"),
-        op("tile.buffer_atomic_fadd_f32", place!("f32"), "", "Adds atomically at `voffset + soffset` bytes.")
-            .attrs("cachepolicy: 0..31 = 0")
-            .requires("llvm.amdgcn.raw.ptr.buffer.atomic.fadd")
-            .effect(|l, s| l.own_unused(Ty::F32, &[s[3], s[0], s[1], s[2], s.immediate("cachepolicy")])),
+        store(
+            "tile.buffer_store_vN_f16",
+            place!("of(f16)"),
+            "dwords: =dwords(value)",
+        ),
+        store(
+            "tile.buffer_store_vN_bf16",
+            place!("of(bf16)"),
+            "dwords: =dwords(value)",
+        ),
+        store(
+            "tile.buffer_store_vN_f32",
+            place!("of(f32)"),
+            "dwords: =dwords(value)",
+        ),
+        op(
+            "tile.buffer_atomic_fadd_f32",
+            place!("f32"),
+            "",
+            "Adds atomically at `voffset + soffset` bytes.",
+        )
+        .attrs("cachepolicy: 0..31 = 0")
+        .requires("llvm.amdgcn.raw.ptr.buffer.atomic.fadd")
+        .effect(|l, s| {
+            l.own_unused(
+                Ty::F32,
+                &[s[3], s[0], s[1], s[2], s.immediate("cachepolicy")],
+            )
+        }),
     ]
 }
 
@@ -82,16 +136,28 @@ fn check_width(ty: &Type) -> Checked {
 
 /// Loads `ty` with the descriptor, the two offsets and the cache policy in `arguments`.
 pub(super) fn load(l: &Lowering, ty: Ty, arguments: [Val; 4]) -> Val {
-    l.cast("bitcast", l.call(LOAD, Ty::words(ty.bytes()), &arguments), ty)
+    l.cast(
+        "bitcast",
+        l.call(LOAD, Ty::words(ty.bytes()), &arguments),
+        ty,
+    )
 }
 
 fn descriptor(l: &Lowering, site: &Site) -> Val {
-    let word3 = l.processor().descriptor_format().map(|format| format.raw_word3());
+    let word3 = l
+        .processor()
+        .descriptor_format()
+        .map(|format| format.raw_word3());
     if word3.is_none() {
         l.lacks("known layout of buffer descriptors");
     }
     l.own(
         site.result(),
-        &[site[0], Val::i32(0), l.cast("zext", site[1], Ty::I64), Val::i32(word3.unwrap_or(0))],
+        &[
+            site[0],
+            Val::i32(0),
+            l.cast("zext", site[1], Ty::I64),
+            Val::i32(word3.unwrap_or(0)),
+        ],
     )
 }

@@ -70,22 +70,37 @@ pub(crate) fn check_yield(kernel: &Kernel, owner: &Op, region: &Region) -> Check
         refuse_descriptors(kernel, values, Position::Yielded(label))?;
         for (position, (&value, &result)) in values.iter().zip(&owner.results).enumerate() {
             let (found, wanted) = (kernel.type_of(value), kernel.type_of(result));
-            ensure!(found == wanted, "region `{label}` must yield {wanted} as value {position}, not {found}");
-            ensure!(!matches!(found, Type::Smem(..)), "region `{label}` cannot yield an LDS array");
+            ensure!(
+                found == wanted,
+                "region `{label}` must yield {wanted} as value {position}, not {found}"
+            );
+            ensure!(
+                !matches!(found, Type::Smem(..)),
+                "region `{label}` cannot yield an LDS array"
+            );
         }
         Ok(())
     };
     let place = last.unwrap_or(owner);
     check().map_err(|fault| {
         kernel.in_op(
-            &Op { name: owner.name.clone(), loc: place.loc.clone(), line: place.line, ..Op::default() },
+            &Op {
+                name: owner.name.clone(),
+                loc: place.loc.clone(),
+                line: place.line,
+                ..Op::default()
+            },
             fault,
         )
     })
 }
 
 fn check_loop(view: &View) -> Checked {
-    let (kernel, initial, args) = (view.kernel, view.values("initial"), &view.op.regions[0].args);
+    let (kernel, initial, args) = (
+        view.kernel,
+        view.values("initial"),
+        &view.op.regions[0].args,
+    );
     let carried = count(initial.len(), "value");
     ensure!(
         args.len() == initial.len() + 1,
@@ -97,10 +112,16 @@ fn check_loop(view: &View) -> Checked {
         "carries {carried}, and has {}",
         count(view.op.results.len(), "result")
     );
-    ensure!(view.attr("iv_type").is_some(), "attribute `iv_type` is missing");
+    ensure!(
+        view.attr("iv_type").is_some(),
+        "attribute `iv_type` is missing"
+    );
     refuse_descriptors(kernel, initial, Position::Initial)?;
-    for (position, ((&first, &arg), &result)) in
-        initial.iter().zip(&args[1..]).zip(&view.op.results).enumerate()
+    for (position, ((&first, &arg), &result)) in initial
+        .iter()
+        .zip(&args[1..])
+        .zip(&view.op.results)
+        .enumerate()
     {
         let [first, arg, result] = [first, arg, result].map(|value| kernel.type_of(value));
         ensure!(
@@ -116,17 +137,32 @@ fn check_loop(view: &View) -> Checked {
 }
 
 fn lower_loop(l: &Lowering, site: &Site) -> Vec<Val> {
-    let (body, bounds, initial) =
-        (&l.current().regions[0], [site[0], site[1], site[2]], site.operands[3..].to_vec());
+    let (body, bounds, initial) = (
+        &l.current().regions[0],
+        [site[0], site[1], site[2]],
+        site.operands[3..].to_vec(),
+    );
     if let (Route::Unrolled, [Some(lower), Some(upper), Some(step @ 1..)]) =
         (l.route, bounds.map(Val::literal))
     {
-        return unroll(l, body, (lower.into()..upper.into(), step), site[0], initial);
+        return unroll(
+            l,
+            body,
+            (lower.into()..upper.into(), step),
+            site[0],
+            initial,
+        );
     }
     let args: Vec<Val> = body.args.iter().map(|&arg| l.define(arg)).collect();
     let body = l.block(|| l.region(body));
     l.push(
-        Inst::Loop { bounds, index: args[0], initial, body, asks_to_unroll: site.flag("unroll") },
+        Inst::Loop {
+            bounds,
+            index: args[0],
+            initial,
+            body,
+            asks_to_unroll: site.flag("unroll"),
+        },
         args[1..].to_vec(),
     );
     args[1..].to_vec()
@@ -140,11 +176,16 @@ fn unroll<'a>(
     like: Val,
     mut carried: Vec<Val>,
 ) -> Vec<Val> {
-    let (trips, mut size) = (((range.end - range.start).max(0) as u128).div_ceil(step as u128), 1);
+    let (trips, mut size) = (
+        ((range.end - range.start).max(0) as u128).div_ceil(step as u128),
+        1,
+    );
     body.walk(&mut |_| size += 1);
     let total = trips * size + u128::from(l.unrolled.get());
     if total > MAX_UNROLLED.into() {
-        l.fail(*invalid(format!("unrolling {trips} trips would make more than {MAX_UNROLLED} ops")));
+        l.fail(*invalid(format!(
+            "unrolling {trips} trips would make more than {MAX_UNROLLED} ops"
+        )));
         return carried;
     }
     l.unrolled.set(total as u64);

@@ -10,8 +10,10 @@ pub(super) const FROM_POINTER: &str = "llvm.amdgcn.global.load.lds";
 
 pub(super) fn all() -> Vec<Decl> {
     let from_buffer = |name, operands, intrinsic, doc| {
-        op(name, operands, "", doc).attrs("dwords: 1|3|4, aux: 0..31 = 0").requires(intrinsic).effect(
-            |l, s| {
+        op(name, operands, "", doc)
+            .attrs("dwords: 1|3|4, aux: 0..31 = 0")
+            .requires(intrinsic)
+            .effect(|l, s| {
                 l.own_effect(&[
                     s[0],
                     in_lds(l, s[1]),
@@ -21,8 +23,7 @@ pub(super) fn all() -> Vec<Decl> {
                     Val::i32(0),
                     s.immediate("aux"),
                 ]);
-            },
-        )
+            })
     };
     let to_array = "rsrc: rsrc, smem: smem, voffset: i32, soffset: i32";
     vec![
@@ -85,12 +86,19 @@ pub(super) fn all() -> Vec<Decl> {
 
 /// The copy of `bytes` in which each lane has its own LDS pointer.
 pub(super) fn to_own_place(l: &Lowering, bytes: u32, arguments: [Val; 4]) {
-    l.effect(&wavegate_check::copies::lane_address_intrinsic(bytes), &arguments);
+    l.effect(
+        &wavegate_check::copies::lane_address_intrinsic(bytes),
+        &arguments,
+    );
 }
 
 fn in_lds(l: &Lowering, place: Val) -> Val {
     if place.ty == Ty::I64 {
-        l.cast("inttoptr", l.cast("trunc", place, Ty::I32), Ty::Pointer(LDS))
+        l.cast(
+            "inttoptr",
+            l.cast("trunc", place, Ty::I32),
+            Ty::Pointer(LDS),
+        )
     } else {
         place
     }

@@ -25,14 +25,27 @@ pub(super) fn all() -> Vec<Decl> {
             .effect(|l, s| l.push(Inst::Store(access(l, s, s[2].ty), s[2]), Vec::new()))
     };
     let packed_add = |name, operands| {
-        op(name, operands, "=value", "Adds a pair atomically, and gives the old pair.")
-            .attrs(ORDERING)
-            .attrs("elem_type: =elem(value), vec: =count(value)")
-            .value(atomic_add)
+        op(
+            name,
+            operands,
+            "=value",
+            "Adds a pair atomically, and gives the old pair.",
+        )
+        .attrs(ORDERING)
+        .attrs("elem_type: =elem(value), vec: =count(value)")
+        .value(atomic_add)
     };
     vec![
-        id("gpu.thread_id", "llvm.amdgcn.workitem.id", "The thread's index in its workgroup."),
-        id("gpu.block_id", "llvm.amdgcn.workgroup.id", "The workgroup's index in the grid."),
+        id(
+            "gpu.thread_id",
+            "llvm.amdgcn.workitem.id",
+            "The thread's index in its workgroup.",
+        ),
+        id(
+            "gpu.block_id",
+            "llvm.amdgcn.workgroup.id",
+            "The workgroup's index in the grid.",
+        ),
         op("tile.lane_id", "", "i32", "The lane's index in its wave.").pure(|l, _| l.lane()),
         load(
             "memref.global_load_typed",
@@ -77,8 +90,14 @@ pub(super) fn all() -> Vec<Decl> {
             "Adds to element `index` atomically.",
         )
         .effect(atomic_add),
-        packed_add("memref.global_atomic_add_pk_f16", "ptr: global, index: index, value: vec<f16x2>"),
-        packed_add("memref.global_atomic_add_pk_bf16", "ptr: global, index: index, value: vec<bf16x2>"),
+        packed_add(
+            "memref.global_atomic_add_pk_f16",
+            "ptr: global, index: index, value: vec<f16x2>",
+        ),
+        packed_add(
+            "memref.global_atomic_add_pk_bf16",
+            "ptr: global, index: index, value: vec<bf16x2>",
+        ),
         op("memref.fence", "", "", "Orders memory accesses.")
             .attrs("ordering: acquire|release|acq_rel|seq_cst, scope: workgroup|agent|system")
             .effect(|l, _| {
@@ -104,11 +123,21 @@ pub(super) fn all() -> Vec<Decl> {
             "Adds bytes, which may be negative, with no promise to stay in the object.",
         )
         .pure(|l, s| l.offset(s[0], s[1], false)),
-        op("tile.global_ptr_to_i64", "ptr: global", "i64", "The pointer's address.")
-            .pure(|l, s| l.cast("ptrtoint", s[0], Ty::I64)),
-        op("tile.global_addr_of", "ptr: global, index: index", "i64", "The address of element `index`.")
-            .rule(has_sized_pointee)
-            .pure(|l, s| l.cast("ptrtoint", pointee_at(l, s), Ty::I64)),
+        op(
+            "tile.global_ptr_to_i64",
+            "ptr: global",
+            "i64",
+            "The pointer's address.",
+        )
+        .pure(|l, s| l.cast("ptrtoint", s[0], Ty::I64)),
+        op(
+            "tile.global_addr_of",
+            "ptr: global, index: index",
+            "i64",
+            "The address of element `index`.",
+        )
+        .rule(has_sized_pointee)
+        .pure(|l, s| l.cast("ptrtoint", pointee_at(l, s), Ty::I64)),
     ]
 }
 
@@ -133,11 +162,18 @@ fn access(l: &Lowering, site: &Site, ty: Ty) -> Access {
 fn atomic_add(l: &Lowering, site: &Site) -> Val {
     let pointer = l.element(site[0], site[1], site[2].ty.element_bytes());
     let ordering = word(l, "ordering").filter(|_| !site.results.is_empty());
-    l.emit(site[2].ty, Inst::AtomicAdd(pointer, site[2], ordering.unwrap_or("monotonic")))
+    l.emit(
+        site[2].ty,
+        Inst::AtomicAdd(pointer, site[2], ordering.unwrap_or("monotonic")),
+    )
 }
 
 fn is_writable(view: &View) -> Checked {
-    ensure!(view.ty("ptr").address_space() != Some(4), "cannot store through {}", view.ty("ptr"));
+    ensure!(
+        view.ty("ptr").address_space() != Some(4),
+        "cannot store through {}",
+        view.ty("ptr")
+    );
     Ok(())
 }
 

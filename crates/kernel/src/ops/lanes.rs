@@ -11,9 +11,12 @@ const PREDICATE: &str = "predicate: scalar bits";
 
 pub(super) fn all() -> Vec<Decl> {
     let call = |name, operands, result, intrinsic, doc| {
-        op(name, operands, result, doc).requires(intrinsic).value(|l, s| l.own(s.result(), &s.operands))
+        op(name, operands, result, doc)
+            .requires(intrinsic)
+            .value(|l, s| l.own(s.result(), &s.operands))
     };
-    let shuffle = |name, attrs, intrinsic, doc| op(name, WORD, "=v", doc).attrs(attrs).requires(intrinsic);
+    let shuffle =
+        |name, attrs, intrinsic, doc| op(name, WORD, "=v", doc).attrs(attrs).requires(intrinsic);
     let vote = |name, doc, verdict: fn(&Lowering, Val) -> Val| {
         op(name, PREDICATE, "i32", doc)
             .value(move |l, s| l.cast("zext", verdict(l, ballot(l, s[0])), Ty::I32))
@@ -203,13 +206,28 @@ fn as_word(l: &Lowering, value: Val, work: impl Fn(Val) -> Val) -> Val {
 fn ballot(l: &Lowering, predicate: Val) -> Val {
     l.call(
         "llvm.amdgcn.ballot",
-        if l.goal.place.wave.lanes() == 32 { Ty::I32 } else { Ty::I64 },
+        if l.goal.place.wave.lanes() == 32 {
+            Ty::I32
+        } else {
+            Ty::I64
+        },
         &[l.truth(predicate)],
     )
 }
 
 fn dpp(l: &Lowering, value: Val, control: i64, bound_ctrl: bool) -> Val {
     as_word(l, value, |v| {
-        l.call(DPP, Ty::I32, &[v, v, Val::i32(control), Val::i32(0xF), Val::i32(0xF), Val::i32(bound_ctrl)])
+        l.call(
+            DPP,
+            Ty::I32,
+            &[
+                v,
+                v,
+                Val::i32(control),
+                Val::i32(0xF),
+                Val::i32(0xF),
+                Val::i32(bound_ctrl),
+            ],
+        )
     })
 }

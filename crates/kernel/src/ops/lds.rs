@@ -7,8 +7,10 @@ use crate::fault::{Checked, ensure};
 use crate::lower::{Lowering, Site, Ty, Val};
 
 const PLACE: &str = "smem: smem, indices*: index";
-const LOADED: &str = "elem_type: ~elem(result), rank: =len(indices), vec: =count(result), align?: align";
-const STORED: &str = "elem_type: ~elem(value), rank: =len(indices), vec: =count(value), align?: align";
+const LOADED: &str =
+    "elem_type: ~elem(result), rank: =len(indices), vec: =count(result), align?: align";
+const STORED: &str =
+    "elem_type: ~elem(value), rank: =len(indices), vec: =count(value), align?: align";
 
 pub(super) fn all() -> Vec<Decl> {
     let load = |name, result, attrs, doc| {
@@ -24,16 +26,26 @@ pub(super) fn all() -> Vec<Decl> {
             .effect(|l, s| l.store(s.last(), address(l, s), align(s)))
     };
     let transposing = |name, result, intrinsic| {
-        op(name, PLACE, result, "Reads 16-bit elements, transposed across the lanes.")
-            .attrs("elem_type: ~elem(result), rank: =len(indices)")
-            .rule(has_rank)
-            .requires(intrinsic)
-            .value(|l, s| l.own(s.result(), &[address(l, s)]))
+        op(
+            name,
+            PLACE,
+            result,
+            "Reads 16-bit elements, transposed across the lanes.",
+        )
+        .attrs("elem_type: ~elem(result), rank: =len(indices)")
+        .rule(has_rank)
+        .requires(intrinsic)
+        .value(|l, s| l.own(s.result(), &[address(l, s)]))
     };
     vec![
-        op("tile.smem_alloc", "", "smem", "An array in LDS, aligned to 16 bytes. No two share space.")
-            .attrs("exclusive?: bool")
-            .value(|l, _| l.array()),
+        op(
+            "tile.smem_alloc",
+            "",
+            "smem",
+            "An array in LDS, aligned to 16 bytes. No two share space.",
+        )
+        .attrs("exclusive?: bool")
+        .value(|l, _| l.array()),
         store(
             "tile.smem_store",
             "smem: smem, indices*: index, value: scalar bytes",
@@ -52,7 +64,12 @@ pub(super) fn all() -> Vec<Decl> {
             STORED,
             "Stores f32 values at one of the array's own elements.",
         ),
-        load("tile.smem_load_vN", "bytes", LOADED, "Loads consecutive elements."),
+        load(
+            "tile.smem_load_vN",
+            "bytes",
+            LOADED,
+            "Loads consecutive elements.",
+        ),
         load(
             "tile.smem_load_vN_f32",
             "of(f32)",
@@ -65,10 +82,20 @@ pub(super) fn all() -> Vec<Decl> {
             "elem_type: ~elem(result)",
             "Loads four f16 at a row and a column.",
         ),
-        op("tile.smem_addr_of", "smem: smem", "i64", "The array's address.")
-            .pure(|l, s| l.cast("zext", l.cast("ptrtoint", s[0], Ty::I32), Ty::I64)),
-        op("tile.smem_ptr_add", "address: i64, offset: index", "i64", "Adds bytes to an address.")
-            .pure(|l, s| l.binary("add", s[0], l.resize("sext", s[1], Ty::I64))),
+        op(
+            "tile.smem_addr_of",
+            "smem: smem",
+            "i64",
+            "The array's address.",
+        )
+        .pure(|l, s| l.cast("zext", l.cast("ptrtoint", s[0], Ty::I32), Ty::I64)),
+        op(
+            "tile.smem_ptr_add",
+            "address: i64, offset: index",
+            "i64",
+            "Adds bytes to an address.",
+        )
+        .pure(|l, s| l.binary("add", s[0], l.resize("sext", s[1], Ty::I64))),
         transposing(
             "tile.ds_read_tr16_b64",
             "vec<f16x4>|vec<bf16x4>|vec<i16x4>",
@@ -84,24 +111,36 @@ pub(super) fn all() -> Vec<Decl> {
 
 pub(super) fn has_rank(view: &View) -> Checked {
     let (ty, given) = (view.ty("smem"), view.values("indices").len());
-    ensure!(ty.shape().len() == given, "{ty} has {}, not {given}", count(ty.shape().len(), "dimension"));
+    ensure!(
+        ty.shape().len() == given,
+        "{ty} has {}, not {given}",
+        count(ty.shape().len(), "dimension")
+    );
     Ok(())
 }
 
 fn element_bytes(site: &Site) -> u32 {
-    site.ty("smem").pointee().map_or(1, |element| (element.bits() / 8) as u32)
+    site.ty("smem")
+        .pointee()
+        .map_or(1, |element| (element.bits() / 8) as u32)
 }
 
 /// Without a promise, an access is only as aligned as the array's elements. LLVM works out more from the indices.
 fn align(site: &Site) -> u32 {
-    site.optional_int("align").map_or(element_bytes(site), |align| align as u32)
+    site.optional_int("align")
+        .map_or(element_bytes(site), |align| align as u32)
 }
 
 /// The address of the element at `indices` of `smem`.
 pub(super) fn address(l: &Lowering, site: &Site) -> Val {
-    let indices = site.values("indices").iter().map(|&index| l.resize("sext", l.get(index), Ty::I32));
-    let flat = indices.zip(site.ty("smem").shape()).fold(Val::i32(0), |outer, (index, &extent)| {
-        l.binary("add", l.with("mul", outer, extent as i64), index)
-    });
+    let indices = site
+        .values("indices")
+        .iter()
+        .map(|&index| l.resize("sext", l.get(index), Ty::I32));
+    let flat = indices
+        .zip(site.ty("smem").shape())
+        .fold(Val::i32(0), |outer, (index, &extent)| {
+            l.binary("add", l.with("mul", outer, extent as i64), index)
+        });
     l.element(l.get(site.values("smem")[0]), flat, element_bytes(site))
 }

@@ -15,15 +15,40 @@ pub(super) fn all() -> Vec<Decl> {
             "llvm.amdgcn.exp2",
             "The hardware's estimate of 2 to the power `a`.",
         ),
-        call("math.log2", "a: f32", "llvm.log2", "The logarithm to base 2."),
+        call(
+            "math.log2",
+            "a: f32",
+            "llvm.log2",
+            "The logarithm to base 2.",
+        ),
         call("math.sqrt", "a: f32", "llvm.sqrt", "The square root."),
-        call("math.rsqrt", "a: f32", "llvm.amdgcn.rsq", "The hardware's estimate of `1 / sqrt(a)`."),
+        call(
+            "math.rsqrt",
+            "a: f32",
+            "llvm.amdgcn.rsq",
+            "The hardware's estimate of `1 / sqrt(a)`.",
+        ),
         op("math.rcp", "a: f32", "f32", "`1 / a`.")
             .pure(|l, s| l.binary("fdiv", Val::float(Ty::F32, 1.0), s[0])),
-        call("math.rcp_fast", "a: f32", "llvm.amdgcn.rcp", "The hardware's estimate of `1 / a`."),
-        op("math.tanh", "a: f32", "f32", "The hyperbolic tangent, to a relative error of 1e-6.")
-            .pure(|l, s| tanh(l, s[0])),
-        call("math.ldexp", "a: f32, exponent: i32", "llvm.ldexp", "`a` times 2 to the power `exponent`."),
+        call(
+            "math.rcp_fast",
+            "a: f32",
+            "llvm.amdgcn.rcp",
+            "The hardware's estimate of `1 / a`.",
+        ),
+        op(
+            "math.tanh",
+            "a: f32",
+            "f32",
+            "The hyperbolic tangent, to a relative error of 1e-6.",
+        )
+        .pure(|l, s| tanh(l, s[0])),
+        call(
+            "math.ldexp",
+            "a: f32, exponent: i32",
+            "llvm.ldexp",
+            "`a` times 2 to the power `exponent`.",
+        ),
     ]
 }
 
@@ -31,11 +56,24 @@ pub(super) fn all() -> Vec<Decl> {
 fn tanh(l: &Lowering, x: Val) -> Val {
     let number = |value| Val::float(Ty::F32, value);
     let (size, square) = (l.call("llvm.fabs", Ty::F32, &[x]), l.binary("fmul", x, x));
-    let power = l.call("llvm.exp2", Ty::F32, &[l.binary("fmul", size, number(-2.0 * LOG2_E))]);
-    let far = l.binary("fdiv", l.binary("fsub", number(1.0), power), l.binary("fadd", number(1.0), power));
+    let power = l.call(
+        "llvm.exp2",
+        Ty::F32,
+        &[l.binary("fmul", size, number(-2.0 * LOG2_E))],
+    );
+    let far = l.binary(
+        "fdiv",
+        l.binary("fsub", number(1.0), power),
+        l.binary("fadd", number(1.0), power),
+    );
     let terms = [62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0].map(number);
-    let series =
-        terms[1..].iter().fold(terms[0], |sum, &term| l.call("llvm.fma", Ty::F32, &[sum, square, term]));
-    let unsigned = l.select(l.compare("olt", size, number(0.25)), l.binary("fmul", series, size), far);
+    let series = terms[1..].iter().fold(terms[0], |sum, &term| {
+        l.call("llvm.fma", Ty::F32, &[sum, square, term])
+    });
+    let unsigned = l.select(
+        l.compare("olt", size, number(0.25)),
+        l.binary("fmul", series, size),
+        far,
+    );
     l.call("llvm.copysign", Ty::F32, &[unsigned, x])
 }

@@ -26,15 +26,25 @@ pub(super) fn all() -> Vec<Decl> {
 }
 
 fn id<'a>(view: &View<'a>) -> &'a str {
-    if view.op.name == NAME { view.text("op_id") } else { view.op.name.trim_start_matches("tile.") }
+    if view.op.name == NAME {
+        view.text("op_id")
+    } else {
+        view.op.name.trim_start_matches("tile.")
+    }
 }
 
 fn check(view: &View) -> Checked {
     let id = id(view);
     ensure!(!id.is_empty(), "attribute `op_id` is missing");
-    let Some(matrix) = Matrix::find(id) else { return Ok(()) };
+    let Some(matrix) = Matrix::find(id) else {
+        return Ok(());
+    };
     let (a, wanted) = (view.ty("a"), matrix.operand_type());
-    ensure!(view.values("scales").is_empty(), "`{id}` takes 3 operands, not {}", view.op.operands.len());
+    ensure!(
+        view.values("scales").is_empty(),
+        "`{id}` takes 3 operands, not {}",
+        view.op.operands.len()
+    );
     ensure!(
         *a == wanted || matrix.0.a.bits() == 8 && a.bits() == wanted.bits(),
         "`{id}` takes {wanted} for `a` and `b`, not {a}"
@@ -57,12 +67,21 @@ fn lower(l: &Lowering, site: &Site) -> Val {
         return site[2];
     };
     // The compiler's signature says where A, B and C go. Its immediates are zero.
-    let parameters = l.signature(op.intrinsic).map(|signature| signature.parameters).unwrap_or_default();
+    let parameters = l
+        .signature(op.intrinsic)
+        .map(|signature| signature.parameters)
+        .unwrap_or_default();
     let arguments = |a, b| {
         let mut given = [a, b, site[2]].into_iter();
         let listed: Vec<Val> = parameters
             .iter()
-            .filter_map(|parameter| if parameter.immediate { Some(Val::i32(0)) } else { given.next() })
+            .filter_map(|parameter| {
+                if parameter.immediate {
+                    Some(Val::i32(0))
+                } else {
+                    given.next()
+                }
+            })
             .collect();
         listed.into_iter().chain(given).collect::<Vec<_>>()
     };
@@ -72,7 +91,11 @@ fn lower(l: &Lowering, site: &Site) -> Val {
         .into_iter()
         .chain((bytes == 8).then_some(Ty::I64));
     let refusal = |ty: Ty| {
-        l.refusal(op.intrinsic, site.result(), &arguments(Val { ty, ..site[0] }, Val { ty, ..site[1] }))
+        l.refusal(
+            op.intrinsic,
+            site.result(),
+            &arguments(Val { ty, ..site[0] }, Val { ty, ..site[1] }),
+        )
     };
     let ty = spellings
         .min_by_key(|&ty| refusal(ty).map(|error| error.code == codes::WRONG_SIGNATURE))
@@ -80,9 +103,14 @@ fn lower(l: &Lowering, site: &Site) -> Val {
     let result = l.call(
         op.intrinsic,
         site.result(),
-        &arguments(l.cast("bitcast", site[0], ty), l.cast("bitcast", site[1], ty)),
+        &arguments(
+            l.cast("bitcast", site[0], ty),
+            l.cast("bitcast", site[1], ty),
+        ),
     );
-    if l.processor().matrix_ops().next().is_some() && !l.processor().matrix_ops().any(|known| known == op) {
+    if l.processor().matrix_ops().next().is_some()
+        && !l.processor().matrix_ops().any(|known| known == op)
+    {
         l.lacks(&format!("instruction `{}`", id(site)));
     }
     result

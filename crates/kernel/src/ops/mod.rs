@@ -40,8 +40,11 @@ pub(crate) static ALL: LazyLock<Vec<(&str, Vec<Decl>)>> = LazyLock::new(|| {
 });
 
 static BY_NAME: LazyLock<FxHashMap<String, &Decl>> = LazyLock::new(|| {
-    let mut found: FxHashMap<_, _> =
-        ALL.iter().flat_map(|(_, decls)| decls).map(|decl| (decl.name.to_owned(), decl)).collect();
+    let mut found: FxHashMap<_, _> = ALL
+        .iter()
+        .flat_map(|(_, decls)| decls)
+        .map(|decl| (decl.name.to_owned(), decl))
+        .collect();
     // Older text has an instruction's id as the op's name.
     let mma = found[mma::NAME];
     found.extend(Matrix::all().map(|matrix| (format!("tile.{}", matrix.id()), mma)));

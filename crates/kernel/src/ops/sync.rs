@@ -5,9 +5,19 @@ use wavegate_target::{DirectCopy, Waitcnt};
 use crate::decl::{Decl, op};
 use crate::lower::{Inst, Lowering, Val};
 
-pub(super) const ALL_MEMORY: Waitcnt = Waitcnt { vmcnt: Some(0), expcnt: None, lgkmcnt: Some(0) };
-const LDS_ONLY: Waitcnt = Waitcnt { vmcnt: None, ..ALL_MEMORY };
-const NOTHING: Waitcnt = Waitcnt { lgkmcnt: None, ..LDS_ONLY };
+pub(super) const ALL_MEMORY: Waitcnt = Waitcnt {
+    vmcnt: Some(0),
+    expcnt: None,
+    lgkmcnt: Some(0),
+};
+const LDS_ONLY: Waitcnt = Waitcnt {
+    vmcnt: None,
+    ..ALL_MEMORY
+};
+const NOTHING: Waitcnt = Waitcnt {
+    lgkmcnt: None,
+    ..LDS_ONLY
+};
 /// A fence of this scope holds the compiler back, and makes no instruction.
 const COMPILER_ONLY: &str = "wavefront";
 /// The largest count of a wait that has an instruction of its own.
@@ -15,16 +25,35 @@ const MAX_SPLIT_COUNT: u32 = 63;
 
 pub(super) fn all() -> Vec<Decl> {
     let barrier_op = |name, wait: Waitcnt, doc| {
-        op(name, "", "", doc).attrs("fence?: compiler|workgroup").effect(move |l, s| {
-            let is_fenced =
-                s.text("fence") == "workgroup" || s.text("fence").is_empty() && wait == ALL_MEMORY;
-            barrier(l, wait, if is_fenced { "workgroup" } else { COMPILER_ONLY });
-        })
+        op(name, "", "", doc)
+            .attrs("fence?: compiler|workgroup")
+            .effect(move |l, s| {
+                let is_fenced = s.text("fence") == "workgroup"
+                    || s.text("fence").is_empty() && wait == ALL_MEMORY;
+                barrier(
+                    l,
+                    wait,
+                    if is_fenced {
+                        "workgroup"
+                    } else {
+                        COMPILER_ONLY
+                    },
+                );
+            })
     };
     let hint = |name, attrs, intrinsic, doc| {
-        op(name, "", "", doc).attrs(attrs).requires(intrinsic).effect(|l, s| {
-            l.own_effect(&s.decl.attrs.iter().map(|attr| s.immediate(attr.name)).collect::<Vec<_>>())
-        })
+        op(name, "", "", doc)
+            .attrs(attrs)
+            .requires(intrinsic)
+            .effect(|l, s| {
+                l.own_effect(
+                    &s.decl
+                        .attrs
+                        .iter()
+                        .map(|attr| s.immediate(attr.name))
+                        .collect::<Vec<_>>(),
+                )
+            })
     };
     vec![
         barrier_op(
@@ -98,7 +127,11 @@ pub(super) fn barrier(l: &Lowering, before: Waitcnt, scope: &'static str) {
 }
 
 fn wait(l: &Lowering, wait: Waitcnt) {
-    match l.processor().wait_encoding().filter(|_| !l.processor().has_split_waits()) {
+    match l
+        .processor()
+        .wait_encoding()
+        .filter(|_| !l.processor().has_split_waits())
+    {
         _ if wait == NOTHING => {}
         Some(encoding) => l.effect("llvm.amdgcn.s.waitcnt", &[Val::i32(encoding.encode(wait))]),
         // Scalar loads return out of order, so only a count of zero says anything of them. A kernel exports nothing.
@@ -108,14 +141,19 @@ fn wait(l: &Lowering, wait: Waitcnt) {
                 ("dscnt", wait.lgkmcnt),
                 ("kmcnt", wait.lgkmcnt.filter(|&count| count == 0)),
             ] {
-                count.into_iter().for_each(|count| wait_on(l, counter, count));
+                count
+                    .into_iter()
+                    .for_each(|count| wait_on(l, counter, count));
             }
         }
     }
 }
 
 fn wait_on(l: &Lowering, counter: &str, count: u32) {
-    l.effect(&format!("llvm.amdgcn.s.wait.{counter}"), &[Val::i32(count.min(MAX_SPLIT_COUNT))]);
+    l.effect(
+        &format!("llvm.amdgcn.s.wait.{counter}"),
+        &[Val::i32(count.min(MAX_SPLIT_COUNT))],
+    );
 }
 
 pub(super) fn wait_for_async_copies(l: &Lowering, count: u32) {

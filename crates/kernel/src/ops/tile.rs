@@ -75,7 +75,10 @@ pub(super) fn role(kernel: &Kernel, tile: Value) -> Checked<TileRole> {
 
 fn layout_with(kernel: &Kernel, allocation: Value, swizzle: Swizzle) -> Checked<Layout> {
     let ty = kernel.type_of(allocation);
-    ensure!((2..=3).contains(&ty.shape().len()), "a tile has 2 or 3 dimensions, and {ty} does not");
+    ensure!(
+        (2..=3).contains(&ty.shape().len()),
+        "a tile has 2 or 3 dimensions, and {ty} does not"
+    );
     let (rows_and_columns, bytes) = (
         ty.shape()[ty.shape().len() - 2..].to_vec(),
         ty.pointee().map_or(0, |element| element.bits() as u64 / 8),
@@ -92,10 +95,29 @@ fn requested_layout(kernel: &Kernel, tile: Value) -> Checked<Layout> {
 
 /// The same, as it is settled.
 pub(super) fn layout(l: &Lowering, tile: Value) -> Layout {
-    let settled = role(l.kernel, tile).and_then(|TileRole { allocation, swizzle, .. }| {
-        let max_phase = l.tiles.borrow().clamped.get(&allocation).copied().unwrap_or(swizzle.max_phase);
-        layout_with(l.kernel, allocation, Swizzle { max_phase, ..swizzle })
-    });
+    let settled = role(l.kernel, tile).and_then(
+        |TileRole {
+             allocation,
+             swizzle,
+             ..
+         }| {
+            let max_phase = l
+                .tiles
+                .borrow()
+                .clamped
+                .get(&allocation)
+                .copied()
+                .unwrap_or(swizzle.max_phase);
+            layout_with(
+                l.kernel,
+                allocation,
+                Swizzle {
+                    max_phase,
+                    ..swizzle
+                },
+            )
+        },
+    );
     settled.expect("the tile was verified")
 }
 
@@ -103,15 +125,28 @@ pub(super) fn layout(l: &Lowering, tile: Value) -> Layout {
 pub(crate) fn settle_layouts(l: &Lowering) {
     let mut copies = Vec::new();
     l.kernel.body.walk(&mut |op| {
-        copies.extend(op.decl.filter(|_| op.name == COPY).map(|decl| View { kernel: l.kernel, op, decl }))
+        copies.extend(op.decl.filter(|_| op.name == COPY).map(|decl| View {
+            kernel: l.kernel,
+            op,
+            decl,
+        }))
     });
     let role = |copy: &View| role(l.kernel, copy.values("tile")[0]).expect("the tile was verified");
     let is_fixing = |copy: &&View| role(copy).is_pinned || copy.text("route") == "direct";
-    let fixed: rustc_hash::FxHashSet<Value> =
-        copies.iter().filter(is_fixing).map(|copy| role(copy).allocation).collect();
-    for copy in copies.iter().filter(|copy| !fixed.contains(&role(copy).allocation)) {
+    let fixed: rustc_hash::FxHashSet<Value> = copies
+        .iter()
+        .filter(is_fixing)
+        .map(|copy| role(copy).allocation)
+        .collect();
+    for copy in copies
+        .iter()
+        .filter(|copy| !fixed.contains(&role(copy).allocation))
+    {
         let max_phase = tile_copy::wanted_max_phase(l, copy);
-        l.tiles.borrow_mut().clamped.insert(role(copy).allocation, max_phase);
+        l.tiles
+            .borrow_mut()
+            .clamped
+            .insert(role(copy).allocation, max_phase);
     }
 }
 
@@ -147,7 +182,10 @@ fn check_view(view: &View) -> Checked {
         "a view has 2 dimensions and its tile's elements, and {part} does not"
     );
     let extents = part.shape().iter().rev().chain(&[1]);
-    for ((&extent, &outer), &start) in extents.zip(whole.shape().iter().rev()).zip(origin.iter().rev()) {
+    for ((&extent, &outer), &start) in extents
+        .zip(whole.shape().iter().rev())
+        .zip(origin.iter().rev())
+    {
         ensure!(
             extent.is_power_of_two() && extent <= outer,
             "the extents of {part} must be powers of two that fit in {whole}"
@@ -178,20 +216,33 @@ fn check_read(view: &View) -> Checked {
 }
 
 pub(super) fn origin(l: &Lowering, tile: Value) -> [Val; 2] {
-    l.tiles.borrow().origins.get(&tile).copied().unwrap_or([Val::i32(0); 2])
+    l.tiles
+        .borrow()
+        .origins
+        .get(&tile)
+        .copied()
+        .unwrap_or([Val::i32(0); 2])
 }
 
 fn lower_view(l: &Lowering, site: &Site) -> Val {
-    let (tile, [row, column]) = (site.values("tile")[0], [2, 1].map(|back| site[site.operands.len() - back]));
+    let (tile, [row, column]) = (
+        site.values("tile")[0],
+        [2, 1].map(|back| site[site.operands.len() - back]),
+    );
     let buffer = if site.operands.len() == 4 {
         l.with("mul", site[1], site.ty("tile").shape()[1] as i64)
     } else {
         Val::i32(0)
     };
     let [outer_row, outer_column] = origin(l, tile);
-    let start =
-        [l.binary("add", l.binary("add", buffer, outer_row), row), l.binary("add", outer_column, column)];
-    l.tiles.borrow_mut().origins.insert(site.op.results[0], start);
+    let start = [
+        l.binary("add", l.binary("add", buffer, outer_row), row),
+        l.binary("add", outer_column, column),
+    ];
+    l.tiles
+        .borrow_mut()
+        .origins
+        .insert(site.op.results[0], start);
     site[0]
 }
 
@@ -203,9 +254,19 @@ pub(super) fn row_swizzle(l: &Lowering, layout: &Layout, row: Val) -> Val {
         .filter(|plain| *plain >= columns)
         .map(|plain| (plain / columns, layout.offset(plain) ^ plain));
     let moves: Vec<(u64, u64)> = moves.filter(|&(_, moved)| moved != 0).collect();
-    let Some(&(first_row, first_move)) = moves.first() else { return Val::i32(0) };
-    let phase = l.with("and", row, moves.iter().map(|&(row, _)| row).sum::<u64>() as i64);
-    l.with("shl", l.with("lshr", phase, first_row.ilog2()), first_move.ilog2())
+    let Some(&(first_row, first_move)) = moves.first() else {
+        return Val::i32(0);
+    };
+    let phase = l.with(
+        "and",
+        row,
+        moves.iter().map(|&(row, _)| row).sum::<u64>() as i64,
+    );
+    l.with(
+        "shl",
+        l.with("lshr", phase, first_row.ilog2()),
+        first_move.ilog2(),
+    )
 }
 
 /// The offset in elements of the allocation's `row` and `column`.
@@ -220,17 +281,24 @@ pub(super) fn offset(l: &Lowering, layout: &Layout, row: Val, column: Val) -> Va
 fn lower_read(l: &Lowering, site: &Site) -> Val {
     let (tile, ty) = (site.values("tile")[0], site.result());
     let (layout, [first_row, first_column]) = (layout(l, tile), origin(l, tile));
-    let (row, column) = (l.binary("add", first_row, site[1]), l.binary("add", first_column, site[2]));
+    let (row, column) = (
+        l.binary("add", first_row, site[1]),
+        l.binary("add", first_column, site[2]),
+    );
     let length = ty.count().min(layout.run() as u32);
     let read = |start: u32, piece: Ty| {
-        let place =
-            l.element(site[0], offset(l, &layout, row, l.with("add", column, start)), ty.element_bytes());
+        let place = l.element(
+            site[0],
+            offset(l, &layout, row, l.with("add", column, start)),
+            ty.element_bytes(),
+        );
         l.load(piece, place, piece.bytes().min(16))
     };
     if length == ty.count() {
         return read(0, ty);
     }
-    let pieces =
-        (0..ty.count()).step_by(length as usize).map(|start| read(start, Ty::Vector(ty.element(), length)));
+    let pieces = (0..ty.count())
+        .step_by(length as usize)
+        .map(|start| read(start, Ty::Vector(ty.element(), length)));
     l.pack(pieces.flat_map(|piece| l.elements(piece)).collect())
 }

@@ -27,7 +27,11 @@ fn source(view: &View) -> Source {
     Source {
         contiguity: Some((view.int("vec") as u64).min(view.ty("tile").shape()[1])),
         mask_alignment: None,
-        addressing: if view.flag("computed") { Addressing::Computed } else { Addressing::Exchanged },
+        addressing: if view.flag("computed") {
+            Addressing::Computed
+        } else {
+            Addressing::Exchanged
+        },
     }
 }
 
@@ -41,12 +45,17 @@ fn obstacle(l: &Lowering, view: &View, layout: &Layout, load_vec: u64) -> Option
             .address_space()
             .is_none()
             .then(|| format!("{} copies directly only from a pointer", l.processor())),
-        Some(_) if view.ty("source").address_space().is_some() && column < Column::POINTER_COPIES_MENDED => {
-            Some(format!("LLVM {column} crashes on direct copies from a pointer"))
+        Some(_)
+            if view.ty("source").address_space().is_some()
+                && column < Column::POINTER_COPIES_MENDED =>
+        {
+            Some(format!(
+                "LLVM {column} crashes on direct copies from a pointer"
+            ))
         }
-        Some(chunk) if columns < chunk && columns < layout.tile().columns() => {
-            Some(format!("the view's rows of {columns} elements are apart, and a copy fills {chunk}"))
-        }
+        Some(chunk) if columns < chunk && columns < layout.tile().columns() => Some(format!(
+            "the view's rows of {columns} elements are apart, and a copy fills {chunk}"
+        )),
         Some(_) => (!l.kernel.max_workgroup_size().is_multiple_of(lanes))
             .then(|| format!("the workgroup is not whole waves of {lanes}")),
     }
@@ -55,15 +64,25 @@ fn obstacle(l: &Lowering, view: &View, layout: &Layout, load_vec: u64) -> Option
 /// The `maxPhase` that this copy would like its tile to have.
 pub(super) fn wanted_max_phase(l: &Lowering, view: &View) -> u64 {
     let layout = tile::layout(l, view.values("tile")[0]);
-    let plan = copier(l).plan(&layout, source(view), false).ok().filter(|_| view.text("route") == "auto");
-    let direct = plan
-        .filter(|plan| plan.load_vec.is_some_and(|load_vec| obstacle(l, view, &layout, load_vec).is_none()));
-    direct.map_or(layout.swizzle(), |plan| plan.layout.swizzle()).max_phase
+    let plan = copier(l)
+        .plan(&layout, source(view), false)
+        .ok()
+        .filter(|_| view.text("route") == "auto");
+    let direct = plan.filter(|plan| {
+        plan.load_vec
+            .is_some_and(|load_vec| obstacle(l, view, &layout, load_vec).is_none())
+    });
+    direct
+        .map_or(layout.swizzle(), |plan| plan.layout.swizzle())
+        .max_phase
 }
 
 /// The load vector of a direct copy, or `None` for one through registers.
 fn direct_load_vec(l: &Lowering, view: &View, layout: &Layout) -> Option<u64> {
-    let forced = copier(l).force(layout, source(view)).ok().filter(|_| view.text("route") != "registers")?;
+    let forced = copier(l)
+        .force(layout, source(view))
+        .ok()
+        .filter(|_| view.text("route") != "registers")?;
     let forced = forced.and_then(|load_vec| {
         obstacle(l, view, layout, load_vec).map_or(Ok(load_vec), |why| Err(Refusal::NoCopy(why)))
     });
@@ -92,24 +111,40 @@ pub(super) fn lower(l: &Lowering, site: &Site) {
         route: direct.and(l.processor().direct_copy()),
     };
 
-    let (threads, thread) =
-        (u64::from(l.kernel.max_workgroup_size()), l.call("llvm.amdgcn.workitem.id.x", Ty::I32, &[]));
+    let (threads, thread) = (
+        u64::from(l.kernel.max_workgroup_size()),
+        l.call("llvm.amdgcn.workitem.id.x", Ty::I32, &[]),
+    );
     let slots = site.ty("tile").shape().iter().product::<u64>() / copy.load_vec;
     let round = |first: Val, is_full: bool| match l.binary("add", thread, first) {
         slot if is_full => copy.fill(slot),
-        slot => l.when(l.compare("ult", slot, Val::i32(slots as i64)), || copy.fill(slot)),
+        slot => l.when(l.compare("ult", slot, Val::i32(slots as i64)), || {
+            copy.fill(slot)
+        }),
     };
     if slots / threads <= MAX_REPEATS {
         (0..slots)
             .step_by(threads as usize)
             .for_each(|first| round(Val::i32(first as i64), first + threads <= slots));
     } else {
-        let (index, bounds) = (l.local(Ty::I32), [0, slots, threads].map(|bound| Val::i32(bound as i64)));
+        let (index, bounds) = (
+            l.local(Ty::I32),
+            [0, slots, threads].map(|bound| Val::i32(bound as i64)),
+        );
         let body = l.block(|| {
             round(index, slots.is_multiple_of(threads));
             Vec::new()
         });
-        l.push(Inst::Loop { bounds, index, initial: Vec::new(), body, asks_to_unroll: false }, Vec::new());
+        l.push(
+            Inst::Loop {
+                bounds,
+                index,
+                initial: Vec::new(),
+                body,
+                asks_to_unroll: false,
+            },
+            Vec::new(),
+        );
     }
 }
 
@@ -127,10 +162,14 @@ impl TileCopy<'_, '_> {
         let (l, site) = (self.l, self.site);
         let [source, offset, stride, rows, columns, array] =
             [0, 1, 2, 3, 4, 5].map(|position| site[position]);
-        let (width, [first_row, first_column]) =
-            (site.ty("tile").shape()[1], tile::origin(l, site.values("tile")[0]));
-        let (element, place) =
-            (self.layout.tile().element_bytes() as u32, l.with("mul", slot, self.load_vec as i64));
+        let (width, [first_row, first_column]) = (
+            site.ty("tile").shape()[1],
+            tile::origin(l, site.values("tile")[0]),
+        );
+        let (element, place) = (
+            self.layout.tile().element_bytes() as u32,
+            l.with("mul", slot, self.load_vec as i64),
+        );
         let row = l.with("lshr", place, width.ilog2());
         let outer_row = l.binary("add", first_row, row);
         // A swizzle is its own inverse.
@@ -141,44 +180,90 @@ impl TileCopy<'_, '_> {
         );
         let in_lds = l.with(
             "mul",
-            tile::offset(l, self.layout, outer_row, l.binary("add", first_column, column)),
+            tile::offset(
+                l,
+                self.layout,
+                outer_row,
+                l.binary("add", first_column, column),
+            ),
             element,
         );
-        let is_inside = l.binary("and", l.compare("slt", row, rows), l.compare("slt", column, columns));
-        let index = l.binary("add", l.binary("add", offset, l.binary("mul", row, stride)), column);
+        let is_inside = l.binary(
+            "and",
+            l.compare("slt", row, rows),
+            l.compare("slt", column, columns),
+        );
+        let index = l.binary(
+            "add",
+            l.binary("add", offset, l.binary("mul", row, stride)),
+            column,
+        );
 
         let (bytes, zero) = (self.load_vec as u32 * element, Val::i32(0));
         let (ty, own_place) = (Ty::words(bytes), l.offset(array, in_lds, true));
         let wave_place = || {
             let first = l.binary("sub", in_lds, l.with("mul", l.lane(), bytes));
-            l.offset(array, l.call("llvm.amdgcn.readfirstlane", Ty::I32, &[first]), true)
+            l.offset(
+                array,
+                l.call("llvm.amdgcn.readfirstlane", Ty::I32, &[first]),
+                true,
+            )
         };
         let or_zeros = |copy: &dyn Fn()| {
             let run = |work: &dyn Fn()| {
                 work();
                 Vec::new()
             };
-            l.either(is_inside, || run(copy), || run(&|| l.store(Val::zero(ty), own_place, bytes)));
+            l.either(
+                is_inside,
+                || run(copy),
+                || run(&|| l.store(Val::zero(ty), own_place, bytes)),
+            );
         };
         let pointer = || l.element(source, index, element);
-        let masked = || l.select(is_inside, l.with("mul", index, element), Val::i32(OUT_OF_RANGE));
+        let masked = || {
+            l.select(
+                is_inside,
+                l.with("mul", index, element),
+                Val::i32(OUT_OF_RANGE),
+            )
+        };
         match (self.route, source.ty == Ty::Pointer(DESCRIPTOR)) {
             (Some(_), true) => l.effect(
                 copy::FROM_BUFFER,
-                &[source, wave_place(), Val::i32(bytes), masked(), zero, zero, zero],
+                &[
+                    source,
+                    wave_place(),
+                    Val::i32(bytes),
+                    masked(),
+                    zero,
+                    zero,
+                    zero,
+                ],
             ),
             (Some(DirectCopy::WaveAddress), false) => {
                 let wave_place = wave_place();
                 or_zeros(&|| {
-                    l.effect(copy::FROM_POINTER, &[pointer(), wave_place, Val::i32(bytes), zero, zero])
+                    l.effect(
+                        copy::FROM_POINTER,
+                        &[pointer(), wave_place, Val::i32(bytes), zero, zero],
+                    )
                 });
             }
             (Some(DirectCopy::LaneAddress), false) => {
                 or_zeros(&|| copy::to_own_place(l, bytes, [pointer(), own_place, zero, zero]))
             }
-            (None, true) => l.store(buffer::load(l, ty, [source, masked(), zero, zero]), own_place, bytes),
+            (None, true) => l.store(
+                buffer::load(l, ty, [source, masked(), zero, zero]),
+                own_place,
+                bytes,
+            ),
             (None, false) => l.store(
-                l.either(is_inside, || vec![l.load(ty, pointer(), bytes)], || vec![Val::zero(ty)])[0],
+                l.either(
+                    is_inside,
+                    || vec![l.load(ty, pointer(), bytes)],
+                    || vec![Val::zero(ty)],
+                )[0],
                 own_place,
                 bytes,
             ),

@@ -12,7 +12,11 @@ const BITS: &str = "a: vector bits, b: =a";
 const SHAPE: &str = "elem: =elem(result), vec: =count(result)";
 
 fn by_kind(value: Val, [integer, float]: [&'static str; 2]) -> &'static str {
-    if value.ty.element().is_float() { float } else { integer }
+    if value.ty.element().is_float() {
+        float
+    } else {
+        integer
+    }
 }
 
 fn maximum(l: &Lowering, a: Val, b: Val) -> Val {
@@ -25,7 +29,10 @@ pub(super) fn all() -> Vec<Decl> {
     };
     let fold = |name, doc, step: fn(&Lowering, Val, Val) -> Val| {
         op(name, NUMBER, "elem(a)", doc).pure(move |l, s| {
-            l.elements(s[0]).into_iter().reduce(|a, b| step(l, a, b)).expect("no vector is empty")
+            l.elements(s[0])
+                .into_iter()
+                .reduce(|a, b| step(l, a, b))
+                .expect("no vector is empty")
         })
     };
     vec![
@@ -35,7 +42,12 @@ pub(super) fn all() -> Vec<Decl> {
         binary("vector.and", BITS, "and", "Bitwise and."),
         binary("vector.or", BITS, "or", "Bitwise or."),
         binary("vector.shl", INTS, "shl", "Shifts left."),
-        binary("vector.lshr", INTS, "lshr", "Shifts right, filling with zeros."),
+        binary(
+            "vector.lshr",
+            INTS,
+            "lshr",
+            "Shifts right, filling with zeros.",
+        ),
         call("vector.smax", INTS, "llvm.smax", "The signed maxima."),
         call("vector.smin", INTS, "llvm.smin", "The signed minima."),
         op("vector.max", NUMBERS, "=a", "The maxima.").pure(|l, s| maximum(l, s[0], s[1])),
@@ -45,45 +57,79 @@ pub(super) fn all() -> Vec<Decl> {
             "llvm.fmuladd",
             "`a * b + c`, fused where that is fast.",
         ),
-        fold("vector.sum", "The sum of the elements, from the first.", |l, a, b| {
-            l.binary(by_kind(a, ["add", "fadd"]), a, b)
-        }),
+        fold(
+            "vector.sum",
+            "The sum of the elements, from the first.",
+            |l, a, b| l.binary(by_kind(a, ["add", "fadd"]), a, b),
+        ),
         fold("vector.reduce_max", "The largest element.", maximum),
-        op("vector.splat", "a: elem(result)", "vector", "A vector of copies.")
-            .attrs("vec: =count(result)")
-            .pure(|l, s| l.pack(vec![s[0]; s.result().count() as usize])),
-        op("vector.undef", "", "vector", "A vector whose elements are yet to be inserted.")
-            .attrs(SHAPE)
-            .pure(|_, s| Val::zero(s.result())),
+        op(
+            "vector.splat",
+            "a: elem(result)",
+            "vector",
+            "A vector of copies.",
+        )
+        .attrs("vec: =count(result)")
+        .pure(|l, s| l.pack(vec![s[0]; s.result().count() as usize])),
+        op(
+            "vector.undef",
+            "",
+            "vector",
+            "A vector whose elements are yet to be inserted.",
+        )
+        .attrs(SHAPE)
+        .pure(|_, s| Val::zero(s.result())),
         op("vector.extract", "a: vector", "elem(a)", "One element.")
             .attrs("index: 0..1023")
             .rule(has_index)
             .pure(|l, s| l.extract(s[0], s.int("index") as u32)),
-        op("vector.insert", "a: vector, element: elem(a)", "=a", "The vector with one element replaced.")
-            .attrs("index: 0..1023")
-            .rule(has_index)
-            .pure(|l, s| {
-                l.pack(
-                    (0..s.result().count())
-                        .map(
-                            |index| {
-                                if i64::from(index) == s.int("index") { s[1] } else { l.extract(s[0], index) }
-                            },
-                        )
-                        .collect(),
-                )
-            }),
-        op("vector.pack", "elements*: elem(result)", "vector", "A vector of these scalars.")
-            .attrs(SHAPE)
-            .rule(holds_operands)
-            .pure(|l, s| l.pack(s.operands.clone())),
-        op("vector.concat", "a: vector, b: vector", "vector", "The elements of `a`, then those of `b`.")
-            .attrs(SHAPE)
-            .rule(holds_operands)
-            .pure(|l, s| l.pack([l.elements(s[0]), l.elements(s[1])].concat())),
-        op("vector.cmp", BITS, "mask(a)", "Compares each pair of integers.")
-            .attrs(INT_PREDICATE)
-            .pure(compare),
+        op(
+            "vector.insert",
+            "a: vector, element: elem(a)",
+            "=a",
+            "The vector with one element replaced.",
+        )
+        .attrs("index: 0..1023")
+        .rule(has_index)
+        .pure(|l, s| {
+            l.pack(
+                (0..s.result().count())
+                    .map(|index| {
+                        if i64::from(index) == s.int("index") {
+                            s[1]
+                        } else {
+                            l.extract(s[0], index)
+                        }
+                    })
+                    .collect(),
+            )
+        }),
+        op(
+            "vector.pack",
+            "elements*: elem(result)",
+            "vector",
+            "A vector of these scalars.",
+        )
+        .attrs(SHAPE)
+        .rule(holds_operands)
+        .pure(|l, s| l.pack(s.operands.clone())),
+        op(
+            "vector.concat",
+            "a: vector, b: vector",
+            "vector",
+            "The elements of `a`, then those of `b`.",
+        )
+        .attrs(SHAPE)
+        .rule(holds_operands)
+        .pure(|l, s| l.pack([l.elements(s[0]), l.elements(s[1])].concat())),
+        op(
+            "vector.cmp",
+            BITS,
+            "mask(a)",
+            "Compares each pair of integers.",
+        )
+        .attrs(INT_PREDICATE)
+        .pure(compare),
         op(
             "vector.select",
             "mask: mask(a), a: vector, b: =a",
@@ -91,10 +137,22 @@ pub(super) fn all() -> Vec<Decl> {
             "Each element from `a` where the mask holds, else from `b`.",
         )
         .pure(|l, s| l.each([s[0], s[1], s[2]], |[mask, a, b]| l.select(mask, a, b))),
-        cast("vector.trunc", "a: vector int", "vector bits", "trunc", "Keeps the low bits of each element.")
-            .attrs("target: =elem(result)"),
-        cast("vector.sext", "a: vector bits", "vector int", "sext", "Widens each element with its sign.")
-            .attrs("target: =elem(result)"),
+        cast(
+            "vector.trunc",
+            "a: vector int",
+            "vector bits",
+            "trunc",
+            "Keeps the low bits of each element.",
+        )
+        .attrs("target: =elem(result)"),
+        cast(
+            "vector.sext",
+            "a: vector bits",
+            "vector int",
+            "sext",
+            "Widens each element with its sign.",
+        )
+        .attrs("target: =elem(result)"),
         cast(
             "vector.trunc_f32_to",
             "a: vector of(f32)",
@@ -103,8 +161,14 @@ pub(super) fn all() -> Vec<Decl> {
             "Rounds each element to a 16-bit float.",
         )
         .attrs("target: =elem(result)"),
-        cast("vector.bitcast", "a: bytes", "bytes", "bitcast", "The same bits as another type.")
-            .attrs("target: =type(result)"),
+        cast(
+            "vector.bitcast",
+            "a: bytes",
+            "bytes",
+            "bitcast",
+            "The same bits as another type.",
+        )
+        .attrs("target: =type(result)"),
     ]
 }
 
@@ -119,8 +183,16 @@ fn has_index(view: &View) -> Checked {
 }
 
 fn holds_operands(view: &View) -> Checked {
-    let (result, parts) = (view.ty("result"), view.op.operands.iter().map(|&part| view.kernel.type_of(part)));
-    let length = parts.clone().fold(0, |sum: u64, part| sum.saturating_add(part.count()));
+    let (result, parts) = (
+        view.ty("result"),
+        view.op
+            .operands
+            .iter()
+            .map(|&part| view.kernel.type_of(part)),
+    );
+    let length = parts
+        .clone()
+        .fold(0, |sum: u64, part| sum.saturating_add(part.count()));
     ensure!(
         length == result.count(),
         "the operands have {length} elements, and {result} has {}",

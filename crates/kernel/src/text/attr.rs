@@ -31,7 +31,11 @@ impl fmt::Display for Map<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_char('{')?;
         for (position, (key, value)) in self.0.iter().enumerate() {
-            write!(f, "{} {key} = {value}", if position == 0 { "" } else { "," })?;
+            write!(
+                f,
+                "{} {key} = {value}",
+                if position == 0 { "" } else { "," }
+            )?;
         }
         f.write_str(" }")
     }
@@ -74,15 +78,26 @@ impl<'a> Cursor<'a> {
     /// Takes `token` if it comes next, after any blanks.
     pub fn eat(&mut self, token: &str) -> bool {
         self.0 = self.0.trim_start();
-        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
+        self.0
+            .strip_prefix(token)
+            .map(|rest| self.0 = rest)
+            .is_some()
     }
 
     fn expect(&mut self, token: &str) -> Result<(), String> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{token}`")))
+        }
     }
 
     pub fn expect_end(&self) -> Result<(), String> {
-        if self.0.trim().is_empty() { Ok(()) } else { Err(self.expected("the end of the line")) }
+        if self.0.trim().is_empty() {
+            Ok(())
+        } else {
+            Err(self.expected("the end of the line"))
+        }
     }
 
     /// The complaint that something else comes next.
@@ -94,14 +109,20 @@ impl<'a> Cursor<'a> {
     }
 
     fn take_while(&mut self, keep: impl Fn(char) -> bool) -> &'a str {
-        let (taken, rest) = self.0.split_at(self.0.find(|c| !keep(c)).unwrap_or(self.0.len()));
+        let (taken, rest) = self
+            .0
+            .split_at(self.0.find(|c| !keep(c)).unwrap_or(self.0.len()));
         self.0 = rest;
         taken
     }
 
     /// A map if one comes next, else an empty one.
     pub fn optional_map(&mut self) -> Result<Attrs, String> {
-        if self.eat("{") { self.map(0) } else { Ok(Attrs::new()) }
+        if self.eat("{") {
+            self.map(0)
+        } else {
+            Ok(Attrs::new())
+        }
     }
 
     fn map(&mut self, depth: usize) -> Result<Attrs, String> {
@@ -115,7 +136,10 @@ impl<'a> Cursor<'a> {
 
     fn key(&mut self) -> Result<&'a str, String> {
         self.0 = self.0.trim_start();
-        if !self.0.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+        if !self
+            .0
+            .starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        {
             return Err(self.expected("an attribute name"));
         }
         Ok(self.take_while(|c| c.is_ascii_alphanumeric() || c == '_'))
@@ -144,12 +168,15 @@ impl<'a> Cursor<'a> {
         } else if self.eat("f:") {
             self.word("a number", |word| word.parse().ok().map(Attr::Float))
         } else if self.eat("b:") {
-            self.word("`true` or `false`", |word| word.parse().ok().map(Attr::Bool))
+            self.word("`true` or `false`", |word| {
+                word.parse().ok().map(Attr::Bool)
+            })
         } else if self.eat("s:") {
             self.string().map(Attr::Text)
         } else if self.eat("l:") {
             self.expect("[")?;
-            self.sequence("]", |cursor| cursor.attr(depth + 1)).map(Attr::List)
+            self.sequence("]", |cursor| cursor.attr(depth + 1))
+                .map(Attr::List)
         } else if self.eat("{") {
             self.map(depth + 1).map(Attr::Map)
         } else {
@@ -187,7 +214,10 @@ impl<'a> Cursor<'a> {
 fn parse_integer(word: &str) -> Option<Attr> {
     let digits = word.strip_prefix('-').unwrap_or(word);
     let is_decimal = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-    word.parse().ok().map(Attr::Int).or_else(|| is_decimal.then(|| Attr::HugeInt(word.to_owned())))
+    word.parse()
+        .ok()
+        .map(Attr::Int)
+        .or_else(|| is_decimal.then(|| Attr::HugeInt(word.to_owned())))
 }
 
 #[cfg(test)]
@@ -196,8 +226,7 @@ mod tests {
 
     #[test]
     fn floats_print_as_python_does() {
-        let reprs =
-            "0.0 -0.0 1.5 0.0001 1e-05 1.5e-07 9999999999999998.0 1e+16 1.25e+300 5e-324 inf -inf nan";
+        let reprs = "0.0 -0.0 1.5 0.0001 1e-05 1.5e-07 9999999999999998.0 1e+16 1.25e+300 5e-324 inf -inf nan";
         for repr in reprs.split(' ') {
             assert_eq!(python_repr(repr.parse().unwrap()), repr);
         }

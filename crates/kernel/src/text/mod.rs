@@ -20,12 +20,16 @@ const VERSION: &str = "v1";
 /// The lines that mean something, trimmed, with their numbers.
 fn lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+    (1..)
+        .zip(lines)
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// Whether `text` claims to be kernel text, of any version.
 pub fn is_kernel_text(text: &str) -> bool {
-    lines(text).next().is_some_and(|(_, line)| line.starts_with(FORMAT))
+    lines(text)
+        .next()
+        .is_some_and(|(_, line)| line.starts_with(FORMAT))
 }
 
 /// Whether the text form can hold `name` as a kernel's or a value's, and read it back.
@@ -35,7 +39,9 @@ pub(crate) fn is_writable_name(name: &str) -> bool {
     !name.is_empty()
         && name.trim() == name
         && !name.contains(char::is_control)
-        && !separators.iter().any(|separator| padded.contains(separator))
+        && !separators
+            .iter()
+            .any(|separator| padded.contains(separator))
 }
 
 /// Refuses attributes that the text form cannot hold and read back.

@@ -25,11 +25,22 @@ pub struct ReadError {
 /// If the grammar is broken, an operand has no definition, or regions nest too deeply.
 pub fn read(text: &str, file: &str) -> Result<Vec<Kernel>, ReadError> {
     let lines: Vec<_> = lines(text).collect();
-    let mut reader = Reader { rest: &lines, line: 1, kernel: Kernel::default(), names: Names::default() };
+    let mut reader = Reader {
+        rest: &lines,
+        line: 1,
+        kernel: Kernel::default(),
+        names: Names::default(),
+    };
     let mut kernels = Vec::new();
     while kernels.is_empty() || !reader.rest.is_empty() {
-        let kernel = reader.document().map_err(|message| ReadError { line: reader.line, message })?;
-        kernels.push(Kernel { file: file.to_owned(), ..kernel });
+        let kernel = reader.document().map_err(|message| ReadError {
+            line: reader.line,
+            message,
+        })?;
+        kernels.push(Kernel {
+            file: file.to_owned(),
+            ..kernel
+        });
     }
     Ok(kernels)
 }
@@ -56,14 +67,19 @@ impl<'a> Reader<'a> {
     }
 
     fn next_starts_with(&self, prefix: &str) -> bool {
-        self.rest.first().is_some_and(|(_, text)| text.starts_with(prefix))
+        self.rest
+            .first()
+            .is_some_and(|(_, text)| text.starts_with(prefix))
     }
 
     /// Takes a line `{prefix}NAME {` and gives the name.
     fn opening(&mut self, prefix: &str, what: &str) -> Read<&'a str> {
         let text = self.next(what)?;
-        let name = text.strip_prefix(prefix).and_then(|rest| rest.strip_suffix('{'));
-        name.map(str::trim).ok_or_else(|| Cursor(text).expected(what))
+        let name = text
+            .strip_prefix(prefix)
+            .and_then(|rest| rest.strip_suffix('{'));
+        name.map(str::trim)
+            .ok_or_else(|| Cursor(text).expected(what))
     }
 
     /// The next line of a block, or `None` at its closing brace.
@@ -97,7 +113,9 @@ impl<'a> Reader<'a> {
         let text = self.next(&what)?;
         match text.strip_prefix(FORMAT).map(str::trim) {
             Some(VERSION) => Ok(()),
-            Some(other) => Err(format!("version `{other}` of {FORMAT} is not known; only {VERSION} is")),
+            Some(other) => Err(format!(
+                "version `{other}` of {FORMAT} is not known; only {VERSION} is"
+            )),
             None => Err(Cursor(text).expected(&what)),
         }
     }
@@ -107,7 +125,11 @@ impl<'a> Reader<'a> {
         let value = self.definition(&mut cursor)?;
         self.bind(value);
         let attrs = cursor.optional_map()?;
-        self.kernel.params.push(Param { value, attrs, line: self.line });
+        self.kernel.params.push(Param {
+            value,
+            attrs,
+            line: self.line,
+        });
         cursor.expect_end()
     }
 
@@ -119,11 +141,14 @@ impl<'a> Reader<'a> {
         let rest = rest.trim_start();
         let length = type_length(rest).ok_or_else(|| Cursor(rest).expected("a type"))?;
         cursor.0 = &rest[length..];
-        Ok(self.kernel.new_value(name.trim_end().to_owned(), Type::parse(&rest[..length])))
+        Ok(self
+            .kernel
+            .new_value(name.trim_end().to_owned(), Type::parse(&rest[..length])))
     }
 
     fn bind(&mut self, value: Value) -> Option<Value> {
-        self.names.insert(self.kernel.name_of(value).to_owned(), value)
+        self.names
+            .insert(self.kernel.name_of(value).to_owned(), value)
     }
 
     fn region(&mut self, args: Vec<Value>, depth: usize) -> Read<Region> {
@@ -151,7 +176,9 @@ impl<'a> Reader<'a> {
     fn region_args(&mut self, attrs: &Attrs, first: bool) -> Vec<Value> {
         let induction = (attrs.get("iv"), attrs.get("iv_type"));
         let carried = attrs.get("iter_args").map_or(&[][..], Attr::items);
-        let carried = carried.iter().map(|entry| (entry.get("name"), entry.get("type")));
+        let carried = carried
+            .iter()
+            .map(|entry| (entry.get("name"), entry.get("type")));
         let declared = std::iter::once(induction).chain(carried).filter(|_| first);
         let define = |(name, ty): (Option<&Attr>, Option<&Attr>)| {
             let ty = Type::parse(ty.and_then(Attr::text).unwrap_or_default());
@@ -162,13 +189,22 @@ impl<'a> Reader<'a> {
 
     fn op(&mut self, text: &str) -> Read<Op> {
         let mut cursor = Cursor(text);
-        let results = if text.starts_with('%') { self.results(&mut cursor)? } else { Vec::new() };
-        let call = cursor.0.split_once(" (").map(|(name, rest)| (name.trim(), rest));
+        let results = if text.starts_with('%') {
+            self.results(&mut cursor)?
+        } else {
+            Vec::new()
+        };
+        let call = cursor
+            .0
+            .split_once(" (")
+            .map(|(name, rest)| (name.trim(), rest));
         let call = call.filter(|(name, _)| !name.is_empty() && !name.contains(char::is_whitespace));
         let (name, rest) = call.ok_or_else(|| cursor.expected("`op.name ( operands )`"))?;
         let (operands, rest) = match rest.strip_prefix(')') {
             Some(rest) => ("", rest),
-            None => rest.split_once(" )").ok_or("the operands have no closing ` )`")?,
+            None => rest
+                .split_once(" )")
+                .ok_or("the operands have no closing ` )`")?,
         };
         let operands = self.operands(operands.trim())?;
         cursor.0 = rest;
@@ -176,7 +212,16 @@ impl<'a> Reader<'a> {
         let loc = cursor.eat("@loc").then(|| cursor.string()).transpose()?;
         cursor.expect_end()?;
         let (decl, name) = (ops::find(name), name.to_owned());
-        Ok(Op { name, decl, operands, results, attrs, loc, regions: Vec::new(), line: self.line })
+        Ok(Op {
+            name,
+            decl,
+            operands,
+            results,
+            attrs,
+            loc,
+            regions: Vec::new(),
+            line: self.line,
+        })
     }
 
     fn results(&mut self, cursor: &mut Cursor<'_>) -> Read<Vec<Value>> {
@@ -184,13 +229,18 @@ impl<'a> Reader<'a> {
         while cursor.eat(",") {
             results.push(self.definition(cursor)?);
         }
-        if cursor.eat("=") { Ok(results) } else { Err(cursor.expected("`=`")) }
+        if cursor.eat("=") {
+            Ok(results)
+        } else {
+            Err(cursor.expected("`=`"))
+        }
     }
 
     fn operands(&self, text: &str) -> Read<Vec<Value>> {
         let look_up = |name: &str| {
             let value = self.names.get(name.trim()).copied();
-            value.ok_or_else(|| format!("`{}` is not defined before this line", name.escape_debug()))
+            value
+                .ok_or_else(|| format!("`{}` is not defined before this line", name.escape_debug()))
         };
         text.split_terminator(", ").map(look_up).collect()
     }

@@ -33,7 +33,10 @@ impl Kernel {
 
     fn write_region(&self, f: &mut Formatter<'_>, region: &Region, indent: usize) -> fmt::Result {
         writeln!(f, "{:indent$}region @{} {{", "", region.label)?;
-        region.ops.iter().try_for_each(|op| self.write_op(f, op, indent + 2))?;
+        region
+            .ops
+            .iter()
+            .try_for_each(|op| self.write_op(f, op, indent + 2))?;
         writeln!(f, "{:indent$}}}", "")
     }
 
@@ -43,17 +46,27 @@ impl Kernel {
             let results: Vec<String> = op.results.iter().map(|&v| self.definition(v)).collect();
             write!(f, "{} = ", results.join(", "))?;
         }
-        let operands: Vec<&str> = op.operands.iter().map(|&value| self.name_of(value)).collect();
+        let operands: Vec<&str> = op
+            .operands
+            .iter()
+            .map(|&value| self.name_of(value))
+            .collect();
         write!(f, "{} ( {} )", op.name, operands.join(", "))?;
         write_attrs(f, &op.attrs)?;
         if let Some(loc) = &op.loc {
             write!(f, " @loc {}", Quoted(loc))?;
         }
         writeln!(f)?;
-        op.regions.iter().try_for_each(|region| self.write_region(f, region, indent + 2))
+        op.regions
+            .iter()
+            .try_for_each(|region| self.write_region(f, region, indent + 2))
     }
 }
 
 fn write_attrs(f: &mut Formatter<'_>, attrs: &Attrs) -> fmt::Result {
-    if attrs.is_empty() { Ok(()) } else { write!(f, " {}", Map(attrs)) }
+    if attrs.is_empty() {
+        Ok(())
+    } else {
+        write!(f, " {}", Map(attrs))
+    }
 }

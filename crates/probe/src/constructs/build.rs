@@ -15,9 +15,21 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
             let value = f.typed(&spell(from));
             f.keep(&spell(to), format!("{opcode} {value} to {}", spell(to)));
         }
-        Construct::Access { opcode, ty, space } => access(f, opcode, &spell(ty), *space, "align 16"),
-        Construct::Atomic { operation, ty, space, aligned, system_scope } => {
-            let scope = if *system_scope { "" } else { "syncscope(\"agent\")" };
+        Construct::Access { opcode, ty, space } => {
+            access(f, opcode, &spell(ty), *space, "align 16")
+        }
+        Construct::Atomic {
+            operation,
+            ty,
+            space,
+            aligned,
+            system_scope,
+        } => {
+            let scope = if *system_scope {
+                ""
+            } else {
+                "syncscope(\"agent\")"
+            };
             atomic(
                 f,
                 operation,
@@ -27,16 +39,39 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
                 if *aligned { 32 } else { 1 },
             );
         }
-        Construct::Ordering { opcode: "fence", ordering, scope } => {
-            f.line(format!("fence {} {ordering}", named(scope)))
-        }
-        Construct::Ordering { opcode, ordering, scope } => {
-            let operation = if *opcode == "atomicrmw" { "add" } else { opcode };
-            atomic(f, operation, "i32", 1, &format!("{} {ordering}", named(scope)), 4);
+        Construct::Ordering {
+            opcode: "fence",
+            ordering,
+            scope,
+        } => f.line(format!("fence {} {ordering}", named(scope))),
+        Construct::Ordering {
+            opcode,
+            ordering,
+            scope,
+        } => {
+            let operation = if *opcode == "atomicrmw" {
+                "add"
+            } else {
+                opcode
+            };
+            atomic(
+                f,
+                operation,
+                "i32",
+                1,
+                &format!("{} {ordering}", named(scope)),
+                4,
+            );
         }
         Construct::Variable { space, contents } => {
-            let first = if *contents == Contents::Undefined { "poison" } else { "zeroinitializer" };
-            f.definitions.push(format!("@variable = internal addrspace({space}) global [64 x i32] {first}"));
+            let first = if *contents == Contents::Undefined {
+                "poison"
+            } else {
+                "zeroinitializer"
+            };
+            f.definitions.push(format!(
+                "@variable = internal addrspace({space}) global [64 x i32] {first}"
+            ));
             read_at_lane(f, *space, "@variable");
         }
         Construct::Alloca { space, extent } => alloca(f, *space, *extent),
@@ -46,12 +81,26 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
             f.attributes = format!("\"target-features\"=\"{feature}\"");
             f.keep("i32", "add i32 %lane, 1");
         }
-        Construct::AsmOperand { code, ty, output: true } => {
-            f.keep(&spell(ty), format!("call {} asm sideeffect \"; $0\", \"={code}\"()", spell(ty)));
+        Construct::AsmOperand {
+            code,
+            ty,
+            output: true,
+        } => {
+            f.keep(
+                &spell(ty),
+                format!("call {} asm sideeffect \"; $0\", \"={code}\"()", spell(ty)),
+            );
         }
-        Construct::AsmOperand { code, ty, output: false } => {
+        Construct::AsmOperand {
+            code,
+            ty,
+            output: false,
+        } => {
             let value = f.operand(&spell(ty), Operand::Uniform);
-            f.line(format!("call void asm sideeffect \"; $0\", \"{code}\"({} {value})", spell(ty)));
+            f.line(format!(
+                "call void asm sideeffect \"; $0\", \"{code}\"({} {value})",
+                spell(ty)
+            ));
         }
         Construct::Asm(probe) => asm(f, *probe),
         Construct::Mnemonic(name) => f.mnemonic = Some(name.clone()),
@@ -90,15 +139,21 @@ fn arithmetic(f: &mut Fragment, opcode: &str, ty: &str) {
 fn pointer(f: &mut Fragment, space: u32) -> String {
     let ty = spell(&format!("p{space}"));
     let base = f.operand(&ty, Operand::Uniform);
-    let at =
-        if space == 8 { base } else { f.value(format!("getelementptr [32 x i8], {ty} {base}, i32 %lane")) };
+    let at = if space == 8 {
+        base
+    } else {
+        f.value(format!("getelementptr [32 x i8], {ty} {base}, i32 %lane"))
+    };
     format!("{ty} {at}")
 }
 
 fn access(f: &mut Fragment, opcode: &str, ty: &str, space: u32, tail: &str) {
     let at = pointer(f, space);
-    let (opcode, comma) =
-        if tail.starts_with("align") { (opcode.to_owned(), ",") } else { (format!("{opcode} atomic"), "") };
+    let (opcode, comma) = if tail.starts_with("align") {
+        (opcode.to_owned(), ",")
+    } else {
+        (format!("{opcode} atomic"), "")
+    };
     if opcode.starts_with("load") {
         f.keep(ty, format!("{opcode} {ty}, {at}{comma} {tail}"));
     } else {
@@ -109,15 +164,26 @@ fn access(f: &mut Fragment, opcode: &str, ty: &str, space: u32, tail: &str) {
 
 fn atomic(f: &mut Fragment, operation: &str, ty: &str, space: u32, ordering: &str, align: u32) {
     if matches!(operation, "load" | "store") {
-        return access(f, operation, ty, space, &format!("{ordering}, align {align}"));
+        return access(
+            f,
+            operation,
+            ty,
+            space,
+            &format!("{ordering}, align {align}"),
+        );
     }
     let (at, value) = (pointer(f, space), f.typed(ty));
     if operation == "cmpxchg" {
         let new = f.typed(ty);
-        let pair = f.value(format!("cmpxchg {at}, {value}, {new} {ordering} monotonic, align {align}"));
+        let pair = f.value(format!(
+            "cmpxchg {at}, {value}, {new} {ordering} monotonic, align {align}"
+        ));
         f.keep(ty, format!("extractvalue {{ {ty}, i1 }} {pair}, 0"));
     } else {
-        f.keep(ty, format!("atomicrmw {operation} {at}, {value} {ordering}, align {align}"));
+        f.keep(
+            ty,
+            format!("atomicrmw {operation} {at}, {value} {ordering}, align {align}"),
+        );
     }
 }
 
@@ -128,13 +194,21 @@ fn read_at_lane(f: &mut Fragment, space: u32, base: &str) {
 }
 
 fn alloca(f: &mut Fragment, space: u32, extent: Extent) {
-    let count = if extent == Extent::Dynamic { f.typed("i32") } else { "i32 64".to_owned() };
+    let count = if extent == Extent::Dynamic {
+        f.typed("i32")
+    } else {
+        "i32 64".to_owned()
+    };
     if extent == Extent::Late {
         let taken = f.typed("i1");
-        f.line(format!("br {taken}, label %late, label %skip\nskip:\n  ret void\nlate:"));
+        f.line(format!(
+            "br {taken}, label %late, label %skip\nskip:\n  ret void\nlate:"
+        ));
     }
     let memory = f.value(format!("alloca i32, {count}, addrspace({space})"));
-    f.line(format!("store volatile i32 %lane, ptr addrspace({space}) {memory}"));
+    f.line(format!(
+        "store volatile i32 %lane, ptr addrspace({space}) {memory}"
+    ));
     read_at_lane(f, space, &memory);
 }
 
@@ -147,7 +221,9 @@ fn kernel(f: &mut Fragment, unusual: KernelTrait) {
         KernelTrait::PrivateByReference => ("void", "ptr addrspace(5) byref(i32) %a"),
     };
     let returned = if result == "void" { "void" } else { "i32 0" };
-    f.definitions.push(format!("define amdgpu_kernel {result} @unusual({parameters}) {{ ret {returned} }}"));
+    f.definitions.push(format!(
+        "define amdgpu_kernel {result} @unusual({parameters}) {{ ret {returned} }}"
+    ));
 }
 
 fn call(f: &mut Fragment, kind: CallKind) {
@@ -179,5 +255,8 @@ fn asm(f: &mut Fragment, probe: AsmProbe) {
         AsmProbe::MissingOperand => ("i32", "v_mov_b32 $0, $2", "=v,v", "i32"),
     };
     let value = f.typed(operand);
-    f.keep(result, format!("call {result} asm \"{template}\", \"{constraints}\"({value})"));
+    f.keep(
+        result,
+        format!("call {result} asm \"{template}\", \"{constraints}\"({value})"),
+    );
 }

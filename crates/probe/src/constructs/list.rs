@@ -45,11 +45,22 @@ fn words(list: &'static str) -> impl Iterator<Item = &'static str> + Clone {
 
 /// Every construct but the mnemonics.
 pub(crate) fn all() -> Vec<Construct> {
-    let mut all = [arithmetic(), casts(), accesses(), atomics(), orderings(), asm_operands()].concat();
+    let mut all = [
+        arithmetic(),
+        casts(),
+        accesses(),
+        atomics(),
+        orderings(),
+        asm_operands(),
+    ]
+    .concat();
     all.extend(
-        iproduct!(SPACES, Contents::ALL).map(|(space, &contents)| Construct::Variable { space, contents }),
+        iproduct!(SPACES, Contents::ALL)
+            .map(|(space, &contents)| Construct::Variable { space, contents }),
     );
-    all.extend(iproduct!(SPACES, Extent::ALL).map(|(space, &extent)| Construct::Alloca { space, extent }));
+    all.extend(
+        iproduct!(SPACES, Extent::ALL).map(|(space, &extent)| Construct::Alloca { space, extent }),
+    );
     all.extend(KernelTrait::ALL.iter().copied().map(Construct::Kernel));
     all.extend(CallKind::ALL.iter().copied().map(Construct::Call));
     all.extend(AsmProbe::ALL.iter().copied().map(Construct::Asm));
@@ -61,46 +72,76 @@ fn arithmetic() -> Vec<Construct> {
     let on_integers = words("add sub mul udiv sdiv urem srem shl lshr ashr and or xor icmp");
     let on_floats = words("fadd fsub fmul fdiv frem fneg fcmp");
     (iproduct!(on_integers, words(INTEGERS).chain(words(INTEGER_VECTORS))))
-        .chain(iproduct!(on_floats, words(FLOATS).chain(words(FLOAT_VECTORS))))
-        .map(|(opcode, ty)| Construct::Arithmetic { opcode, ty: ty.into() })
+        .chain(iproduct!(
+            on_floats,
+            words(FLOATS).chain(words(FLOAT_VECTORS))
+        ))
+        .map(|(opcode, ty)| Construct::Arithmetic {
+            opcode,
+            ty: ty.into(),
+        })
         .collect()
 }
 
 fn casts() -> Vec<Construct> {
     let width = |ty: &str| int_bits(&ty.trim_start_matches('b').replace('f', "i"));
-    let widening = iproduct!(words(FLOATS), words(FLOATS)).filter(|(from, to)| width(from) < width(to));
+    let widening =
+        iproduct!(words(FLOATS), words(FLOATS)).filter(|(from, to)| width(from) < width(to));
     let numeric = iproduct!(words(INTEGERS), words(FLOATS)).flat_map(|(int, float)| {
-        [("sitofp", int, float), ("uitofp", int, float), ("fptosi", float, int), ("fptoui", float, int)]
+        [
+            ("sitofp", int, float),
+            ("uitofp", int, float),
+            ("fptosi", float, int),
+            ("fptoui", float, int),
+        ]
     });
     let spaces = iproduct!(words(POINTERS), words(POINTERS)).filter(|(from, to)| from != to);
 
     (widening.flat_map(|(narrow, wide)| [("fpext", narrow, wide), ("fptrunc", wide, narrow)]))
         .chain(numeric)
         .chain(spaces.map(|(from, to)| ("addrspacecast", from, to)))
-        .map(|(opcode, from, to)| Construct::Cast { opcode, from: from.into(), to: to.into() })
+        .map(|(opcode, from, to)| Construct::Cast {
+            opcode,
+            from: from.into(),
+            to: to.into(),
+        })
         .collect()
 }
 
 fn accesses() -> Vec<Construct> {
-    let types = [INTEGERS, INTEGER_VECTORS, FLOATS, FLOAT_VECTORS, POINTERS, "v2p0 v2p1 v2p3"]
-        .into_iter()
-        .flat_map(words);
+    let types = [
+        INTEGERS,
+        INTEGER_VECTORS,
+        FLOATS,
+        FLOAT_VECTORS,
+        POINTERS,
+        "v2p0 v2p1 v2p3",
+    ]
+    .into_iter()
+    .flat_map(words);
     iproduct!(["load", "store"], types, SPACES)
-        .map(|(opcode, ty, space)| Construct::Access { opcode, ty: ty.into(), space })
+        .map(|(opcode, ty, space)| Construct::Access {
+            opcode,
+            ty: ty.into(),
+            space,
+        })
         .collect()
 }
 
 fn atomics() -> Vec<Construct> {
     let integers = || words("i8 i16 i32 i64 i128");
     let floats = || words("f16 bf16 f32 f64 f128 v2f16 v2bf16 v2f32 v4f16 v4f32");
-    let moves =
-        iproduct!(["load", "store", "xchg"], integers().chain(words("f16 bf16 f32 f64 f128 p0 p1 p3")));
+    let moves = iproduct!(
+        ["load", "store", "xchg"],
+        integers().chain(words("f16 bf16 f32 f64 f128 p0 p1 p3"))
+    );
     let forms = moves
         .chain(iproduct!(["cmpxchg"], integers().chain(words("p0 p1 p3"))))
         .chain(iproduct!(words(INTEGER_UPDATES), integers()))
         .chain(iproduct!(words(FLOAT_UPDATES), floats()));
     // The scope decides between an instruction and a loop only where memory can be remote.
-    let is_distinct = |space: u32, aligned: bool, system_scope: bool| match (aligned, system_scope) {
+    let is_distinct = |space: u32, aligned: bool, system_scope: bool| match (aligned, system_scope)
+    {
         (true, false) => true,
         (true, true) => matches!(space, 0 | 1 | 7),
         (false, false) => matches!(space, 0 | 1 | 3 | 5),
@@ -108,13 +149,15 @@ fn atomics() -> Vec<Construct> {
     };
     iproduct!(forms, SPACES, [true, false], [false, true])
         .filter(|&(_, space, aligned, system_scope)| is_distinct(space, aligned, system_scope))
-        .map(|((operation, ty), space, aligned, system_scope)| Construct::Atomic {
-            operation,
-            ty: ty.into(),
-            space,
-            aligned,
-            system_scope,
-        })
+        .map(
+            |((operation, ty), space, aligned, system_scope)| Construct::Atomic {
+                operation,
+                ty: ty.into(),
+                space,
+                aligned,
+                system_scope,
+            },
+        )
         .collect()
 }
 
@@ -126,17 +169,26 @@ fn orderings() -> Vec<Construct> {
         ("atomicrmw", "monotonic acquire release acq_rel seq_cst"),
         ("cmpxchg", "monotonic acquire release acq_rel seq_cst"),
     ];
-    let uses =
-        valid.into_iter().flat_map(|(opcode, orderings)| words(orderings).map(move |each| (opcode, each)));
+    let uses = valid
+        .into_iter()
+        .flat_map(|(opcode, orderings)| words(orderings).map(move |each| (opcode, each)));
     iproduct!(uses, SCOPES.into_iter().chain([""]))
-        .map(|((opcode, ordering), scope)| Construct::Ordering { opcode, ordering, scope: scope.into() })
+        .map(|((opcode, ordering), scope)| Construct::Ordering {
+            opcode,
+            ordering,
+            scope: scope.into(),
+        })
         .collect()
 }
 
 fn asm_operands() -> Vec<Construct> {
-    let operands =
-        iproduct!(words("v s a r"), words(REGISTER_TYPES)).chain(iproduct!(words(OTHER_CODES), ["i32"]));
+    let operands = iproduct!(words("v s a r"), words(REGISTER_TYPES))
+        .chain(iproduct!(words(OTHER_CODES), ["i32"]));
     iproduct!(operands, [true, false])
-        .map(|((code, ty), output)| Construct::AsmOperand { code: code.into(), ty: ty.into(), output })
+        .map(|((code, ty), output)| Construct::AsmOperand {
+            code: code.into(),
+            ty: ty.into(),
+            output,
+        })
         .collect()
 }

@@ -23,24 +23,37 @@ const LANDMARKS: [&str; 2] = ["v_readfirstlane_b32", "V_READFIRSTLANE_B32"];
 const REACH: usize = 1 << 20;
 /// The parts that an opcode's name adds to its mnemonic.
 const VARIANTS: [&str; 22] = [
-    "offset", "offen", "idxen", "bothen", "addr64", "saddr", "sv", "svs", "st", "tfe", "vbuffer", "imm",
-    "sgpr", "pseudo", "term", "v1", "v2", "v3", "v4", "v5", "v8", "v16",
+    "offset", "offen", "idxen", "bothen", "addr64", "saddr", "sv", "svs", "st", "tfe", "vbuffer",
+    "imm", "sgpr", "pseudo", "term", "v1", "v2", "v3", "v4", "v5", "v8", "v16",
 ];
 
 /// The candidates in the compiler's file `library`.
 pub(crate) fn mnemonics(library: &Path) -> Result<Vec<Construct>> {
-    let bytes = fs::read(library).map_err(|source| Error::File { path: library.into(), source })?;
+    let bytes = fs::read(library).map_err(|source| Error::File {
+        path: library.into(),
+        source,
+    })?;
     let mut names = BTreeSet::new();
     for (landmark, is_opcode) in LANDMARKS.into_iter().zip([false, true]) {
         let in_name = |byte: &u8| {
             byte.is_ascii_digit()
                 || *byte == b'_'
-                || if is_opcode { byte.is_ascii_uppercase() } else { byte.is_ascii_lowercase() }
+                || if is_opcode {
+                    byte.is_ascii_uppercase()
+                } else {
+                    byte.is_ascii_lowercase()
+                }
         };
         for at in memchr::memmem::find_iter(&bytes, landmark) {
             let table = &bytes[at.saturating_sub(REACH)..bytes.len().min(at + REACH)];
-            for word in table.split(|byte| !in_name(byte)).filter(|word| word.len() > 3) {
-                names.extend(mnemonic(&String::from_utf8_lossy(word).to_ascii_lowercase(), is_opcode));
+            for word in table
+                .split(|byte| !in_name(byte))
+                .filter(|word| word.len() > 3)
+            {
+                names.extend(mnemonic(
+                    &String::from_utf8_lossy(word).to_ascii_lowercase(),
+                    is_opcode,
+                ));
             }
         }
     }
@@ -50,7 +63,9 @@ pub(crate) fn mnemonics(library: &Path) -> Result<Vec<Construct>> {
 fn mnemonic(word: &str, is_opcode: bool) -> Option<String> {
     PREFIXES.iter().find(|prefix| word.starts_with(**prefix))?;
     let parts = word.split('_').filter(|part| !part.is_empty());
-    let own: Vec<&str> = parts.take_while(|part| !(is_opcode && VARIANTS.contains(part))).collect();
+    let own: Vec<&str> = parts
+        .take_while(|part| !(is_opcode && VARIANTS.contains(part)))
+        .collect();
     let name = own.join("_");
     (own.len() > 1).then(|| Construct::without_encoding(&name).to_owned())
 }

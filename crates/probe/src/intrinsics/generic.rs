@@ -5,7 +5,8 @@
 
 use super::overloads::{pairs, words};
 
-const FLOATS: &str = "f32 f16 bf16 f64 f128 v2f16 v2bf16 v2f32 v2f64 v4f16 v4bf16 v4f32 v4f64 v2f128";
+const FLOATS: &str =
+    "f32 f16 bf16 f64 f128 v2f16 v2bf16 v2f32 v2f64 v4f16 v4bf16 v4f32 v4f64 v2f128";
 const INTEGERS: &str = "i32 i1 i8 i16 i24 i48 i64 i96 i128 i256 v2i1 v2i8 v2i16 v2i32 v2i64 v4i1 v4i8 v4i16 \
                         v4i32 v4i64 v4i4 v2i128";
 const VECTORS: &str = "v4i32 v2i1 v2i8 v2i16 v2i32 v2i64 v4i1 v4i8 v4i16 v4i64";
@@ -82,7 +83,9 @@ const GATHERED: &str = "v2f32,v2p1 v2i32,v2p1 v2f16,v2p1 v2f32,v2p0 v2f32,v2p3";
 
 fn family(name: &str) -> Option<&'static (&'static str, &'static [&'static str], Types)> {
     let name = name.strip_prefix("llvm.")?;
-    FAMILIES.iter().find(|(names, ..)| names.split_whitespace().any(|own| own == name))
+    FAMILIES
+        .iter()
+        .find(|(names, ..)| names.split_whitespace().any(|own| own == name))
 }
 
 /// The signatures that some LLVM gives to `name`.

@@ -1,12 +1,16 @@
 //! The values that probes give to immediates.
 
-use wavegate_table::image::{FAULT_CONTROLS, Fields, POLICY_BITS, TOO_MANY_CHANNELS, needs_a_channel};
+use wavegate_table::image::{
+    FAULT_CONTROLS, Fields, POLICY_BITS, TOO_MANY_CHANNELS, needs_a_channel,
+};
 use wavegate_table::{Signature, types};
 
 /// The value of immediate `at` in the plain case. Zero suits nearly all.
 pub(super) fn default(name: &str, signature: &Signature, slots: &[String], at: usize) -> i64 {
     let is_first = signature.immediates().next() == Some(at);
-    let op = name.trim_start_matches("llvm.").trim_start_matches("amdgcn.");
+    let op = name
+        .trim_start_matches("llvm.")
+        .trim_start_matches("amdgcn.");
     match op {
         _ if signature.size_operand(name) == Some(at) => 4,
         _ if is_first && has_channel_mask(name) => channel_mask(name, slots),
@@ -33,7 +37,9 @@ pub(crate) fn has_channel_mask(name: &str) -> bool {
 
 /// One channel for each element of the data; the ops that return four values of one channel take one.
 fn channel_mask(name: &str, slots: &[String]) -> i64 {
-    let data = slots.first().map_or("", |ty| types::members(ty).map_or(ty.as_str(), |members| members[0]));
+    let data = slots.first().map_or("", |ty| {
+        types::members(ty).map_or(ty.as_str(), |members| members[0])
+    });
     match types::short_vector(data) {
         _ if needs_a_channel(name) => 1,
         Some((length, _)) => (1 << length.min(4)) - 1,
@@ -52,7 +58,24 @@ pub(crate) fn coarse_values(name: &str, signature: &Signature, at: usize) -> Vec
         _ if signature.size_operand(name) == Some(at) || is_dpp_control(name, signature, at) => {
             return dense_values(name, signature, at);
         }
-        _ => &[-4096, -1, 0, 1, 2, 3, 4, 7, 8, 16, 31, 255, 4095, 4096, 65535, 1 << 24],
+        _ => &[
+            -4096,
+            -1,
+            0,
+            1,
+            2,
+            3,
+            4,
+            7,
+            8,
+            16,
+            31,
+            255,
+            4095,
+            4096,
+            65535,
+            1 << 24,
+        ],
     };
     fitting(&signature.parameters[at].ty, values.iter().copied())
 }
@@ -63,8 +86,10 @@ pub(crate) fn dense_values(name: &str, signature: &Signature, at: usize) -> Vec<
         return Vec::new();
     }
     let around_powers = (5..25).flat_map(|bit| [(1 << bit) - 1, 1 << bit]);
-    let mut values: Vec<i64> =
-        (-4..=20).chain(around_powers).chain([-4096, -4097, -2048, -2049, 24]).collect();
+    let mut values: Vec<i64> = (-4..=20)
+        .chain(around_powers)
+        .chain([-4096, -4097, -2048, -2049, 24])
+        .collect();
     match name.rsplit_once("amdgcn.").map_or("", |(_, op)| op) {
         _ if is_dpp_control(name, signature, at) => values.extend(0x100..=0x170),
         _ if signature.size_operand(name) == Some(at) => {

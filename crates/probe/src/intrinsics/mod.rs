@@ -28,18 +28,31 @@ const POSITIONAL: [&str; 10] = [
 ];
 
 /// The call that one case of the intrinsic `name` stands for.
-pub(crate) fn usage(name: &str, signature: &Signature, plain: &Case, variation: Option<Variation>) -> Usage {
+pub(crate) fn usage(
+    name: &str,
+    signature: &Signature,
+    plain: &Case,
+    variation: Option<Variation>,
+) -> Usage {
     let slots = plain.types.as_deref().unwrap_or_default();
     let mut usage = signature.instantiate(name, slots);
-    usage.callee = slots.iter().fold(usage.callee, |callee, ty| format!("{callee}.{}", types::mangled(ty)));
+    usage.callee = slots.iter().fold(usage.callee, |callee, ty| {
+        format!("{callee}.{}", types::mangled(ty))
+    });
     usage.result_used &= variation != Some(Variation::Unused);
-    for (at, (parameter, argument)) in signature.parameters.iter().zip(&mut usage.arguments).enumerate() {
+    for (at, (parameter, argument)) in signature
+        .parameters
+        .iter()
+        .zip(&mut usage.arguments)
+        .enumerate()
+    {
         argument.operand = match variation {
             Some(Variation::Immediate(varied, value)) if varied == at => Operand::Literal(value),
             _ if parameter.immediate => {
                 let selected = plain.selectors.iter().find(|(selector, _)| *selector == at);
                 Operand::Literal(
-                    selected.map_or_else(|| immediates::default(name, signature, slots, at), |s| s.1),
+                    selected
+                        .map_or_else(|| immediates::default(name, signature, slots, at), |s| s.1),
                 )
             }
             Some(Variation::Constant) => Operand::Constant,
@@ -62,7 +75,10 @@ pub(crate) fn is_scalar_by_design(name: &str, signature: &Signature, at: usize, 
     if name.ends_with(".s.setreg") {
         return true;
     }
-    let operands = signature.parameters.iter().rposition(|parameter| !parameter.immediate);
+    let operands = signature
+        .parameters
+        .iter()
+        .rposition(|parameter| !parameter.immediate);
     name.contains("buffer.")
         && !name.contains("make.")
         && (is_descriptor && own != "$0" || operands == Some(at))
@@ -70,7 +86,12 @@ pub(crate) fn is_scalar_by_design(name: &str, signature: &Signature, at: usize, 
 
 /// The lines that make the call `usage`.
 pub(crate) fn fragment(usage: &Usage) -> Fragment {
-    let Usage { callee, result, arguments, result_used } = usage;
+    let Usage {
+        callee,
+        result,
+        arguments,
+        result_used,
+    } = usage;
     let mut fragment = Fragment::default();
     fragment.alone = POSITIONAL.iter().any(|word| callee.contains(word));
     let writes_image = callee.contains(".image.atomic.") || callee.contains(".image.store.");
@@ -81,8 +102,10 @@ pub(crate) fn fragment(usage: &Usage) -> Fragment {
             .and_then(|at| usage.literal(at))
             .is_some_and(|fault_control| fault_control != 0);
     fragment.definitions.push(declaration(usage));
-    let values: Vec<_> =
-        arguments.iter().map(|a| format!("{} {}", a.ty, fragment.operand(&a.ty, a.operand))).collect();
+    let values: Vec<_> = arguments
+        .iter()
+        .map(|a| format!("{} {}", a.ty, fragment.operand(&a.ty, a.operand)))
+        .collect();
     let call = format!("call {result} @\"{callee}\"({})", values.join(", "));
     match result.as_str() {
         "void" => fragment.line(call),
@@ -93,9 +116,21 @@ pub(crate) fn fragment(usage: &Usage) -> Fragment {
 }
 
 fn declaration(usage: &Usage) -> String {
-    let parameters: Vec<&str> = usage.arguments.iter().map(|argument| argument.ty.as_str()).collect();
+    let parameters: Vec<&str> = usage
+        .arguments
+        .iter()
+        .map(|argument| argument.ty.as_str())
+        .collect();
     let callee = &usage.callee;
     // The kernel around every fragment declares this one itself, and equal lines are written once.
-    let name = if callee == "llvm.amdgcn.workitem.id.x" { callee.clone() } else { format!("\"{callee}\"") };
-    format!("declare {} @{name}({})", usage.result, parameters.join(", "))
+    let name = if callee == "llvm.amdgcn.workitem.id.x" {
+        callee.clone()
+    } else {
+        format!("\"{callee}\"")
+    };
+    format!(
+        "declare {} @{name}({})",
+        usage.result,
+        parameters.join(", ")
+    )
 }

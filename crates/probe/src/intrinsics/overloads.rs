@@ -19,8 +19,13 @@ const LANE_OPS: &str = "readfirstlane readlane writelane permlane64 permlane16 p
                         update.dpp set.inactive set.inactive.chain.arg softwqm wqm wwm strict.wqm strict.wwm dead \
                         wave.shuffle permlane.bcast permlane.down permlane.up permlane.xor";
 /// These compile only in a special function, in structured control flow or with a later link, which a probe cannot give them.
-const IN_CONTEXT: [&str; 5] =
-    ["end.cf", "lds.kernel.id", "reloc.constant", "init.exec.from.input", "set.inactive.chain.arg"];
+const IN_CONTEXT: [&str; 5] = [
+    "end.cf",
+    "lds.kernel.id",
+    "reloc.constant",
+    "init.exec.from.input",
+    "set.inactive.chain.arg",
+];
 /// The operands of each `f8f6f4` format, by its number: for MFMA, then for WMMA.
 const FORMAT_WIDTHS: [[&str; 3]; 2] = [["v8i32", "v6i32", "v4i32"], ["v16i32", "v12i32", "v8i32"]];
 
@@ -50,10 +55,19 @@ pub(crate) fn overloads(name: &str, signature: &Signature) -> Overloads {
             .into_iter()
             .unique()
             .map(|types| types.split_terminator(',').map(str::to_owned).collect_vec());
-        slots.filter(|types| types.len() == signature.slots()).map(Case::plain).collect_vec()
+        slots
+            .filter(|types| types.len() == signature.slots())
+            .map(Case::plain)
+            .collect_vec()
     };
     let usual = cases(usual);
-    Overloads { unusual: cases(unusual).into_iter().filter(|case| !usual.contains(case)).collect(), usual }
+    Overloads {
+        unusual: cases(unusual)
+            .into_iter()
+            .filter(|case| !usual.contains(case))
+            .collect(),
+        usual,
+    }
 }
 
 /// The words of `list`. A word names the types of all slots, joined by commas.
@@ -63,15 +77,24 @@ pub(super) fn words(list: &str) -> Vec<String> {
 
 /// Every pair of a word from each list.
 pub(super) fn pairs(first: &str, second: &str) -> Vec<String> {
-    iproduct!(words(first), words(second)).map(|(a, b)| format!("{a},{b}")).collect()
+    iproduct!(words(first), words(second))
+        .map(|(a, b)| format!("{a},{b}"))
+        .collect()
 }
 
 fn vectors(elements: &[&str], lengths: &[u32]) -> Vec<String> {
-    iproduct!(elements, lengths).map(|(element, length)| format!("v{length}{element}")).collect()
+    iproduct!(elements, lengths)
+        .map(|(element, length)| format!("v{length}{element}"))
+        .collect()
 }
 
 fn any_type() -> Vec<String> {
-    [words(&ELEMENTS.join(" ")), vectors(&ELEMENTS, &[1, 2, 3, 4, 5, 6, 7, 8, 16]), words(ODD)].concat()
+    [
+        words(&ELEMENTS.join(" ")),
+        vectors(&ELEMENTS, &[1, 2, 3, 4, 5, 6, 7, 8, 16]),
+        words(ODD),
+    ]
+    .concat()
 }
 
 fn by_family(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
@@ -95,35 +118,69 @@ fn by_family(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
             };
             (
                 words(usual),
-                [vectors(&ELEMENTS, &[2, 4, 8]), words("i32 i64 v3i32 v3f32 v16i8 v12i8")].concat(),
+                [
+                    vectors(&ELEMENTS, &[2, 4, 8]),
+                    words("i32 i64 v3i32 v3f32 v16i8 v12i8"),
+                ]
+                .concat(),
             )
         }
-        _ if op.starts_with("cluster.load") || op.contains("load.monitor") => {
-            both("i32 v2i32 v4i32", "f32 i64 f64 v2f32 v4f32 i128 v2i64 v2f16 v4f16 v8f16")
-        }
+        _ if op.starts_with("cluster.load") || op.contains("load.monitor") => both(
+            "i32 v2i32 v4i32",
+            "f32 i64 f64 v2f32 v4f32 i128 v2i64 v2f16 v4f16 v8f16",
+        ),
         _ if op.starts_with("wave.reduce.f") => both("f32 f64", SCALARS),
         _ if op.starts_with("flat.atomic.")
             || op.starts_with("global.atomic.")
             || op.starts_with("atomic.") =>
         {
-            let data = if op.contains(".f") { "f32 f64 v2f16" } else { "i32 i64" };
-            let spaces = if op.starts_with("flat") { "p0 p1" } else { "p1 p0 p3" };
+            let data = if op.contains(".f") {
+                "f32 f64 v2f16"
+            } else {
+                "i32 i64"
+            };
+            let spaces = if op.starts_with("flat") {
+                "p0 p1"
+            } else {
+                "p1 p0 p3"
+            };
             let with_data = |(space, ty): (String, String)| match slots {
                 1 => space,
                 2 => format!("{ty},{space}"),
                 _ => format!("{ty},{space},{ty}"),
             };
-            let mut usual = iproduct!(words(spaces), words(data)).map(with_data).collect_vec();
-            usual.extend(words(data).into_iter().filter(|_| slots == 1 && !op.ends_with("bf16")));
+            let mut usual = iproduct!(words(spaces), words(data))
+                .map(with_data)
+                .collect_vec();
+            usual.extend(
+                words(data)
+                    .into_iter()
+                    .filter(|_| slots == 1 && !op.ends_with("bf16")),
+            );
             (usual, Vec::new())
         }
         "ds.fadd" | "ds.fmin" | "ds.fmax" => both("f32 f64 v2f16", ""),
-        "addrspacecast.nonnull" => (words("p0,p3 p3,p0 p0,p5 p5,p0"), pairs("p0 p1 p3 p5", "p0 p1 p3 p4 p5")),
+        "addrspacecast.nonnull" => (
+            words("p0,p3 p3,p0 p0,p5 p5,p0"),
+            pairs("p0 p1 p3 p5", "p0 p1 p3 p4 p5"),
+        ),
         "make.buffer.rsrc" if slots == 1 => both("p1 p0", POINTERS),
-        "make.buffer.rsrc" => (words("p8,p1 p8,p0 p7,p1"), pairs("p7 p8 p9 p1", "p0 p1 p3 p4 p5")),
-        "frexp.exp" => (words("i32,f32 i32,f64 i16,f16"), pairs("i16 i32 i64", "f16 bf16 f32 f64")),
-        "icmp" => (words("i64,i32 i32,i32"), pairs("i32 i64", "i1 i8 i16 i32 i64 p1")),
-        "fcmp" => (words("i64,f32 i32,f32"), pairs("i32 i64", "f16 bf16 f32 f64")),
+        "make.buffer.rsrc" => (
+            words("p8,p1 p8,p0 p7,p1"),
+            pairs("p7 p8 p9 p1", "p0 p1 p3 p4 p5"),
+        ),
+        "frexp.exp" => (
+            words("i32,f32 i32,f64 i16,f16"),
+            pairs("i16 i32 i64", "f16 bf16 f32 f64"),
+        ),
+        "icmp" => (
+            words("i64,i32 i32,i32"),
+            pairs("i32 i64", "i1 i8 i16 i32 i64 p1"),
+        ),
+        "fcmp" => (
+            words("i64,f32 i32,f32"),
+            pairs("i32 i64", "f16 bf16 f32 f64"),
+        ),
         "else" | "s.quadmask" | "s.wqm" if slots == 2 => {
             (words("i32,i32 i64,i64"), pairs("i32 i64", "i16 i32 i64"))
         }
@@ -133,7 +190,10 @@ fn by_family(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
         "image.bvh.intersect.ray" => (pairs("i32 i64", "v3f32 v3f16"), Vec::new()),
         "ds.append" | "ds.consume" => both("p3 p2", POINTERS),
         "load.to.lds" | "load.async.to.lds" => both("p1 p7 p0", POINTERS),
-        _ if op.starts_with("av.") || op.starts_with("cooperative.") || op.starts_with("s.prefetch") => {
+        _ if op.starts_with("av.")
+            || op.starts_with("cooperative.")
+            || op.starts_with("s.prefetch") =>
+        {
             both("p1 p0 p4", POINTERS)
         }
         _ if slots == 1 => both("i32 i64", SCALARS),
@@ -147,21 +207,41 @@ fn ordered_count() -> Overloads {
         selectors: vec![(5, index), (6, release), (7, done)],
         ..Case::plain(Vec::new())
     };
-    Overloads { usual: iproduct!([1, 0], [1, 0], [0, 1 << 24]).map(case).collect(), unusual: Vec::new() }
+    Overloads {
+        usual: iproduct!([1, 0], [1, 0], [0, 1 << 24]).map(case).collect(),
+        unusual: Vec::new(),
+    }
 }
 
 /// Each operand's width must match the format that an immediate names.
 fn formats(op: &str, signature: &Signature) -> Overloads {
     let is_wmma = op.starts_with("wmma");
-    let (widths, positions) = (FORMAT_WIDTHS[usize::from(is_wmma)], if is_wmma { [0, 2] } else { [3, 4] });
+    let (widths, positions) = (
+        FORMAT_WIDTHS[usize::from(is_wmma)],
+        if is_wmma { [0, 2] } else { [3, 4] },
+    );
     let mut overloads = Overloads::default();
     for (a, b, format_a, format_b) in iproduct!(0..3, 0..3, 0..5, 0..5) {
         let accumulator = (signature.slots() == 3).then_some("v8f32");
-        let types = accumulator.into_iter().chain([widths[a], widths[b]]).map(str::to_owned).collect();
-        let selectors = vec![(positions[0], format_a as i64), (positions[1], format_b as i64)];
+        let types = accumulator
+            .into_iter()
+            .chain([widths[a], widths[b]])
+            .map(str::to_owned)
+            .collect();
+        let selectors = vec![
+            (positions[0], format_a as i64),
+            (positions[1], format_b as i64),
+        ];
         let is_usual = a == b && format_a == 2 * a && format_b == format_a;
-        let list = if is_usual { &mut overloads.usual } else { &mut overloads.unusual };
-        list.push(Case { selectors, ..Case::plain(types) });
+        let list = if is_usual {
+            &mut overloads.usual
+        } else {
+            &mut overloads.unusual
+        };
+        list.push(Case {
+            selectors,
+            ..Case::plain(types)
+        });
     }
     overloads
 }
@@ -169,15 +249,31 @@ fn formats(op: &str, signature: &Signature) -> Overloads {
 /// `wmma.f32.16x16x32.f16` names its accumulator, its shape and its inputs, and so how many registers each
 /// takes in either wave size and with gfx11's repeated operands.
 fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
-    let parts: Vec<&str> = op.split('.').filter(|part| !part.starts_with("scale")).collect();
-    let [kind, result, shape, input, ..] = parts[..] else { return Default::default() };
-    let shape: Vec<u32> = shape.split('x').filter_map(|number| number.parse().ok()).collect();
-    let [m, n, k] = shape[..] else { return Default::default() };
+    let parts: Vec<&str> = op
+        .split('.')
+        .filter(|part| !part.starts_with("scale"))
+        .collect();
+    let [kind, result, shape, input, ..] = parts[..] else {
+        return Default::default();
+    };
+    let shape: Vec<u32> = shape
+        .split('x')
+        .filter_map(|number| number.parse().ok())
+        .collect();
+    let [m, n, k] = shape[..] else {
+        return Default::default();
+    };
     let sparse = if kind == "swmmac" { 2 } else { 1 };
-    let spellings = if op.contains("bf16") { &["i16", "bf16"][..] } else { &["i16"] };
+    let spellings = if op.contains("bf16") {
+        &["i16", "bf16"][..]
+    } else {
+        &["i16"]
+    };
     let mut usual = Vec::new();
-    for (&bf16, (lanes, repeated)) in iproduct!(spellings, [(32, false), (32, true), (64, false), (64, true)])
-    {
+    for (&bf16, (lanes, repeated)) in iproduct!(
+        spellings,
+        [(32, false), (32, true), (64, false), (64, true)]
+    ) {
         let vector = |element: &str, length: u32| match element {
             "bf16" => format!("v{length}{bf16}"),
             "f16" | "f32" | "f64" | "i32" => format!("v{length}{element}"),
@@ -186,9 +282,22 @@ fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
                 dwords => format!("v{dwords}i32"),
             },
         };
-        let operand =
-            |rows: u32, depth: u32| vector(input, if repeated { depth } else { rows * depth / lanes });
-        let results = m * n / lanes * if repeated && result.ends_with("16") { 2 } else { 1 };
+        let operand = |rows: u32, depth: u32| {
+            vector(
+                input,
+                if repeated {
+                    depth
+                } else {
+                    rows * depth / lanes
+                },
+            )
+        };
+        let results = m * n / lanes
+            * if repeated && result.ends_with("16") {
+                2
+            } else {
+                1
+            };
         let (a, b) = (operand(m, k / sparse), operand(n, k));
         let d = vector(
             if result != "bf16f32" {
@@ -202,16 +311,28 @@ fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
         );
         match slots {
             _ if repeated && (sparse == 2 || k != 16) => {}
-            4 => {
-                usual.extend(words("i16 i32 i8 i64 v2i32").iter().map(|index| format!("{d},{a},{b},{index}")))
-            }
+            4 => usual.extend(
+                words("i16 i32 i8 i64 v2i32")
+                    .iter()
+                    .map(|index| format!("{d},{a},{b},{index}")),
+            ),
             3 if result == "bf16f32" => usual.push(format!("{d},{a},{}", vector("f32", results))),
             3 => usual.push(format!("{d},{a},{b}")),
             _ => usual.push(format!("{d},{a}")),
         }
     }
-    let slot = |at: usize| usual.iter().filter_map(|types| types.split(',').nth(at)).unique().join(" ");
-    let mixed = if slots == 2 { pairs(&slot(0), &slot(1)) } else { Vec::new() };
+    let slot = |at: usize| {
+        usual
+            .iter()
+            .filter_map(|types| types.split(',').nth(at))
+            .unique()
+            .join(" ")
+    };
+    let mixed = if slots == 2 {
+        pairs(&slot(0), &slot(1))
+    } else {
+        Vec::new()
+    };
     // The first overload must be real somewhere, and gfx125x spells bf16 as such.
     if k > 16 * sparse {
         usual.sort_by_key(|types| types.contains("i16,"));
@@ -223,7 +344,11 @@ fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
 fn image(op: &str, signature: &Signature) -> (Vec<String>, Vec<String>) {
     let has = |part| op.split('.').any(|own| own == part);
     let samples = has("sample") || has("gather4") || has("getlod");
-    let (wide, narrow) = if samples { ("f32", "f16") } else { ("i32", "i16") };
+    let (wide, narrow) = if samples {
+        ("f32", "f16")
+    } else {
+        ("i32", "i16")
+    };
     let data = match op {
         _ if has("nortn") => "-",
         _ if has("pk") => {
@@ -244,7 +369,10 @@ fn image(op: &str, signature: &Signature) -> (Vec<String>, Vec<String>) {
     let addresses = 1 + usize::from(has("b") || has("d") || has("cd"));
     let spell = |data: &str, address: &str| {
         let data = Some(data).filter(|data| *data != "-");
-        let all = data.into_iter().chain(vec![address; addresses]).chain(["v8i32", "v4i32"]);
+        let all = data
+            .into_iter()
+            .chain(vec![address; addresses])
+            .chain(["v8i32", "v4i32"]);
         all.take(signature.slots()).join(",")
     };
     let data = words(data);

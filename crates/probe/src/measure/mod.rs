@@ -72,12 +72,17 @@ enum Task {
 
 /// Measures what `plan` asks for. Probes that `journal` holds are not run again.
 pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Measured> {
-    let start = |engine: &Engine| Worker::new(plan.launcher.clone(), engine.clone(), plan.limits.clone());
+    let start =
+        |engine: &Engine| Worker::new(plan.launcher.clone(), engine.clone(), plan.limits.clone());
     let mut first = start(&plan.engine);
     let compiler = first.identity()?.compiler();
     let (mut known, mut lacks) = (Vec::new(), Vec::new());
     for &processor in &plan.processors {
-        if first.knows(processor)? { known.push(processor) } else { lacks.push(processor.name().to_owned()) }
+        if first.knows(processor)? {
+            known.push(processor)
+        } else {
+            lacks.push(processor.name().to_owned())
+        }
     }
     if known.is_empty() {
         return Err(Error::Request(format!(
@@ -86,32 +91,57 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
             lacks.join(", ")
         )));
     }
-    let wanted = |name: &str| plan.ops.is_empty() || plan.ops.iter().any(|part| name.contains(part.as_str()));
+    let wanted = |name: &str| {
+        plan.ops.is_empty() || plan.ops.iter().any(|part| name.contains(part.as_str()))
+    };
     let mut entries = intrinsics::catalog(&mut start(&plan.catalog), wanted)?;
     if plan.engine != plan.catalog {
         let mut newer = intrinsics::names_in(plan.engine.path())?;
         // The file also holds the names of calls that the compiler itself makes, with their types.
         let is_listed = |name: &str| {
             entries.iter().any(|entry| {
-                let is_overloaded = entry.signatures.iter().any(|signature| signature.slots() == 1);
+                let is_overloaded = entry
+                    .signatures
+                    .iter()
+                    .any(|signature| signature.slots() == 1);
                 let rest = name.strip_prefix(&entry.name);
-                rest.is_some_and(|rest| rest.is_empty() || is_overloaded && [".i32", ".i64"].contains(&rest))
+                rest.is_some_and(|rest| {
+                    rest.is_empty() || is_overloaded && [".i32", ".i64"].contains(&rest)
+                })
             })
         };
         newer.retain(|name| wanted(name) && !is_listed(name));
-        entries.extend(newer.into_iter().map(|name| Entry { name, ..Entry::default() }));
+        entries.extend(newer.into_iter().map(|name| Entry {
+            name,
+            ..Entry::default()
+        }));
     }
-    let mut constructs = [constructs::all(), constructs::mnemonics(plan.catalog.path())?].concat();
+    let mut constructs = [
+        constructs::all(),
+        constructs::mnemonics(plan.catalog.path())?,
+    ]
+    .concat();
     constructs.retain(|construct| wanted(&construct.family()));
-    let families =
-        constructs.into_iter().into_group_map_by(Construct::family).into_iter().collect::<BTreeMap<_, _>>();
+    let families = constructs
+        .into_iter()
+        .into_group_map_by(Construct::family)
+        .into_iter()
+        .collect::<BTreeMap<_, _>>();
     if entries.is_empty() && families.is_empty() {
-        return Err(Error::Request(format!("no op's name holds {}", plan.ops.join(" or "))));
+        return Err(Error::Request(format!(
+            "no op's name holds {}",
+            plan.ops.join(" or ")
+        )));
     }
-    let tasks = (entries.chunks(CHUNK).map(|chunk| Task::Intrinsics(chunk.to_vec())))
-        .chain(families.into_values().map(Task::Constructs));
-    let tasks =
-        (0..).zip(tasks).filter(|(number, _)| plan.shard.holds(*number)).map(|(_, task)| task).collect_vec();
+    let tasks = (entries
+        .chunks(CHUNK)
+        .map(|chunk| Task::Intrinsics(chunk.to_vec())))
+    .chain(families.into_values().map(Task::Constructs));
+    let tasks = (0..)
+        .zip(tasks)
+        .filter(|(number, _)| plan.shard.holds(*number))
+        .map(|(_, task)| task)
+        .collect_vec();
 
     let journal = Arc::new(journal);
     let mut probers = (0..plan.workers.max(1))
@@ -119,28 +149,46 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         .collect_vec();
     let steps = known.len() + tasks.len();
     let fingerprint = ops::fingerprint(&entries);
-    let prints = in_parallel(&mut probers, &known, &|done| progress(done, steps), |prober, &processor| {
-        survey::fingerprint(prober, &fingerprint, processor, &known)
-    })?;
+    let prints = in_parallel(
+        &mut probers,
+        &known,
+        &|done| progress(done, steps),
+        |prober, &processor| survey::fingerprint(prober, &fingerprint, processor, &known),
+    )?;
     let places = Places::new(&known, &prints, plan.exhaustive);
-    let done =
-        in_parallel(&mut probers, &tasks, &|done| progress(known.len() + done, steps), |prober, task| {
+    let done = in_parallel(
+        &mut probers,
+        &tasks,
+        &|done| progress(known.len() + done, steps),
+        |prober, task| {
             let mut survey = Survey::new(prober, &places);
             let ops = match task {
                 Task::Intrinsics(entries) => ops::intrinsics(&mut survey, entries)?,
                 Task::Constructs(constructs) => vec![ops::family(&mut survey, constructs)?],
             };
             Ok::<_, Error>((ops, survey.sample))
-        })?;
+        },
+    )?;
 
-    let sample = done.iter().fold(Sample::default(), |sum, (_, sample)| sum + *sample);
+    let sample = done
+        .iter()
+        .fold(Sample::default(), |sum, (_, sample)| sum + *sample);
     let ops: Vec<Op> = done.into_iter().flat_map(|(ops, _)| ops).collect();
-    let fails = |op: &&Op| op.forms.iter().any(|form| !form.cases.is_empty()) && !op.works_somewhere();
+    let fails =
+        |op: &&Op| op.forms.iter().any(|form| !form.cases.is_empty()) && !op.works_somewhere();
     let complete = plan.engine == plan.catalog && plan.ops.is_empty() && plan.shard == Shard::ALL;
     let places: Vec<Option<Place>> = places.all.iter().copied().map(Some).collect();
     Ok(Measured {
         failing_everywhere: ops.iter().filter(fails).map(|op| op.name.clone()).collect(),
-        table: wavegate_table::write(&Header { compiler, complete, places, lacks }, &ops),
+        table: wavegate_table::write(
+            &Header {
+                compiler,
+                complete,
+                places,
+                lacks,
+            },
+            &ops,
+        ),
         sampled: sample.probed,
         contradicted: sample.contradicted,
     })

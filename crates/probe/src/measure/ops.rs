@@ -21,7 +21,12 @@ pub(super) fn fingerprint(entries: &[Entry]) -> Vec<Probe> {
     };
     let first = |entry: &Entry| {
         let signature = entry.signatures.first()?;
-        Some(probe(&entry.name, signature, overloads(&entry.name, signature).usual.first()?, None))
+        Some(probe(
+            &entry.name,
+            signature,
+            overloads(&entry.name, signature).usual.first()?,
+            None,
+        ))
     };
     entries
         .iter()
@@ -40,11 +45,18 @@ pub(super) fn family(survey: &mut Survey, constructs: &[Construct]) -> Result<Op
         let spread = match construct {
             Construct::Mnemonic(_)
             | Construct::Feature(_)
-            | Construct::Atomic { space: 5, aligned: true, .. } => Spread::Everywhere,
+            | Construct::Atomic {
+                space: 5,
+                aligned: true,
+                ..
+            } => Spread::Everywhere,
             Construct::Asm(_) | Construct::Call(_) => Spread::Twins,
-            Construct::Atomic { space: 0 | 1 | 3 | 7, aligned: true, .. } | Construct::AsmOperand { .. } => {
-                Spread::Family
+            Construct::Atomic {
+                space: 0 | 1 | 3 | 7,
+                aligned: true,
+                ..
             }
+            | Construct::AsmOperand { .. } => Spread::Family,
             _ => Spread::Generation,
         };
         // A contradiction casts doubt on the neighbouring cases, not on a whole large family.
@@ -77,9 +89,15 @@ pub(super) fn family(survey: &mut Survey, constructs: &[Construct]) -> Result<Op
 /// The entries of some intrinsics.
 pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<Op>> {
     let places = survey.places.all.len();
-    let signatures =
-        entries.iter().flat_map(|entry| entry.signatures.iter().map(move |signature| (entry, signature)));
-    let mut studies = signatures.map(|(entry, signature)| Study::new(entry, signature, places)).collect_vec();
+    let signatures = entries.iter().flat_map(|entry| {
+        entry
+            .signatures
+            .iter()
+            .map(move |signature| (entry, signature))
+    });
+    let mut studies = signatures
+        .map(|(entry, signature)| Study::new(entry, signature, places))
+        .collect_vec();
     for stage in [
         Study::usual,
         Study::unusual,
@@ -102,7 +120,11 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
     let op = |entry: &Entry| Op {
         name: entry.name.clone(),
         pure: entry.pure,
-        forms: studies.iter().filter(|study| study.entry.name == entry.name).map(Study::form).collect(),
+        forms: studies
+            .iter()
+            .filter(|study| study.entry.name == entry.name)
+            .map(Study::form)
+            .collect(),
         places: survey.places.shared(),
         ..Op::default()
     };
@@ -136,13 +158,18 @@ impl<'a> Study<'a> {
     }
 
     fn form(&self) -> Form {
-        Form { signature: self.signature.clone(), cases: self.cases.clone() }
+        Form {
+            signature: self.signature.clone(),
+            cases: self.cases.clone(),
+        }
     }
 
     /// Adds a row. One case may be measured in parts, each with the overload that works there.
     fn record(&mut self, case: Case, row: Row) {
         let old = self.cases.get(&case);
-        let merged = (0..self.places).map(|at| row.at(at).or_else(|| old?.at(at))).collect();
+        let merged = (0..self.places)
+            .map(|at| row.at(at).or_else(|| old?.at(at)))
+            .collect();
         self.cases.insert(case, merged);
     }
 
@@ -157,7 +184,9 @@ impl<'a> Study<'a> {
     /// The outcomes of `case` that `keep` accepts.
     fn base(&self, case: &Case, keep: impl Fn(Outcome) -> bool) -> Base {
         let row = self.cases.get(case);
-        (0..self.places).map(|at| row?.at(at).filter(|&outcome| keep(outcome))).collect()
+        (0..self.places)
+            .map(|at| row?.at(at).filter(|&outcome| keep(outcome)))
+            .collect()
     }
 
     fn ask(
@@ -170,7 +199,20 @@ impl<'a> Study<'a> {
         let probe = probe(&self.entry.name, self.signature, plain, variation);
         let hopeful = variation.is_some() || self.is_image() && base.is_some();
         let is_first = base.is_none() && !self.is_generic();
-        (Case { variation, ..plain.clone() }, Ask { probe, spread, op: 0, base, hopeful, is_first })
+        (
+            Case {
+                variation,
+                ..plain.clone()
+            },
+            Ask {
+                probe,
+                spread,
+                op: 0,
+                base,
+                hopeful,
+                is_first,
+            },
+        )
     }
 
     fn operands(&self) -> impl Iterator<Item = usize> {
@@ -181,18 +223,29 @@ impl<'a> Study<'a> {
     }
 
     fn usual(&self) -> Asks {
-        let spread = if self.is_image() { Spread::Family } else { Spread::Twins };
+        let spread = if self.is_image() {
+            Spread::Family
+        } else {
+            Spread::Twins
+        };
         let spread = if self.entry.name.contains("msaa") || self.entry.name.ends_with(".2d") {
             Spread::Twins
         } else {
             spread
         };
-        self.usual.iter().map(|case| self.ask(case, None, spread, None)).collect()
+        self.usual
+            .iter()
+            .map(|case| self.ask(case, None, spread, None))
+            .collect()
     }
 
     /// Where no usual overload works, the others are left to the answer that the op is absent.
     fn unusual(&self) -> Asks {
-        let works = |at| self.usual.iter().any(|case| self.cases[case].at(at) == Some(Outcome::Ok));
+        let works = |at| {
+            self.usual
+                .iter()
+                .any(|case| self.cases[case].at(at) == Some(Outcome::Ok))
+        };
         // LLVM drops a prefetch of some kinds of memory, and makes a plain access of a narrow formatted one.
         let is_open = ["prefetch", "buffer.store.format", "buffer.load.format"]
             .iter()
@@ -210,7 +263,10 @@ impl<'a> Study<'a> {
         } else {
             Spread::Generation
         };
-        self.unusual.iter().map(|case| self.ask(case, None, spread, Some(base.clone()))).collect()
+        self.unusual
+            .iter()
+            .map(|case| self.ask(case, None, spread, Some(base.clone())))
+            .collect()
     }
 
     /// Constant and uniform operands, and an unused result: each can make a failing call compile.
@@ -225,23 +281,36 @@ impl<'a> Study<'a> {
             variations.push(Variation::Unused);
         }
         let mut asks = Vec::new();
-        for (case, is_usual) in
-            self.usual.iter().map(|case| (case, true)).chain(self.unusual.iter().map(|case| (case, false)))
+        for (case, is_usual) in self
+            .usual
+            .iter()
+            .map(|case| (case, true))
+            .chain(self.unusual.iter().map(|case| (case, false)))
         {
             let base = self.base(case, |outcome| {
-                !matches!(outcome, Outcome::Rejected | Outcome::Hang) && (is_usual || !outcome.is_ok())
+                !matches!(outcome, Outcome::Rejected | Outcome::Hang)
+                    && (is_usual || !outcome.is_ok())
             });
             for &variation in &variations {
                 if is_usual
-                    || foldable && !self.entry.name.contains("mma") && !self.entry.name.contains("mfma")
+                    || foldable
+                        && !self.entry.name.contains("mma")
+                        && !self.entry.name.contains("mfma")
                 {
                     // Where the variation may be the op's only working form, the processor decides.
                     let is_only_form = variation == Variation::Unused
                         && self.entry.name.contains("atomic.f")
                         && !self.is_image()
                         || variation == Variation::Uniform
-                            && self.usual.iter().all(|case| !self.cases[case].works_somewhere());
-                    let spread = if is_usual && is_only_form { Spread::Twins } else { Spread::Generation };
+                            && self
+                                .usual
+                                .iter()
+                                .all(|case| !self.cases[case].works_somewhere());
+                    let spread = if is_usual && is_only_form {
+                        Spread::Twins
+                    } else {
+                        Spread::Generation
+                    };
                     asks.push(self.ask(case, Some(variation), spread, Some(base.clone())));
                 }
             }
@@ -253,8 +322,10 @@ impl<'a> Study<'a> {
     fn lanes(&self) -> Asks {
         let mut asks = Vec::new();
         for case in self.usual.iter().chain(&self.unusual) {
-            let (plain, uniform) =
-                (self.base(case, |_| true), self.base(&case.varied(Variation::Uniform), Outcome::is_ok));
+            let (plain, uniform) = (
+                self.base(case, |_| true),
+                self.base(&case.varied(Variation::Uniform), Outcome::is_ok),
+            );
             let usage = intrinsics::usage(&self.entry.name, self.signature, case, None);
             for at in self.operands() {
                 let by_design = intrinsics::is_scalar_by_design(
@@ -271,7 +342,12 @@ impl<'a> Study<'a> {
                     .zip(&uniform)
                     .map(|(&plain, &uniform)| uniform.filter(|_| is_open(plain)))
                     .collect();
-                asks.push(self.ask(case, Some(Variation::Lane(at)), Spread::Generation, Some(base)));
+                asks.push(self.ask(
+                    case,
+                    Some(Variation::Lane(at)),
+                    Spread::Generation,
+                    Some(base),
+                ));
             }
         }
         asks
@@ -281,24 +357,38 @@ impl<'a> Study<'a> {
     fn sweep(&self, at: usize, values: &[i64], spread: Spread) -> Asks {
         let (mut asks, mut covered) = (Vec::new(), vec![false; self.places]);
         // A DPP control on 64 bits is legal or not by the overload.
-        let per_overload =
-            self.signature.slots() == 0 && self.usual.len() == 1 || self.entry.name.ends_with(".dpp");
-        for case in
-            self.usual.iter().filter(|case| case.selectors.iter().all(|&(selector, _)| selector != at))
+        let per_overload = self.signature.slots() == 0 && self.usual.len() == 1
+            || self.entry.name.ends_with(".dpp");
+        for case in self
+            .usual
+            .iter()
+            .filter(|case| case.selectors.iter().all(|&(selector, _)| selector != at))
         {
             let mut base = self.base(case, Outcome::is_ok);
             for (cell, covered) in base.iter_mut().zip(&mut covered).filter(|_| !per_overload) {
                 *cell = cell.filter(|_| !*covered);
                 *covered |= cell.is_some();
             }
-            let default = intrinsics::usage(&self.entry.name, self.signature, case, None).literal(at);
-            for value in
-                values.iter().copied().chain(default).unique().filter(|_| base.iter().any(Option::is_some))
+            let default =
+                intrinsics::usage(&self.entry.name, self.signature, case, None).literal(at);
+            for value in values
+                .iter()
+                .copied()
+                .chain(default)
+                .unique()
+                .filter(|_| base.iter().any(Option::is_some))
             {
                 let variation = Variation::Immediate(at, value);
                 let (own, ask) = self.ask(case, Some(variation), spread, Some(base.clone()));
 
-                asks.push((if per_overload { own } else { Case::of_any_overload(variation) }, ask));
+                asks.push((
+                    if per_overload {
+                        own
+                    } else {
+                        Case::of_any_overload(variation)
+                    },
+                    ask,
+                ));
             }
         }
         asks
@@ -310,11 +400,23 @@ impl<'a> Study<'a> {
             let decides_by_processor =
                 self.signature.size_operand(name) == Some(at) || name.ends_with(".dpp");
             let values = coarse_values(name, self.signature, at);
-            let spread = if decides_by_processor { Spread::Twins } else { Spread::Generation };
-            if values.is_empty() { Vec::new() } else { self.sweep(at, &values, spread) }
+            let spread = if decides_by_processor {
+                Spread::Twins
+            } else {
+                Spread::Generation
+            };
+            if values.is_empty() {
+                Vec::new()
+            } else {
+                self.sweep(at, &values, spread)
+            }
         };
         // An image op with no channel is dropped, even where it could not be compiled.
-        let mask = self.signature.immediates().next().filter(|_| self.entry.pure && has_channel_mask(name));
+        let mask = self
+            .signature
+            .immediates()
+            .next()
+            .filter(|_| self.entry.pure && has_channel_mask(name));
         let dropped = mask.zip(self.usual.first()).map(|(at, case)| {
             self.ask(
                 case,
@@ -323,19 +425,34 @@ impl<'a> Study<'a> {
                 Some(self.base(case, |outcome| !outcome.is_ok())),
             )
         });
-        self.signature.immediates().flat_map(sweep).chain(dropped).collect()
+        self.signature
+            .immediates()
+            .flat_map(sweep)
+            .chain(dropped)
+            .collect()
     }
 
     fn finer_immediates(&self) -> Asks {
         let has_failed = |&at: &usize| {
             self.cases.iter().any(|(case, row)| {
                 matches!(case.variation, Some(Variation::Immediate(own, _)) if own == at)
-                    && (0..self.places).any(|place| row.at(place).is_some_and(|outcome| !outcome.is_ok()))
+                    && (0..self.places)
+                        .any(|place| row.at(place).is_some_and(|outcome| !outcome.is_ok()))
             })
         };
-        let sweep =
-            |at| self.sweep(at, &dense_values(&self.entry.name, self.signature, at), Spread::Generation);
-        let asks = self.signature.immediates().filter(has_failed).flat_map(sweep);
-        asks.filter(|(case, _)| !self.cases.contains_key(case)).collect()
+        let sweep = |at| {
+            self.sweep(
+                at,
+                &dense_values(&self.entry.name, self.signature, at),
+                Spread::Generation,
+            )
+        };
+        let asks = self
+            .signature
+            .immediates()
+            .filter(has_failed)
+            .flat_map(sweep);
+        asks.filter(|(case, _)| !self.cases.contains_key(case))
+            .collect()
     }
 }

@@ -30,7 +30,11 @@ pub(super) enum Spread {
 
 impl Spread {
     fn finer(self) -> Self {
-        if matches!(self, Self::Generation | Self::Family) { Self::Twins } else { Self::Everywhere }
+        if matches!(self, Self::Generation | Self::Family) {
+            Self::Twins
+        } else {
+            Self::Everywhere
+        }
     }
 }
 
@@ -43,12 +47,23 @@ pub(super) struct Places {
 
 impl Places {
     pub fn new(processors: &[Processor], fingerprints: &[Vec<Outcome>], exhaustive: bool) -> Self {
-        let keyed = processors.iter().zip(fingerprints).flat_map(|(&processor, print)| {
-            Place::all_of(processor).map(move |place| (place, (processor.family(), place.wave, print)))
-        });
+        let keyed = processors
+            .iter()
+            .zip(fingerprints)
+            .flat_map(|(&processor, print)| {
+                Place::all_of(processor)
+                    .map(move |place| (place, (processor.family(), place.wave, print)))
+            });
         let (all, keys): (Vec<_>, Vec<_>) = keyed.unzip();
-        let twin = keys.iter().filter_map(|key| keys.iter().position(|other| other == key)).collect();
-        Self { all, twin, exhaustive }
+        let twin = keys
+            .iter()
+            .filter_map(|key| keys.iter().position(|other| other == key))
+            .collect();
+        Self {
+            all,
+            twin,
+            exhaustive,
+        }
     }
 
     pub fn shared(&self) -> Arc<[Option<Place>]> {
@@ -84,11 +99,15 @@ pub(super) struct Ask {
 
 impl Ask {
     pub fn is_wanted(&self) -> bool {
-        self.base.as_ref().is_none_or(|base| base.iter().any(Option::is_some))
+        self.base
+            .as_ref()
+            .is_none_or(|base| base.iter().any(Option::is_some))
     }
 
     fn base(&self, index: usize) -> Option<Outcome> {
-        self.base.as_ref().map_or(Some(Outcome::Ok), |base| base[index])
+        self.base
+            .as_ref()
+            .map_or(Some(Outcome::Ok), |base| base[index])
     }
 }
 
@@ -103,7 +122,10 @@ impl Add for Sample {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { probed: self.probed + other.probed, contradicted: self.contradicted + other.contradicted }
+        Self {
+            probed: self.probed + other.probed,
+            contradicted: self.contradicted + other.contradicted,
+        }
     }
 }
 
@@ -118,7 +140,11 @@ pub(super) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(prober: &'a mut Prober, places: &'a Places) -> Self {
-        Self { prober, places, sample: Sample::default() }
+        Self {
+            prober,
+            places,
+            sample: Sample::default(),
+        }
     }
 
     /// A row for each ask.
@@ -126,25 +152,39 @@ impl<'a> Survey<'a> {
         let mut cells = vec![vec![None; self.places.all.len()]; asks.len()];
         let mut open = (0..asks.len()).collect_vec();
         while !open.is_empty() {
-            let leaders = open.iter().map(|&ask| self.leaders(&asks[ask])).collect_vec();
-            let drawn =
-                open.iter().zip(&leaders).map(|(&ask, leaders)| self.draw(&asks[ask], leaders)).collect_vec();
+            let leaders = open
+                .iter()
+                .map(|&ask| self.leaders(&asks[ask]))
+                .collect_vec();
+            let drawn = open
+                .iter()
+                .zip(&leaders)
+                .map(|(&ask, leaders)| self.draw(&asks[ask], leaders))
+                .collect_vec();
             for index in 0..self.places.all.len() {
                 let all = izip!(&open, &leaders, &drawn)
                     .map(|(&ask, leaders, &drawn)| (ask, leaders[index], drawn));
-                let due = all.filter(|&(_, leader, drawn)| leader == Some(index) || drawn == Some(index));
-                let due = due.map(|(ask, leader, _)| (ask, leader.unwrap_or(index))).collect_vec();
+                let due =
+                    all.filter(|&(_, leader, drawn)| leader == Some(index) || drawn == Some(index));
+                let due = due
+                    .map(|(ask, leader, _)| (ask, leader.unwrap_or(index)))
+                    .collect_vec();
                 self.compile(&asks, &due, index, &mut cells)?;
             }
             let mut doubtful = HashSet::new();
             let mut mixed = HashSet::new();
             for &ask in &open {
-                if self.confirm_mixed(&asks[ask], &mut cells[ask])? && asks[ask].spread == Spread::Generation
+                if self.confirm_mixed(&asks[ask], &mut cells[ask])?
+                    && asks[ask].spread == Spread::Generation
                 {
                     mixed.insert(ask);
                 }
             }
-            for (n, index) in drawn.iter().enumerate().filter_map(|(n, index)| Some((n, (*index)?))) {
+            for (n, index) in drawn
+                .iter()
+                .enumerate()
+                .filter_map(|(n, index)| Some((n, (*index)?)))
+            {
                 let works = |index: usize| cells[open[n]][index].map(Outcome::is_ok);
                 self.sample.probed += 1;
                 if works(index) != leaders[n][index].and_then(works) {
@@ -155,13 +195,18 @@ impl<'a> Survey<'a> {
             let is_doubtful = |ask: &Ask| doubtful.contains(&(ask.op, ask.spread as u8));
             open.retain(|ask| is_doubtful(&asks[*ask]) || mixed.contains(ask));
             for &ask in &open {
-                asks[ask].spread =
-                    if is_doubtful(&asks[ask]) { asks[ask].spread.finer() } else { Spread::Family };
+                asks[ask].spread = if is_doubtful(&asks[ask]) {
+                    asks[ask].spread.finer()
+                } else {
+                    Spread::Family
+                };
             }
         }
         let row = |(ask, cells): (&Ask, Cells)| {
             let leaders = self.leaders(ask).into_iter().enumerate();
-            leaders.map(|(index, leader)| cells[index].or_else(|| cells[leader?])).collect()
+            leaders
+                .map(|(index, leader)| cells[index].or_else(|| cells[leader?]))
+                .collect()
         };
         Ok(asks.iter().zip(cells).map(row).collect())
     }
@@ -169,9 +214,13 @@ impl<'a> Survey<'a> {
     /// Whether `ask` both compiles and fails where its base works. Outside the ops' first cases that is
     /// rare, so each such crash is confirmed: some probes damage the compiler's memory for those after them.
     fn confirm_mixed(&mut self, ask: &Ask, cells: &mut Cells) -> Result<bool> {
-        let comparable = (0..cells.len()).filter(|&index| ask.base(index) == Some(Outcome::Ok)).collect_vec();
+        let comparable = (0..cells.len())
+            .filter(|&index| ask.base(index) == Some(Outcome::Ok))
+            .collect_vec();
         let has = |cells: &Cells, works| {
-            comparable.iter().any(|&index| cells[index].map(Outcome::is_ok) == Some(works))
+            comparable
+                .iter()
+                .any(|&index| cells[index].map(Outcome::is_ok) == Some(works))
         };
         if !ask.is_first && has(cells, true) {
             for &index in &comparable {
@@ -192,8 +241,16 @@ impl<'a> Survey<'a> {
         cells: &mut [Cells],
     ) -> Result<()> {
         let mut wanted = Vec::new();
-        for &(ask, leader) in due.iter().filter(|(ask, _)| cells[*ask][index].is_none()).collect_vec() {
-            let earlier = || (0..index).rev().filter(|&at| asks[ask].base(at) == asks[ask].base(index));
+        for &(ask, leader) in due
+            .iter()
+            .filter(|(ask, _)| cells[*ask][index].is_none())
+            .collect_vec()
+        {
+            let earlier = || {
+                (0..index)
+                    .rev()
+                    .filter(|&at| asks[ask].base(at) == asks[ask].base(index))
+            };
             let guide = cells[ask][leader].or_else(|| earlier().find_map(|at| cells[ask][at]));
             let hope = asks[ask].hopeful && asks[ask].base(index) == Some(Outcome::Ok);
             // The verifier does not know the processor, and a hang is too dear to repeat.
@@ -205,8 +262,14 @@ impl<'a> Survey<'a> {
                 wanted.push((ask, guide.map_or(hope, Outcome::is_ok)));
             }
         }
-        let probes = wanted.iter().map(|&(ask, hopeful)| (&asks[ask].probe, hopeful)).collect_vec();
-        for ((ask, _), outcome) in wanted.iter().zip(self.prober.outcomes(&probes, self.places.all[index])?) {
+        let probes = wanted
+            .iter()
+            .map(|&(ask, hopeful)| (&asks[ask].probe, hopeful))
+            .collect_vec();
+        for ((ask, _), outcome) in wanted
+            .iter()
+            .zip(self.prober.outcomes(&probes, self.places.all[index])?)
+        {
             cells[*ask][index] = Some(outcome);
         }
         Ok(())
@@ -217,7 +280,9 @@ impl<'a> Survey<'a> {
         let keys = (0..self.places.all.len())
             .map(|index| Some((self.places.group(index, ask.spread), ask.base(index)?)));
         let keys = keys.collect_vec();
-        keys.iter().map(|key| key.and_then(|_| keys.iter().position(|other| other == key))).collect()
+        keys.iter()
+            .map(|key| key.and_then(|_| keys.iter().position(|other| other == key)))
+            .collect()
     }
 
     /// A place that leads no group. In a coarse grouping it is no twin of its leader, where that is possible.
@@ -225,9 +290,14 @@ impl<'a> Survey<'a> {
         let led = (0..leaders.len())
             .filter(|&index| leaders[index].is_some_and(|leader| leader != index))
             .collect_vec();
-        let distinct = led.iter().copied().filter(|&index| self.places.twin[index] == index).collect_vec();
+        let distinct = led
+            .iter()
+            .copied()
+            .filter(|&index| self.places.twin[index] == index)
+            .collect_vec();
         let from = if distinct.is_empty() { led } else { distinct };
-        from.get(ask.probe.hash as usize % from.len().max(1)).copied()
+        from.get(ask.probe.hash as usize % from.len().max(1))
+            .copied()
     }
 }
 
@@ -239,8 +309,16 @@ pub(super) fn fingerprint(
     all: &[Processor],
 ) -> Result<Vec<Outcome>> {
     let unguided = probes.iter().map(|probe| (probe, false)).collect_vec();
-    let first = all.iter().copied().find(|other| other.family() == processor.family()).unwrap_or(processor);
+    let first = all
+        .iter()
+        .copied()
+        .find(|other| other.family() == processor.family())
+        .unwrap_or(processor);
     let guide = prober.outcomes(&unguided, Place::default_of(first))?;
-    let guided = probes.iter().zip(guide).map(|(probe, outcome)| (probe, outcome.is_ok())).collect_vec();
+    let guided = probes
+        .iter()
+        .zip(guide)
+        .map(|(probe, outcome)| (probe, outcome.is_ok()))
+        .collect_vec();
     prober.outcomes(&guided, Place::default_of(processor))
 }

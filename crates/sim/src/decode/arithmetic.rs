@@ -65,9 +65,15 @@ impl Decoder<'_> {
             BinaryOp::Or => self.each([lhs, rhs], |[a, b]| a | b),
             BinaryOp::Xor => self.each([lhs, rhs], |[a, b]| a ^ b),
             BinaryOp::Shl => {
-                self.each([lhs, rhs], move |[a, b]| if b < width.into() { a << b & mask } else { 0 })
+                self.each(
+                    [lhs, rhs],
+                    move |[a, b]| if b < width.into() { a << b & mask } else { 0 },
+                )
             }
-            BinaryOp::LShr => self.each([lhs, rhs], move |[a, b]| if b < width.into() { a >> b } else { 0 }),
+            BinaryOp::LShr => self.each(
+                [lhs, rhs],
+                move |[a, b]| if b < width.into() { a >> b } else { 0 },
+            ),
             _ => self.each([lhs, rhs], move |[a, b]| int_binary(op, a, b, width)),
         }
     }
@@ -75,7 +81,10 @@ impl Decoder<'_> {
     /// Both halves of each element of two wide operands.
     fn wide_pairs(&mut self, lhs: &Operand, rhs: &Operand) -> Ran<Vec<[Reg; 4]>> {
         let (a, b) = (self.registers(lhs)?, self.registers(rhs)?);
-        Ok(a.chunks_exact(2).zip(b.chunks_exact(2)).map(|(a, b)| [a[0], a[1], b[0], b[1]]).collect())
+        Ok(a.chunks_exact(2)
+            .zip(b.chunks_exact(2))
+            .map(|(a, b)| [a[0], a[1], b[0], b[1]])
+            .collect())
     }
 
     pub(super) fn negate(&mut self, value: &Operand) -> Ran<Vec<Reg>> {
@@ -83,23 +92,32 @@ impl Decoder<'_> {
         self.each([value], move |[a]| a ^ sign)
     }
 
-    pub fn compare_ints(&mut self, predicate: IntPredicate, lhs: &Operand, rhs: &Operand) -> Ran<Vec<Reg>> {
+    pub fn compare_ints(
+        &mut self,
+        predicate: IntPredicate,
+        lhs: &Operand,
+        rhs: &Operand,
+    ) -> Ran<Vec<Reg>> {
         if let [64, high] = self.widths(self.module.types.scalar(lhs.ty))?[..] {
             let wide = move |[a, b, c, d]: [u64; 4]| {
                 compare_ints(predicate, joined(a, b), joined(c, d), 64 + high).into()
             };
-            return Ok(self.wide_pairs(lhs, rhs)?.into_iter().map(|inputs| self.map(inputs, wide)).collect());
+            return Ok(self
+                .wide_pairs(lhs, rhs)?
+                .into_iter()
+                .map(|inputs| self.map(inputs, wide))
+                .collect());
         }
         let width = self.width(lhs.ty)?;
         match predicate {
             IntPredicate::Eq => self.each([lhs, rhs], |[a, b]| (a == b).into()),
             IntPredicate::Ult => self.each([lhs, rhs], |[a, b]| (a < b).into()),
-            IntPredicate::Slt => {
-                self.each([lhs, rhs], move |[a, b]| (signed(a, width) < signed(b, width)).into())
-            }
-            _ => {
-                self.each([lhs, rhs], move |[a, b]| compare_ints(predicate, a.into(), b.into(), width).into())
-            }
+            IntPredicate::Slt => self.each([lhs, rhs], move |[a, b]| {
+                (signed(a, width) < signed(b, width)).into()
+            }),
+            _ => self.each([lhs, rhs], move |[a, b]| {
+                compare_ints(predicate, a.into(), b.into(), width).into()
+            }),
         }
     }
 
@@ -123,18 +141,19 @@ impl Decoder<'_> {
     pub fn select(&mut self, condition: Reg, yes: Reg, no: Reg) -> Reg {
         let result = self.register();
         self.effect(&[condition, yes, no], move |wave, group| {
-            wave.map(
-                result,
-                [condition, yes, no],
-                |[condition, yes, no]| if condition != 0 { yes } else { no },
-            );
+            wave.map(result, [condition, yes, no], |[condition, yes, no]| {
+                if condition != 0 { yes } else { no }
+            });
             if group.has_taint {
                 let chosen = wave
                     .get(condition)
                     .iter()
                     .enumerate()
-                    .fold(0, |mask, (lane, &value)| mask | u64::from(value != 0) << lane);
-                let [condition, yes, no] = [condition, yes, no].map(|register| *wave.shadow(register));
+                    .fold(0, |mask, (lane, &value)| {
+                        mask | u64::from(value != 0) << lane
+                    });
+                let [condition, yes, no] =
+                    [condition, yes, no].map(|register| *wave.shadow(register));
                 wave.taint(
                     result,
                     condition.tainted | yes.tainted & chosen | no.tainted & !chosen,

@@ -12,7 +12,8 @@ impl Decoder<'_> {
     /// The bits of `registers`, which have the widths `from`, in registers of the widths `to`. Bits beyond
     /// the source are zero.
     pub fn repack(&mut self, registers: &[Reg], from: &[u32], to: &[u32]) -> Vec<Reg> {
-        let (mut sources, mut used, mut packed) = (registers.iter().zip(from).peekable(), 0, Vec::new());
+        let (mut sources, mut used, mut packed) =
+            (registers.iter().zip(from).peekable(), 0, Vec::new());
         for &width in to {
             let (mut result, mut filled) = (None, 0);
             while let Some(&(&source, &own)) = sources.peek().filter(|_| filled < width) {
@@ -21,9 +22,9 @@ impl Decoder<'_> {
                 result = Some(match result {
                     None if taken == own => source,
                     None => self.map([source], move |[value]| value >> down & mask),
-                    Some(lower) => {
-                        self.map([lower, source], move |[lower, value]| lower | (value >> down & mask) << up)
-                    }
+                    Some(lower) => self.map([lower, source], move |[lower, value]| {
+                        lower | (value >> down & mask) << up
+                    }),
                 });
                 (filled, used) = (filled + taken, (used + taken) % own);
                 sources.next_if(|_| used == 0);
@@ -51,10 +52,21 @@ impl Decoder<'_> {
     pub fn cast(&mut self, op: CastOp, value: &Operand, ty: TypeId) -> Ran<Vec<Reg>> {
         let types = &self.module.types;
         match op {
-            CastOp::BitCast => Ok((self.registers(value)?, self.widths(value.ty)?, self.widths(ty)?))
-                .map(|(own, from, to)| self.repack(&own, &from, &to)),
-            CastOp::Trunc | CastOp::ZExt | CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr => {
-                let (from, to) = (self.widths(types.scalar(value.ty))?, self.widths(types.scalar(ty))?);
+            CastOp::BitCast => Ok((
+                self.registers(value)?,
+                self.widths(value.ty)?,
+                self.widths(ty)?,
+            ))
+            .map(|(own, from, to)| self.repack(&own, &from, &to)),
+            CastOp::Trunc
+            | CastOp::ZExt
+            | CastOp::PtrToInt
+            | CastOp::PtrToAddr
+            | CastOp::IntToPtr => {
+                let (from, to) = (
+                    self.widths(types.scalar(value.ty))?,
+                    self.widths(types.scalar(ty))?,
+                );
                 Ok(self
                     .registers(value)?
                     .chunks(from.len())
@@ -83,7 +95,11 @@ impl Decoder<'_> {
             CastOp::UiToFp | CastOp::SiToFp => {
                 let (width, format) = (self.width(value.ty)?, self.format(ty)?);
                 self.each([value], move |[a]| {
-                    let number = if op == CastOp::SiToFp { i128::from(signed(a, width)) } else { a.into() };
+                    let number = if op == CastOp::SiToFp {
+                        i128::from(signed(a, width))
+                    } else {
+                        a.into()
+                    };
                     if format == Format::Single {
                         (number as f32).to_bits().into()
                     } else {
@@ -92,14 +108,19 @@ impl Decoder<'_> {
                 })
             }
             CastOp::AddrSpaceCast => {
-                match (types.address_space(value.ty).unwrap_or(0), types.address_space(ty).unwrap_or(0)) {
+                match (
+                    types.address_space(value.ty).unwrap_or(0),
+                    types.address_space(ty).unwrap_or(0),
+                ) {
                     (space::BUFFER_DESCRIPTOR, space::BUFFER_POINTER) => {
                         Ok([vec![self.constant(0)], self.registers(value)?].concat())
                     }
                     (from @ ..=space::PRIVATE, to @ ..=space::PRIVATE) => {
                         self.each([value], move |[a]| cast_pointer(a, from, to))
                     }
-                    (from, to) => not_simulated(format!("a cast from address space {from} to {to}")),
+                    (from, to) => {
+                        not_simulated(format!("a cast from address space {from} to {to}"))
+                    }
                 }
             }
         }
@@ -108,9 +129,14 @@ impl Decoder<'_> {
     /// Saturates, as the hardware does.
     pub fn float_to_int(&mut self, value: &Operand, ty: TypeId, is_signed: bool) -> Ran<Vec<Reg>> {
         let (format, width) = (self.format(value.ty)?, self.width(ty)?);
-        let (least, most) =
-            if is_signed { (-1_i128 << (width - 1), (1 << (width - 1)) - 1) } else { (0, (1 << width) - 1) };
-        self.each([value], move |[a]| (format.decode(a) as i128).clamp(least, most) as u64 & low_bits(width))
+        let (least, most) = if is_signed {
+            (-1_i128 << (width - 1), (1 << (width - 1)) - 1)
+        } else {
+            (0, (1 << width) - 1)
+        };
+        self.each([value], move |[a]| {
+            (format.decode(a) as i128).clamp(least, most) as u64 & low_bits(width)
+        })
     }
 
     pub(super) fn rearrange(&mut self, op: &Op, ty: TypeId) -> Ran<Vec<Reg>> {
@@ -123,11 +149,17 @@ impl Decoder<'_> {
                 }
                 Ok(chosen)
             }
-            Op::InsertElement { vector, element, index } => {
+            Op::InsertElement {
+                vector,
+                element,
+                index,
+            } => {
                 let (mut all, element) = (self.registers(vector)?, self.registers(element)?);
                 all.chunks_mut(parts)
                     .enumerate()
-                    .try_for_each(|(position, old)| self.replace_if(index, position, old, &element))?;
+                    .try_for_each(|(position, old)| {
+                        self.replace_if(index, position, old, &element)
+                    })?;
                 Ok(all)
             }
             Op::ShuffleVector { lhs, rhs, mask } => {
@@ -143,9 +175,16 @@ impl Decoder<'_> {
             Op::ExtractValue { aggregate, indices } => {
                 Ok(self.registers(aggregate)?[self.member(aggregate.ty, indices)?].to_vec())
             }
-            Op::InsertValue { aggregate, element, indices } => {
+            Op::InsertValue {
+                aggregate,
+                element,
+                indices,
+            } => {
                 let mut all = self.registers(aggregate)?;
-                all.splice(self.member(aggregate.ty, indices)?, self.registers(element)?);
+                all.splice(
+                    self.member(aggregate.ty, indices)?,
+                    self.registers(element)?,
+                );
                 Ok(all)
             }
             other => not_simulated(format!("`{}`", other.opcode())),
@@ -153,13 +192,22 @@ impl Decoder<'_> {
     }
 
     /// Puts `new` in the place of `old` in the lanes where `index` is `position`.
-    fn replace_if(&mut self, index: &Operand, position: usize, old: &mut [Reg], new: &[Reg]) -> Ran {
+    fn replace_if(
+        &mut self,
+        index: &Operand,
+        position: usize,
+        old: &mut [Reg],
+        new: &[Reg],
+    ) -> Ran {
         match self.module.int(index.value) {
             Some(index) if index == position as u128 => old.copy_from_slice(new),
             Some(_) => {}
             None => {
-                let is_it = self.each([index], move |[index]| (index == position as u64).into())?[0];
-                old.iter_mut().zip(new).for_each(|(old, &new)| *old = self.select(is_it, new, *old));
+                let is_it =
+                    self.each([index], move |[index]| (index == position as u64).into())?[0];
+                old.iter_mut()
+                    .zip(new)
+                    .for_each(|(old, &new)| *old = self.select(is_it, new, *old));
             }
         }
         Ok(())

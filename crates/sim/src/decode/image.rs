@@ -45,16 +45,23 @@ impl Image {
         };
         let (mut end, mut dynamic, mut variables) = (0, Vec::new(), Vec::new());
         for id in reached(module, launch.kernel) {
-            let (global, GlobalKind::Variable(variable)) = (&module.globals[id], &module.globals[id].kind)
+            let (global, GlobalKind::Variable(variable)) =
+                (&module.globals[id], &module.globals[id].kind)
             else {
-                image
-                    .functions
-                    .extend(module.function(id).filter(|function| function.is_definition()).map(|_| id));
+                image.functions.extend(
+                    module
+                        .function(id)
+                        .filter(|function| function.is_definition())
+                        .map(|_| id),
+                );
                 continue;
             };
             let (size, align) = (
                 module.size_of(variable.ty),
-                variable.align.or(module.layout(variable.ty).map(|layout| layout.align)).unwrap_or(1),
+                variable
+                    .align
+                    .or(module.layout(variable.ty).map(|layout| layout.align))
+                    .unwrap_or(1),
             );
             if global.address_space == space::LDS && size == 0 {
                 dynamic.push((id, align));
@@ -62,22 +69,38 @@ impl Image {
                 image.addresses.insert(id, align_up(end, align));
                 image.lds_starts.push(align_up(end, align) as u32);
                 end = align_up(end, align).saturating_add(size);
-            } else if let Some(first_value) = variable.initializer.filter(|_| size <= MAX_VARIABLE_BYTES) {
-                image.addresses.insert(id, address_of(first + image.arrays.len()));
+            } else if let Some(first_value) =
+                variable.initializer.filter(|_| size <= MAX_VARIABLE_BYTES)
+            {
+                image
+                    .addresses
+                    .insert(id, address_of(first + image.arrays.len()));
                 variables.push((id, image.arrays.len(), first_value));
-                image.arrays.push((format!("`@{}`", global.name), vec![0; size as usize]));
+                image
+                    .arrays
+                    .push((format!("`@{}`", global.name), vec![0; size as usize]));
             }
         }
         end = align_up(end, dynamic.iter().map(|each| each.1).max().unwrap_or(1));
         image.lds_starts.push(end as u32);
-        image.addresses.extend(dynamic.into_iter().map(|(id, _)| (id, end)));
-        let (total, most) = (end.saturating_add(launch.lds.into()), launch.processor.lds_bytes());
+        image
+            .addresses
+            .extend(dynamic.into_iter().map(|(id, _)| (id, end)));
+        let (total, most) = (
+            end.saturating_add(launch.lds.into()),
+            launch.processor.lds_bytes(),
+        );
         image.lds_bytes = u32::try_from(total)
             .ok()
             .filter(|total| *total <= most)
-            .ok_or(format!("this needs {total} bytes of LDS, and {} has {most}", launch.processor))?;
+            .ok_or(format!(
+                "this needs {total} bytes of LDS, and {} has {most}",
+                launch.processor
+            ))?;
         if first + image.arrays.len() > MAX_ARRAYS {
-            return Err(format!("at most {MAX_ARRAYS} arrays and variables can be simulated"));
+            return Err(format!(
+                "at most {MAX_ARRAYS} arrays and variables can be simulated"
+            ));
         }
         image.arrays[0].1 = dispatch_packet(launch, image.lds_bytes, image.arguments);
         for (id, index, first_value) in variables {
@@ -86,12 +109,20 @@ impl Image {
                 module.constant(first_value.value),
                 Some(Constant::Zero | Constant::Undef | Constant::Poison)
             ) {
-                let unknown = || format!("the initial value of `@{}` is not simulated", module.name(id));
+                let unknown = || {
+                    format!(
+                        "the initial value of `@{}` is not simulated",
+                        module.name(id)
+                    )
+                };
                 let values = image.constant(module, &first_value).ok_or_else(unknown)?;
-                for ((offset, length), value) in
-                    cells(module, first_value.ty).ok_or_else(unknown)?.into_iter().zip(values)
+                for ((offset, length), value) in cells(module, first_value.ty)
+                    .ok_or_else(unknown)?
+                    .into_iter()
+                    .zip(values)
                 {
-                    bytes[offset as usize..][..length].copy_from_slice(&value.to_le_bytes()[..length]);
+                    bytes[offset as usize..][..length]
+                        .copy_from_slice(&value.to_le_bytes()[..length]);
                 }
             }
             image.arrays[index].1 = bytes;
@@ -107,7 +138,9 @@ impl Image {
             other => module.constant(other)?,
         };
         Some(match constant {
-            Constant::Int(value) => [*value as u64, (*value >> 64) as u64].get(..widths()?.len())?.to_vec(),
+            Constant::Int(value) => [*value as u64, (*value >> 64) as u64]
+                .get(..widths()?.len())?
+                .to_vec(),
             Constant::Float(bits) => vec![*bits],
             Constant::Zero | Constant::Undef | Constant::Poison => vec![0; widths()?.len()],
             Constant::Aggregate(members) => members
@@ -115,12 +148,17 @@ impl Image {
                 .map(|member| self.constant(module, member))
                 .collect::<Option<Vec<_>>>()?
                 .concat(),
-            Constant::Splat(member) => {
-                self.constant(module, member)?.into_iter().cycle().take(widths()?.len()).collect()
-            }
+            Constant::Splat(member) => self
+                .constant(module, member)?
+                .into_iter()
+                .cycle()
+                .take(widths()?.len())
+                .collect(),
             Constant::Bytes(bytes) => bytes.iter().map(|&byte| byte.into()).collect(),
             Constant::Expr(op) => {
-                let &[width] = &widths()?[..] else { return None };
+                let &[width] = &widths()?[..] else {
+                    return None;
+                };
                 vec![self.expression(module, op, operand)? & low_bits(width)]
             }
             Constant::Other => return None,
@@ -129,11 +167,16 @@ impl Image {
 
     fn expression(&self, module: &Module, op: &Op, whole: &Operand) -> Option<u64> {
         let scalar = |operand: &Operand| {
-            self.constant(module, operand).filter(|values| values.len() == 1).map(|values| values[0])
+            self.constant(module, operand)
+                .filter(|values| values.len() == 1)
+                .map(|values| values[0])
         };
         match op {
             Op::Cast { value, .. } => {
-                match (module.types.address_space(value.ty), module.types.address_space(whole.ty)) {
+                match (
+                    module.types.address_space(value.ty),
+                    module.types.address_space(whole.ty),
+                ) {
                     (Some(from), Some(to)) => Some(cast_pointer(scalar(value)?, from, to)),
                     _ => scalar(value),
                 }
@@ -144,7 +187,11 @@ impl Image {
                 scalar(rhs)?.into(),
                 module.types.int_bits(lhs.ty)?,
             )? as u64),
-            Op::GetElementPtr { source, base, indices } => {
+            Op::GetElementPtr {
+                source,
+                base,
+                indices,
+            } => {
                 let (fixed, terms) = super::shape::offsets(module, *source, indices)?;
                 let term = |sum: u64, (index, scale): (Operand, u64)| {
                     Some(
@@ -154,7 +201,9 @@ impl Image {
                         ),
                     )
                 };
-                terms.into_iter().try_fold(scalar(base)?.wrapping_add(fixed), term)
+                terms
+                    .into_iter()
+                    .try_fold(scalar(base)?.wrapping_add(fixed), term)
             }
             _ => None,
         }
@@ -181,15 +230,20 @@ fn reached(module: &Module, kernel: GlobalId) -> Vec<GlobalId> {
         let mut add = |operand: &Operand| module.globals_in(operand, &mut open);
         match &module.globals[id].kind {
             _ if !found.insert(id) => {}
-            GlobalKind::Function(function) => {
-                function.insts.values().for_each(|inst| inst.op.for_each_operand(&mut add))
-            }
+            GlobalKind::Function(function) => function
+                .insts
+                .values()
+                .for_each(|inst| inst.op.for_each_operand(&mut add)),
             GlobalKind::Variable(variable) => variable.initializer.iter().for_each(add),
             GlobalKind::Alias(target) => add(target),
             GlobalKind::Undefined => {}
         }
     }
-    module.globals.keys().filter(|id| found.contains(id)).collect()
+    module
+        .globals
+        .keys()
+        .filter(|id| found.contains(id))
+        .collect()
 }
 
 fn put(bytes: &mut [u8], offset: usize, length: usize, value: u64) {
@@ -197,7 +251,10 @@ fn put(bytes: &mut [u8], offset: usize, length: usize, value: u64) {
 }
 
 fn dimensions(launch: &Launch) -> u64 {
-    (0..3).rfind(|&axis| launch.grid[axis] > 1 || launch.block[axis] > 1).unwrap_or(0) as u64 + 1
+    (0..3)
+        .rfind(|&axis| launch.grid[axis] > 1 || launch.block[axis] > 1)
+        .unwrap_or(0) as u64
+        + 1
 }
 
 /// HSA's kernel dispatch packet.
@@ -206,7 +263,12 @@ fn dispatch_packet(launch: &Launch, lds_bytes: u32, arguments: u64) -> Vec<u8> {
     put(&mut bytes, 2, 2, dimensions(launch));
     for axis in 0..3 {
         put(&mut bytes, 4 + 2 * axis, 2, launch.block[axis].into());
-        put(&mut bytes, 12 + 4 * axis, 4, u64::from(launch.block[axis]) * u64::from(launch.grid[axis]));
+        put(
+            &mut bytes,
+            12 + 4 * axis,
+            4,
+            u64::from(launch.block[axis]) * u64::from(launch.grid[axis]),
+        );
     }
     put(&mut bytes, 28, 4, lds_bytes.into());
     put(&mut bytes, 40, 8, arguments);
@@ -216,8 +278,11 @@ fn dispatch_packet(launch: &Launch, lds_bytes: u32, arguments: u64) -> Vec<u8> {
 /// The explicit arguments, then the implicit ones of code object version 5, and where those start.
 fn kernel_arguments(module: &Module, launch: &Launch, arguments: &[u64]) -> (Vec<u8>, u64) {
     let mut bytes = Vec::new();
-    for (param, value) in
-        module.function(launch.kernel).iter().flat_map(|kernel| &kernel.params).zip(arguments)
+    for (param, value) in module
+        .function(launch.kernel)
+        .iter()
+        .flat_map(|kernel| &kernel.params)
+        .zip(arguments)
     {
         let size = module.size_of(param.ty).clamp(1, 8);
         bytes.resize(align_up(bytes.len() as u64, size) as usize, 0);
@@ -227,7 +292,12 @@ fn kernel_arguments(module: &Module, launch: &Launch, arguments: &[u64]) -> (Vec
     bytes.resize(start + 256, 0);
     for axis in 0..3 {
         put(&mut bytes, start + 4 * axis, 4, launch.grid[axis].into());
-        put(&mut bytes, start + 12 + 2 * axis, 2, launch.block[axis].into());
+        put(
+            &mut bytes,
+            start + 12 + 2 * axis,
+            2,
+            launch.block[axis].into(),
+        );
     }
     put(&mut bytes, start + 64, 2, dimensions(launch));
     put(&mut bytes, start + 120, 4, launch.lds.into());

@@ -27,7 +27,10 @@ use crate::wave::Wave;
 
 pub(crate) fn program(module: &Module, launch: &Launch, image: &Image) -> Program {
     let decode = |function: &wavegate_ir::Function| {
-        let site = Site { function: function.id, inst: InstId::from_u32(0) };
+        let site = Site {
+            function: function.id,
+            inst: InstId::from_u32(0),
+        };
         let (function_out, values, constants, steps) = Default::default();
         (
             function.id,
@@ -45,7 +48,12 @@ pub(crate) fn program(module: &Module, launch: &Launch, image: &Image) -> Progra
             .function(),
         )
     };
-    image.functions.iter().filter_map(|&id| module.function(id)).map(decode).collect()
+    image
+        .functions
+        .iter()
+        .filter_map(|&id| module.function(id))
+        .map(decode)
+        .collect()
 }
 
 pub(crate) struct Decoder<'a> {
@@ -63,15 +71,23 @@ pub(crate) struct Decoder<'a> {
 impl Decoder<'_> {
     fn function(mut self) -> Function {
         let (source, cfg) = (self.source, Cfg::new(self.source));
-        let parameters = (0..).zip(&source.params).map(|(index, param)| (Value::Param(index), param.ty));
+        let parameters = (0..)
+            .zip(&source.params)
+            .map(|(index, param)| (Value::Param(index), param.ty));
         let phis = source
             .insts
             .iter()
             .filter(|(_, inst)| matches!(inst.op, Op::Phi(_)))
             .map(|(id, inst)| (Value::Inst(id), inst.ty));
         for (value, ty) in parameters.chain(phis) {
-            let Ok(registers) = self.fresh(ty) else { continue };
-            self.function.parameters.extend(registers.iter().filter(|_| matches!(value, Value::Param(_))));
+            let Ok(registers) = self.fresh(ty) else {
+                continue;
+            };
+            self.function.parameters.extend(
+                registers
+                    .iter()
+                    .filter(|_| matches!(value, Value::Param(_))),
+            );
             self.values.insert(value, registers);
         }
         let joins = cfg.post_dominators();
@@ -82,7 +98,9 @@ impl Decoder<'_> {
                 self.site.inst = id;
                 let decoded = match inst.op {
                     Op::Phi(_) => Ok(()),
-                    _ if inst.op.is_terminator() => self.exit(&inst.op, block).map(|own| exit = own),
+                    _ if inst.op.is_terminator() => {
+                        self.exit(&inst.op, block).map(|own| exit = own)
+                    }
                     _ => self
                         .instruction(inst)
                         .map(|registers| drop(self.values.insert(Value::Inst(id), registers))),
@@ -91,8 +109,12 @@ impl Decoder<'_> {
                     self.effect(&[], move |_, _| Err(halt.clone()));
                 }
             }
-            let decoded =
-                Block { steps: std::mem::take(&mut self.steps), exit, site: self.site, join: joins[block] };
+            let decoded = Block {
+                steps: std::mem::take(&mut self.steps),
+                exit,
+                site: self.site,
+                join: joins[block],
+            };
             self.function.blocks.insert(block, decoded);
         }
         self.function
@@ -102,14 +124,22 @@ impl Decoder<'_> {
         let (on, cases, default) = match op {
             Op::Ret(value) => {
                 return Ok(Exit::Return(
-                    value.as_ref().map_or(Ok(Vec::new()), |value| self.registers(value))?,
+                    value
+                        .as_ref()
+                        .map_or(Ok(Vec::new()), |value| self.registers(value))?,
                 ));
             }
             Op::Br(to) => (0, Vec::new(), *to),
-            Op::CondBr { condition, if_true, if_false } => {
-                (self.scalar(condition)?, vec![(1, *if_true)], *if_false)
-            }
-            Op::Switch { value, default, cases } => (
+            Op::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } => (self.scalar(condition)?, vec![(1, *if_true)], *if_false),
+            Op::Switch {
+                value,
+                default,
+                cases,
+            } => (
                 self.scalar(value)?,
                 cases
                     .iter()
@@ -118,21 +148,35 @@ impl Decoder<'_> {
                 *default,
             ),
             Op::Unreachable => {
-                return Err(Halt::Hazard(HazardKind::Trap, "the kernel reached `unreachable`".into()));
+                return Err(Halt::Hazard(
+                    HazardKind::Trap,
+                    "the kernel reached `unreachable`".into(),
+                ));
             }
             other => return not_simulated(format!("`{}`", other.opcode())),
         };
-        let cases =
-            cases.into_iter().map(|(value, to)| Ok((value, self.edge(from, to)?))).collect::<Ran<_>>()?;
-        Ok(Exit::Branch { on, cases, default: self.edge(from, default)? })
+        let cases = cases
+            .into_iter()
+            .map(|(value, to)| Ok((value, self.edge(from, to)?)))
+            .collect::<Ran<_>>()?;
+        Ok(Exit::Branch {
+            on,
+            cases,
+            default: self.edge(from, default)?,
+        })
     }
 
     fn edge(&mut self, from: BlockId, to: BlockId) -> Ran<Edge> {
         let (source, mut moves) = (self.source, Vec::new());
         for id in source.blocks[to].insts() {
-            let Op::Phi(incoming) = &source.insts[id].op else { break };
+            let Op::Phi(incoming) = &source.insts[id].op else {
+                break;
+            };
             if let Some((operand, _)) = incoming.iter().find(|(_, block)| *block == from) {
-                let targets = self.registers(&Operand { value: Value::Inst(id), ..*operand })?;
+                let targets = self.registers(&Operand {
+                    value: Value::Inst(id),
+                    ..*operand
+                })?;
                 moves.extend(targets.into_iter().zip(self.registers(operand)?));
             }
         }
@@ -143,14 +187,33 @@ impl Decoder<'_> {
         match &inst.op {
             Op::Binary { op, lhs, rhs } => self.binary(*op, lhs, rhs),
             Op::FNeg(value) => self.negate(value),
-            Op::ICmp { predicate, lhs, rhs } => self.compare_ints(*predicate, lhs, rhs),
-            Op::FCmp { predicate, lhs, rhs } => self.compare_floats(*predicate, lhs, rhs),
-            Op::Select { condition, if_true, if_false } => {
-                let (conditions, yes, no) =
-                    (self.registers(condition)?, self.registers(if_true)?, self.registers(if_false)?);
+            Op::ICmp {
+                predicate,
+                lhs,
+                rhs,
+            } => self.compare_ints(*predicate, lhs, rhs),
+            Op::FCmp {
+                predicate,
+                lhs,
+                rhs,
+            } => self.compare_floats(*predicate, lhs, rhs),
+            Op::Select {
+                condition,
+                if_true,
+                if_false,
+            } => {
+                let (conditions, yes, no) = (
+                    self.registers(condition)?,
+                    self.registers(if_true)?,
+                    self.registers(if_false)?,
+                );
                 Ok((0..yes.len())
                     .map(|part| {
-                        self.select(conditions[part * conditions.len() / yes.len()], yes[part], no[part])
+                        self.select(
+                            conditions[part * conditions.len() / yes.len()],
+                            yes[part],
+                            no[part],
+                        )
                     })
                     .collect())
             }
@@ -161,7 +224,11 @@ impl Decoder<'_> {
             | Op::ShuffleVector { .. }
             | Op::ExtractValue { .. }
             | Op::InsertValue { .. } => self.rearrange(&inst.op, inst.ty),
-            Op::Call(call) => match self.module.callee(call).filter(|callee| callee.is_definition()) {
+            Op::Call(call) => match self
+                .module
+                .callee(call)
+                .filter(|callee| callee.is_definition())
+            {
                 Some(callee)
                     if callee.ty == call.function_type
                         && callee.params.iter().all(|param| param.pointee.is_none()) =>
@@ -174,7 +241,11 @@ impl Decoder<'_> {
                         .concat();
                     let results = self.fresh(inst.ty)?;
                     self.push(
-                        Action::Call { callee: callee.id, arguments, results: results.clone() },
+                        Action::Call {
+                            callee: callee.id,
+                            arguments,
+                            results: results.clone(),
+                        },
                         &[],
                         &[],
                     );
@@ -187,8 +258,10 @@ impl Decoder<'_> {
     }
 
     pub fn widths(&self, ty: TypeId) -> Ran<Vec<u32>> {
-        shape::widths(self.module, ty)
-            .map_or_else(|| not_simulated(format!("a value of type `{}`", self.module.type_name(ty))), Ok)
+        shape::widths(self.module, ty).map_or_else(
+            || not_simulated(format!("a value of type `{}`", self.module.type_name(ty))),
+            Ok,
+        )
     }
 
     /// The width of the elements of `ty`, which must each fit a register.
@@ -202,7 +275,12 @@ impl Decoder<'_> {
     pub fn format(&self, ty: TypeId) -> Ran<Format> {
         let format = self.module.types.float_kind(ty).and_then(Format::of);
         format.map_or_else(
-            || not_simulated(format!("floating-point arithmetic on `{}`", self.module.type_name(ty))),
+            || {
+                not_simulated(format!(
+                    "floating-point arithmetic on `{}`",
+                    self.module.type_name(ty)
+                ))
+            },
             Ok,
         )
     }
@@ -231,21 +309,37 @@ impl Decoder<'_> {
         }
         let values = self.image.constant(self.module, operand);
         let values = values.map_or_else(
-            || not_simulated(format!("the value `{:.60}`", self.module.text(operand.span))),
+            || {
+                not_simulated(format!(
+                    "the value `{:.60}`",
+                    self.module.text(operand.span)
+                ))
+            },
             Ok,
         )?;
-        Ok(values.into_iter().map(|value| self.constant(value)).collect())
+        Ok(values
+            .into_iter()
+            .map(|value| self.constant(value))
+            .collect())
     }
 
     pub fn scalar(&mut self, operand: &Operand) -> Ran<Reg> {
         match self.registers(operand)?[..] {
             [register] => Ok(register),
-            _ => not_simulated(format!("this operation on `{}`", self.module.type_name(operand.ty))),
+            _ => not_simulated(format!(
+                "this operation on `{}`",
+                self.module.type_name(operand.ty)
+            )),
         }
     }
 
     pub fn push(&mut self, action: Action, reads: &[Reg], derived: &[Reg]) {
-        self.steps.push(Step { action, site: self.site, reads: reads.into(), derived: derived.into() });
+        self.steps.push(Step {
+            action,
+            site: self.site,
+            reads: reads.into(),
+            derived: derived.into(),
+        });
     }
 
     /// Adds a step that looks after the taint of whatever it writes.
@@ -309,8 +403,13 @@ impl Decoder<'_> {
     ) -> Reg {
         let result = self.register();
         let run = move |wave: &mut Wave, group: &mut Group| {
-            let values =
-                std::array::from_fn(|lane| if lane < wave.size { function(wave, group, lane) } else { 0 });
+            let values = std::array::from_fn(|lane| {
+                if lane < wave.size {
+                    function(wave, group, lane)
+                } else {
+                    0
+                }
+            });
             wave.set(result, &values);
             Ok(())
         };

@@ -31,7 +31,11 @@ pub(crate) fn cells(module: &Module, ty: TypeId) -> Option<Vec<(u64, usize)>> {
     if matches!(module.types[ty], Type::Struct { .. } | Type::Array { .. }) {
         for (index, member) in members(module, ty)? {
             let start = module.offset_of(ty, index)?;
-            found.extend(cells(module, member)?.into_iter().map(|(offset, length)| (start + offset, length)));
+            found.extend(
+                cells(module, member)?
+                    .into_iter()
+                    .map(|(offset, length)| (start + offset, length)),
+            );
         }
         return Some(found);
     }
@@ -45,7 +49,10 @@ pub(crate) fn cells(module: &Module, ty: TypeId) -> Option<Vec<(u64, usize)>> {
 }
 
 fn members(module: &Module, ty: TypeId) -> Option<impl Iterator<Item = (u64, TypeId)>> {
-    let count = module.types.member_count(ty).filter(|&count| count.max(module.size_of(ty)) <= MAX_PARTS)?;
+    let count = module
+        .types
+        .member_count(ty)
+        .filter(|&count| count.max(module.size_of(ty)) <= MAX_PARTS)?;
     Some((0..count).filter_map(move |index| Some((index, module.types.member(ty, index)?))))
 }
 
@@ -62,7 +69,11 @@ pub(crate) fn offsets(
             fixed = fixed.wrapping_add(module.offset_of(ty, field)?);
             ty = module.types.member(ty, field)?;
         } else {
-            ty = if position == 0 { ty } else { module.types.member(ty, 0)? };
+            ty = if position == 0 {
+                ty
+            } else {
+                module.types.member(ty, 0)?
+            };
             terms.push((*index, module.size_of(ty)));
         }
     }

@@ -11,10 +11,23 @@ use crate::decode::{Decoder, Pointer};
 use crate::program::Reg;
 use crate::report::{Halt, Ran};
 
-pub(super) fn decode(d: &mut Decoder, asm: &InlineAsm, args: &[Operand], ty: TypeId) -> Ran<Vec<Reg>> {
+pub(super) fn decode(
+    d: &mut Decoder,
+    asm: &InlineAsm,
+    args: &[Operand],
+    ty: TypeId,
+) -> Ran<Vec<Reg>> {
     let constraints = asm.constraint_list();
-    let outputs = constraints.iter().filter(|each| each.role == Role::Output).count();
-    let inputs = || constraints.iter().filter(|each| each.role == Role::Input).zip(args);
+    let outputs = constraints
+        .iter()
+        .filter(|each| each.role == Role::Output)
+        .count();
+    let inputs = || {
+        constraints
+            .iter()
+            .filter(|each| each.role == Role::Input)
+            .zip(args)
+    };
     if let Some((_, value)) = inputs().find(|(constraint, _)| constraint.code == "{m0}") {
         let register = d.scalar(value)?;
         set_m0(d, register);
@@ -25,15 +38,29 @@ pub(super) fn decode(d: &mut Decoder, asm: &InlineAsm, args: &[Operand], ty: Typ
             statement.mnemonic,
             statement.words.join(" ")
         ));
-        Assembly { d, args, outputs, words: &statement.words, unknown }.statement(statement.mnemonic)?;
+        Assembly {
+            d,
+            args,
+            outputs,
+            words: &statement.words,
+            unknown,
+        }
+        .statement(statement.mnemonic)?;
     }
     // An output that no statement writes is the input that is tied to it.
     let tied = (0..outputs).map(|output| {
-        inputs().find(|(constraint, _)| constraint.code.parse() == Ok(output)).map(|(_, value)| value)
+        inputs()
+            .find(|(constraint, _)| constraint.code.parse() == Ok(output))
+            .map(|(_, value)| value)
     });
-    let tied: Vec<_> =
-        tied.collect::<Option<_>>().ok_or_else(|| Halt::NotSimulated("assembly with a result".into()))?;
-    let registers = tied.into_iter().map(|value| d.registers(value)).collect::<Ran<Vec<_>>>()?.concat();
+    let tied: Vec<_> = tied
+        .collect::<Option<_>>()
+        .ok_or_else(|| Halt::NotSimulated("assembly with a result".into()))?;
+    let registers = tied
+        .into_iter()
+        .map(|value| d.registers(value))
+        .collect::<Ran<Vec<_>>>()?
+        .concat();
     if registers.len() == d.widths(ty)?.len() {
         Ok(registers)
     } else {
@@ -60,24 +87,30 @@ impl Assembly<'_, '_> {
     fn statement(&mut self, mnemonic: &str) -> Ran {
         match (mnemonic, self.words) {
             (
-                "s_nop" | "s_setprio" | "s_sleep" | "s_waitcnt_vscnt" | "s_wait_dscnt" | "s_wait_loadcnt"
-                | "s_wait_storecnt" | "s_wait_kmcnt",
+                "s_nop" | "s_setprio" | "s_sleep" | "s_waitcnt_vscnt" | "s_wait_dscnt"
+                | "s_wait_loadcnt" | "s_wait_storecnt" | "s_wait_kmcnt",
                 _,
             ) => {}
             ("s_barrier", _) => control::barrier(self.d),
             ("s_trap", _) => return Err(control::trap()),
-            ("s_wait_asynccnt", [count]) => control::wait(self.d, Counter::Async, self.number(count)? as u64),
+            ("s_wait_asynccnt", [count]) => {
+                control::wait(self.d, Counter::Async, self.number(count)? as u64)
+            }
             ("s_waitcnt", [bits]) if !bits.contains('(') => {
                 control::encoded_wait(self.d, self.number(bits)? as u64)?
             }
             ("s_waitcnt", _) => {
-                if let Some(count) =
-                    self.words.iter().find_map(|word| word.strip_prefix("vmcnt(")?.split(')').next())
+                if let Some(count) = self
+                    .words
+                    .iter()
+                    .find_map(|word| word.strip_prefix("vmcnt(")?.split(')').next())
                 {
                     control::wait(self.d, Counter::Memory, self.number(count)? as u64);
                 }
             }
-            ("s_mov_b32", ["m0", value]) => self.register(value).map(|register| set_m0(self.d, register))?,
+            ("s_mov_b32", ["m0", value]) => self
+                .register(value)
+                .map(|register| set_m0(self.d, register))?,
             _ => self.direct_copy(mnemonic)?,
         }
         Ok(())
@@ -97,12 +130,16 @@ impl Assembly<'_, '_> {
             .iter()
             .find_map(|word| word.strip_prefix("offset:"))
             .map_or(Ok(0), |offset| self.number(offset))?;
-        let (has, is_global) = (|word| self.words.contains(&word), mnemonic.starts_with("global_load_"));
+        let (has, is_global) = (
+            |word| self.words.contains(&word),
+            mnemonic.starts_with("global_load_"),
+        );
         let source = match *self.words {
             _ if !mnemonic.contains("_lds_") && !has("lds") => return Err(self.unknown.clone()),
-            [address, "off", ..] if is_global => {
-                Pointer::Plain { space: space::GLOBAL, address: self.register(address)? }
-            }
+            [address, "off", ..] if is_global => Pointer::Plain {
+                space: space::GLOBAL,
+                address: self.register(address)?,
+            },
             [lane, base, ..] if is_global => {
                 let inputs = [self.register(lane)?, self.register(base)?];
                 Pointer::Plain {
@@ -112,9 +149,12 @@ impl Assembly<'_, '_> {
             }
             [lane, descriptor, wave, ..] if mnemonic.starts_with("buffer_load_") => {
                 let (by_index, by_offset) = (has("idxen"), has("offen"));
-                let mut per_lane =
-                    if lane == "off" { Vec::new() } else { self.d.split(&self.argument(lane)?, 32)? }
-                        .into_iter();
+                let mut per_lane = if lane == "off" {
+                    Vec::new()
+                } else {
+                    self.d.split(&self.argument(lane)?, 32)?
+                }
+                .into_iter();
                 let (index, lane_offset) = (
                     by_index.then(|| per_lane.next()).flatten(),
                     by_offset.then(|| per_lane.next()).flatten(),
@@ -129,7 +169,13 @@ impl Assembly<'_, '_> {
             }
             _ => return Err(self.unknown.clone()),
         };
-        copy(self.d, source, Destination::M0, (size, offset as i32), false)
+        copy(
+            self.d,
+            source,
+            Destination::M0,
+            (size, offset as i32),
+            false,
+        )
     }
 
     fn argument(&self, word: &str) -> Ran<Operand> {
@@ -141,9 +187,10 @@ impl Assembly<'_, '_> {
 
     fn number(&self, word: &str) -> Ran<i64> {
         let bound = || Some(self.d.module.int(self.argument(word).ok()?.value)? as i32 as i64);
-        let written = word
-            .strip_prefix("0x")
-            .map_or_else(|| word.parse().ok(), |digits| i64::from_str_radix(digits, 16).ok());
+        let written = word.strip_prefix("0x").map_or_else(
+            || word.parse().ok(),
+            |digits| i64::from_str_radix(digits, 16).ok(),
+        );
         written.or_else(bound).ok_or_else(|| self.unknown.clone())
     }
 

@@ -27,10 +27,10 @@ pub(crate) struct Buffer {
 }
 
 fn format(d: &Decoder) -> Ran<DescriptorFormat> {
-    d.launch
-        .processor
-        .descriptor_format()
-        .map_or_else(|| not_simulated(format!("a buffer descriptor on {}", d.launch.processor)), Ok)
+    d.launch.processor.descriptor_format().map_or_else(
+        || not_simulated(format!("a buffer descriptor on {}", d.launch.processor)),
+        Ok,
+    )
 }
 
 impl Buffer {
@@ -47,7 +47,8 @@ impl Buffer {
 
     /// From a descriptor and the operands that follow it: perhaps an index, then both offsets.
     pub fn of(d: &mut Decoder, descriptor: &Operand, offsets: &[Operand]) -> Ran<Self> {
-        let (&[low, high], [index @ .., lane_offset, wave_offset]) = (&d.split(descriptor, 64)?[..], offsets)
+        let (&[low, high], [index @ .., lane_offset, wave_offset]) =
+            (&d.split(descriptor, 64)?[..], offsets)
         else {
             return not_simulated("this form of buffer access");
         };
@@ -56,28 +57,51 @@ impl Buffer {
             d.scalar(lane_offset)?,
             d.scalar(wave_offset)?,
         );
-        Ok(Self { index, wave_offset, ..Self::at(d, [low, high], lane_offset)? })
+        Ok(Self {
+            index,
+            wave_offset,
+            ..Self::at(d, [low, high], lane_offset)?
+        })
     }
 
     pub fn registers(&self) -> Vec<Reg> {
-        [self.descriptor[0], self.descriptor[1], self.lane_offset, self.wave_offset]
-            .into_iter()
-            .chain(self.index)
-            .collect()
+        [
+            self.descriptor[0],
+            self.descriptor[1],
+            self.lane_offset,
+            self.wave_offset,
+        ]
+        .into_iter()
+        .chain(self.index)
+        .collect()
     }
 
     /// The address of the `length` bytes at `offset` in `lane`'s access of `whole` bytes.
-    pub fn address(&self, wave: &Wave, lane: usize, offset: u64, length: u64, whole: u64) -> Ran<Address> {
+    pub fn address(
+        &self,
+        wave: &Wave,
+        lane: usize,
+        offset: u64,
+        length: u64,
+        whole: u64,
+    ) -> Ran<Address> {
         let of = |register| wave.get(register)[lane];
-        let descriptor = u128::from(of(self.descriptor[1])) << 64 | u128::from(of(self.descriptor[0]));
+        let descriptor =
+            u128::from(of(self.descriptor[1])) << 64 | u128::from(of(self.descriptor[0]));
         let field = |(low, width): (u32, u32)| (descriptor >> low) as u64 & low_bits(width);
-        let (records, stride) = (field(self.format.num_records_field()), field(self.format.stride_field()));
-        let start = u64::from((of(self.lane_offset) as u32).wrapping_add(self.fixed)) + of(self.wave_offset);
+        let (records, stride) = (
+            field(self.format.num_records_field()),
+            field(self.format.stride_field()),
+        );
+        let start = u64::from((of(self.lane_offset) as u32).wrapping_add(self.fixed))
+            + of(self.wave_offset);
         let (index, end) = (self.index.map_or(0, of), start + offset + length);
         let is_kept = match self.format.range_check((descriptor >> 96) as u32) {
             RangeCheck::Unbound => false,
             _ if stride != 0 && self.index.is_some() => index < records,
-            _ if stride != 0 => return not_simulated("a raw access through a descriptor with a stride"),
+            _ if stride != 0 => {
+                return not_simulated("a raw access through a descriptor with a stride");
+            }
             RangeCheck::RawShortTail if whole > 4 && start + whole > records => end + 4 <= records,
             RangeCheck::Raw | RangeCheck::RawShortTail => end <= records,
             RangeCheck::Unchecked => records != 0,
@@ -90,7 +114,11 @@ impl Buffer {
             }
         };
         let address = field((0, self.format.base_bits())) + index * stride + start + offset;
-        Ok(if is_kept { Address::Global(address) } else { Address::Nowhere })
+        Ok(if is_kept {
+            Address::Global(address)
+        } else {
+            Address::Nowhere
+        })
     }
 }
 
@@ -120,32 +148,45 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
     let update = match action.strip_prefix("atomic.") {
         None if action == "load" => return d.load(pointer, op.ty, false, true).map(Some),
         None if action == "store" => {
-            return d.store(pointer, op.arg(0)?, Writer::Store).map(|()| Some(Vec::new()));
+            return d
+                .store(pointer, op.arg(0)?, Writer::Store)
+                .map(|()| Some(Vec::new()));
         }
         None => None,
         Some("cmpswap") => return Ok(Some(vec![d.exchange(pointer, op.arg(1)?, op.arg(0)?)?])),
         Some("swap") => Some(RmwOp::Xchg),
         Some("inc") => Some(RmwOp::UIncWrap),
         Some("dec") => Some(RmwOp::UDecWrap),
-        Some(name) => RmwOp::from_keyword(name).or_else(|| RmwOp::from_keyword(name.strip_prefix('s')?)),
+        Some(name) => {
+            RmwOp::from_keyword(name).or_else(|| RmwOp::from_keyword(name.strip_prefix('s')?))
+        }
     };
-    update.map(|update| d.read_modify_write(update, pointer, op.arg(0)?)).transpose()
+    update
+        .map(|update| d.read_modify_write(update, pointer, op.arg(0)?))
+        .transpose()
 }
 
 fn make(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
     let (format, inputs) = (
         format(d)?,
-        [d.scalar(op.arg(0)?)?, d.scalar(op.arg(1)?)?, d.scalar(op.arg(2)?)?, d.scalar(op.arg(3)?)?],
+        [
+            d.scalar(op.arg(0)?)?,
+            d.scalar(op.arg(1)?)?,
+            d.scalar(op.arg(2)?)?,
+            d.scalar(op.arg(3)?)?,
+        ],
     );
     let build = move |[base, stride, records, flags]: [u64; 4]| {
-        let field = |value: u64, (low, width): (u32, u32)| u128::from(value & low_bits(width)) << low;
+        let field =
+            |value: u64, (low, width): (u32, u32)| u128::from(value & low_bits(width)) << low;
         let word3 = format.word3_from_flags(flags as u32);
         field(base, (0, format.base_bits()))
             | field(stride, format.stride_field())
             | field(records, format.num_records_field())
             | field(word3.into(), (96, 32))
     };
-    let offset = (d.module.types.address_space(op.ty) == Some(space::BUFFER_POINTER)).then(|| d.constant(0));
+    let offset =
+        (d.module.types.address_space(op.ty) == Some(space::BUFFER_POINTER)).then(|| d.constant(0));
     Ok(offset
         .into_iter()
         .chain([0, 64].map(|shift| d.map(inputs, move |all| (build(all) >> shift) as u64)))

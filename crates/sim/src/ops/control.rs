@@ -38,29 +38,46 @@ const HINTS: [&str; 22] = [
 const OVERFLOW_MODE: u64 = 1 | 23 << 6;
 
 pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
-    let (lanes, [across, down, _]) = (u64::from(d.launch.wave.lanes()), d.launch.block.map(u64::from));
-    let axis = op.name.bytes().last().map_or(0, |letter| usize::from(letter.saturating_sub(b'x')).min(2));
+    let (lanes, [across, down, _]) = (
+        u64::from(d.launch.wave.lanes()),
+        d.launch.block.map(u64::from),
+    );
+    let axis = op
+        .name
+        .bytes()
+        .last()
+        .map_or(0, |letter| usize::from(letter.saturating_sub(b'x')).min(2));
     let value = match op.name {
-        "workitem.id.x" | "workitem.id.y" | "workitem.id.z" => d.by_lane(&[], move |wave, _, lane| {
-            let thread = u64::from(wave.index) * lanes + lane as u64;
-            [thread % across, thread / across % down, thread / across / down][axis]
-        }),
+        "workitem.id.x" | "workitem.id.y" | "workitem.id.z" => {
+            d.by_lane(&[], move |wave, _, lane| {
+                let thread = u64::from(wave.index) * lanes + lane as u64;
+                [
+                    thread % across,
+                    thread / across % down,
+                    thread / across / down,
+                ][axis]
+            })
+        }
         // Without clusters, each workgroup is a cluster of its own.
-        "workgroup.id.x" | "workgroup.id.y" | "workgroup.id.z" | "cluster.id.x" | "cluster.id.y"
-        | "cluster.id.z" => d.by_lane(&[], move |_, group, _| group.id[axis].into()),
+        "workgroup.id.x" | "workgroup.id.y" | "workgroup.id.z" | "cluster.id.x"
+        | "cluster.id.y" | "cluster.id.z" => {
+            d.by_lane(&[], move |_, group, _| group.id[axis].into())
+        }
         "wave.id" => d.by_lane(&[], |wave, _, _| wave.index.into()),
         "wavefrontsize" => d.constant(lanes),
         "dispatch.ptr" => d.constant(d.image.dispatch),
         "kernarg.segment.ptr" => d.constant(d.image.arguments),
         "implicitarg.ptr" => d.constant(d.image.implicit),
         "is.constant" => d.constant(d.module.constant(op.arg(0)?.value).is_some().into()),
-        "is.shared" => {
-            d.each([op.arg(0)?], |[at]| matches!(Address::of(space::FLAT, at), Address::Lds(_)).into())?[0]
+        "is.shared" => d.each([op.arg(0)?], |[at]| {
+            matches!(Address::of(space::FLAT, at), Address::Lds(_)).into()
+        })?[0],
+        "is.private" => d.each([op.arg(0)?], |[at]| {
+            matches!(Address::of(space::FLAT, at), Address::Stack(_)).into()
+        })?[0],
+        "addrspacecast.nonnull" => {
+            return d.cast(CastOp::AddrSpaceCast, op.arg(0)?, op.ty).map(Some);
         }
-        "is.private" => {
-            d.each([op.arg(0)?], |[at]| matches!(Address::of(space::FLAT, at), Address::Stack(_)).into())?[0]
-        }
-        "addrspacecast.nonnull" => return d.cast(CastOp::AddrSpaceCast, op.arg(0)?, op.ty).map(Some),
         "expect"
         | "expect.with.probability"
         | "launder.invariant.group"
@@ -76,7 +93,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
 
 /// Whether `op` is one with no result that this file knows.
 fn effect(d: &mut Decoder, op: &Op) -> Ran<bool> {
-    let is_workgroup = |d: &Decoder| Ok::<_, Halt>(op.literal(d, 0)? == low_bits(d.width(op.arg(0)?.ty)?));
+    let is_workgroup =
+        |d: &Decoder| Ok::<_, Halt>(op.literal(d, 0)? == low_bits(d.width(op.arg(0)?.ty)?));
     match op.name {
         "s.barrier" => barrier(d),
         "s.barrier.signal" if is_workgroup(d)? => signal(d),
@@ -114,7 +132,11 @@ pub(super) fn encoded_wait(d: &mut Decoder, bits: u64) -> Ran {
     let Some(encoding) = d.launch.processor.wait_encoding() else {
         return not_simulated(format!("`s_waitcnt` on {}", d.launch.processor));
     };
-    encoding.decode(bits as u16).vmcnt.into_iter().for_each(|open| wait(d, Counter::Memory, open.into()));
+    encoding
+        .decode(bits as u16)
+        .vmcnt
+        .into_iter()
+        .for_each(|open| wait(d, Counter::Memory, open.into()));
     Ok(())
 }
 
@@ -126,7 +148,8 @@ pub(super) fn barrier(d: &mut Decoder) {
 fn signal(d: &mut Decoder) {
     let drains = d.launch.processor.drains_before_barrier();
     d.effect(&[], move |wave, group| {
-        wave.copies.land_tracked(|_| drains, wave.signalled, &mut group.lds);
+        wave.copies
+            .land_tracked(|_| drains, wave.signalled, &mut group.lds);
         wave.signalled += 1;
         Ok(())
     });

@@ -39,11 +39,21 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         | "raw.ptr.buffer.load.lds"
         | "struct.buffer.load.lds"
         | "struct.ptr.buffer.load.lds" => {
-            let [descriptor, lds, _, offsets @ .., _, _] = op.args else { return Err(op.unknown_form()) };
+            let [descriptor, lds, _, offsets @ .., _, _] = op.args else {
+                return Err(op.unknown_form());
+            };
             let source = Pointer::Buffer(Buffer::of(d, descriptor, offsets)?);
-            (source, Destination::Wave(d.scalar(lds)?), op.literal(d, 2)?, op.literal(d, op.args.len() - 2)?)
+            (
+                source,
+                Destination::Wave(d.scalar(lds)?),
+                op.literal(d, 2)?,
+                op.literal(d, op.args.len() - 2)?,
+            )
         }
-        other => match other.strip_prefix("global.load.to.lds.b").and_then(|bits| bits.parse::<u64>().ok()) {
+        other => match other
+            .strip_prefix("global.load.to.lds.b")
+            .and_then(|bits| bits.parse::<u64>().ok())
+        {
             Some(bits) => (
                 d.pointer(op.arg(0)?)?,
                 Destination::Lane(d.scalar(op.arg(1)?)?),
@@ -53,7 +63,14 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             None => return Ok(None),
         },
     };
-    copy(d, source, destination, (size as u32, offset as i32), is_tracked).map(|()| Some(Vec::new()))
+    copy(
+        d,
+        source,
+        destination,
+        (size as u32, offset as i32),
+        is_tracked,
+    )
+    .map(|()| Some(Vec::new()))
 }
 
 /// Copies `size` bytes a lane. `offset` moves both addresses.
@@ -67,55 +84,88 @@ pub(super) fn copy(
     let (counter, stride, written, pointer) = match (destination, DirectCopy::lane_stride(size)) {
         (Destination::Lane(pointer), _) => (Counter::Async, 0, size, Some(pointer)),
         (_, None) => {
-            return not_simulated(format!("a direct copy of {size} bytes a lane, which no GPU has,"));
+            return not_simulated(format!(
+                "a direct copy of {size} bytes a lane, which no GPU has,"
+            ));
         }
-        (Destination::Wave(pointer), Some(stride)) => {
-            (Counter::Memory, stride, DirectCopy::written_bytes(size), Some(pointer))
-        }
-        (Destination::M0, Some(stride)) => (Counter::Memory, stride, DirectCopy::written_bytes(size), None),
+        (Destination::Wave(pointer), Some(stride)) => (
+            Counter::Memory,
+            stride,
+            DirectCopy::written_bytes(size),
+            Some(pointer),
+        ),
+        (Destination::M0, Some(stride)) => (
+            Counter::Memory,
+            stride,
+            DirectCopy::written_bytes(size),
+            None,
+        ),
     };
     let mut skipped = i64::from(offset) as u64;
     if let Pointer::Buffer(buffer) = &mut source {
         (buffer.fixed, skipped) = (offset as u32, 0);
     }
     // Through a plain pointer, the hardware drops the low two bits of M0.
-    let kept_bits = if matches!(source, Pointer::Plain { .. }) && stride != 0 { !3 } else { !0 };
-    d.effect(&[source.registers(), Vec::from_iter(pointer)].concat(), move |wave, group| {
-        group.copies += 1;
-        let mut copy = Copy { id: group.copies, counter, is_tracked, bytes: Vec::new() };
-        for lane in bits(wave.exec) {
-            let base = match destination {
-                Destination::Wave(pointer) => wave.first(pointer) as u32,
-                Destination::M0 => wave.m0,
-                Destination::Lane(pointer) => wave.get(pointer)[lane] as u32,
+    let kept_bits = if matches!(source, Pointer::Plain { .. }) && stride != 0 {
+        !3
+    } else {
+        !0
+    };
+    d.effect(
+        &[source.registers(), Vec::from_iter(pointer)].concat(),
+        move |wave, group| {
+            group.copies += 1;
+            let mut copy = Copy {
+                id: group.copies,
+                counter,
+                is_tracked,
+                bytes: Vec::new(),
             };
-            if base == IDLE || pointer.is_some_and(|pointer| wave.get(pointer)[lane] == u64::from(IDLE)) {
-                continue;
+            for lane in bits(wave.exec) {
+                let base = match destination {
+                    Destination::Wave(pointer) => wave.first(pointer) as u32,
+                    Destination::M0 => wave.m0,
+                    Destination::Lane(pointer) => wave.get(pointer)[lane] as u32,
+                };
+                if base == IDLE
+                    || pointer.is_some_and(|pointer| wave.get(pointer)[lane] == u64::from(IDLE))
+                {
+                    continue;
+                }
+                let start = (base & kept_bits)
+                    .wrapping_add_signed(offset)
+                    .wrapping_add(lane as u32 * stride);
+                for piece in (0..size).step_by(4) {
+                    let length = size.min(4) as usize;
+                    let (value, _) = group.load(
+                        wave,
+                        lane,
+                        source.address(
+                            wave,
+                            lane,
+                            skipped.wrapping_add(piece.into()),
+                            length,
+                            size.into(),
+                        )?,
+                        length,
+                        false,
+                    );
+                    group.store(
+                        wave,
+                        lane,
+                        Address::Lds(start.wrapping_add(piece)),
+                        written.min(4) as usize,
+                        (value, None),
+                        Writer::Copy(copy.id),
+                    );
+                }
+                let inside = |at: u32| u64::from(at).min(group.lds.size()) as u32;
+                copy.bytes
+                    .push(inside(start)..inside(start.saturating_add(written)));
             }
-            let start = (base & kept_bits).wrapping_add_signed(offset).wrapping_add(lane as u32 * stride);
-            for piece in (0..size).step_by(4) {
-                let length = size.min(4) as usize;
-                let (value, _) = group.load(
-                    wave,
-                    lane,
-                    source.address(wave, lane, skipped.wrapping_add(piece.into()), length, size.into())?,
-                    length,
-                    false,
-                );
-                group.store(
-                    wave,
-                    lane,
-                    Address::Lds(start.wrapping_add(piece)),
-                    written.min(4) as usize,
-                    (value, None),
-                    Writer::Copy(copy.id),
-                );
-            }
-            let inside = |at: u32| u64::from(at).min(group.lds.size()) as u32;
-            copy.bytes.push(inside(start)..inside(start.saturating_add(written)));
-        }
-        wave.copies.issue(copy);
-        Ok(())
-    });
+            wave.copies.issue(copy);
+            Ok(())
+        },
+    );
     Ok(())
 }

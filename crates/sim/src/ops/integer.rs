@@ -27,8 +27,12 @@ fn binary(name: &str) -> Option<fn(u64, u64, u32) -> u64> {
 }
 
 pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
-    let Some(first) = op.args.first().filter(|_| op.callee.starts_with("llvm.")) else { return Ok(None) };
-    let (Ok(width), result) = (d.width(first.ty), d.widths(op.ty)?) else { return Ok(None) };
+    let Some(first) = op.args.first().filter(|_| op.callee.starts_with("llvm.")) else {
+        return Ok(None);
+    };
+    let (Ok(width), result) = (d.width(first.ty), d.widths(op.ty)?) else {
+        return Ok(None);
+    };
     let mask = low_bits(result.first().copied().unwrap_or(0));
     if let Some(function) = op.name.strip_prefix("vector.reduce.").and_then(binary) {
         return Ok(d
@@ -37,36 +41,52 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             .reduce(|sum, next| d.map([sum, next], move |[a, b]| function(a, b, width) & mask))
             .map(|sum| vec![sum]));
     } else if let Some(function) = binary(op.name) {
-        return d.each([first, op.arg(1)?], move |[a, b]| function(a, b, width) & mask).map(Some);
+        return d
+            .each([first, op.arg(1)?], move |[a, b]| {
+                function(a, b, width) & mask
+            })
+            .map(Some);
     }
     let three = || Ok([first, op.arg(1)?, op.arg(2)?]);
     let joined = move |high: u64, low: u64| u128::from(high) << width | u128::from(low);
     Ok(Some(match op.name {
         "abs" => d.each([first], move |[a]| signed(a, width).unsigned_abs() & mask)?,
         "ctpop" => d.each([first], |[a]| a.count_ones().into())?,
-        "ctlz" => d.each([first], move |[a]| (a.leading_zeros() - (64 - width)).into())?,
+        "ctlz" => d.each([first], move |[a]| {
+            (a.leading_zeros() - (64 - width)).into()
+        })?,
         "cttz" => d.each([first], move |[a]| a.trailing_zeros().min(width).into())?,
         "bswap" => d.each([first], move |[a]| a.swap_bytes() >> (64 - width))?,
         "bitreverse" => d.each([first], move |[a]| a.reverse_bits() >> (64 - width))?,
         "fshl" => d.each(three()?, move |[a, b, n]| {
             (joined(a, b) << (n % u64::from(width)) >> width) as u64 & mask
         })?,
-        "fshr" => {
-            d.each(three()?, move |[a, b, n]| (joined(a, b) >> (n % u64::from(width))) as u64 & mask)?
-        }
-        "alignbyte" => d.each(three()?, move |[a, b, n]| (joined(a, b) >> (n % 4 * 8)) as u64 & mask)?,
+        "fshr" => d.each(three()?, move |[a, b, n]| {
+            (joined(a, b) >> (n % u64::from(width))) as u64 & mask
+        })?,
+        "alignbyte" => d.each(three()?, move |[a, b, n]| {
+            (joined(a, b) >> (n % 4 * 8)) as u64 & mask
+        })?,
         "ubfe" | "sbfe" => {
             let is_signed = op.name == "sbfe";
-            d.each(three()?, move |[a, from, count]| match (from as u32 % width, count as u32 % width) {
-                (_, 0) => 0,
-                (from, count) if is_signed => signed((signed(a, width) >> from) as u64, count) as u64 & mask,
-                (from, count) => a >> from & low_bits(count),
+            d.each(three()?, move |[a, from, count]| {
+                match (from as u32 % width, count as u32 % width) {
+                    (_, 0) => 0,
+                    (from, count) if is_signed => {
+                        signed((signed(a, width) >> from) as u64, count) as u64 & mask
+                    }
+                    (from, count) => a >> from & low_bits(count),
+                }
             })?
         }
         "perm" => d.each(three()?, |[a, b, picks]| {
-            (0..4).map(|byte| permuted(a << 32 | b, picks >> (8 * byte) & 0xFF) << (8 * byte)).sum()
+            (0..4)
+                .map(|byte| permuted(a << 32 | b, picks >> (8 * byte) & 0xFF) << (8 * byte))
+                .sum()
         })?,
-        "sdot2" | "udot2" | "sdot4" | "udot4" | "sudot4" | "sdot8" | "udot8" | "sudot8" => dot(d, op)?,
+        "sdot2" | "udot2" | "sdot4" | "udot4" | "sudot4" | "sdot8" | "udot8" | "sudot8" => {
+            dot(d, op)?
+        }
         "bitop3" => {
             let table = op.literal(d, 3)?;
             d.each(three()?, move |[a, b, c]| {
@@ -85,15 +105,21 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
                 Some("mul") => i128::saturating_mul,
                 _ => return Ok(None),
             };
-            let number =
-                move |value: u64| if is_signed { signed(value, width).into() } else { i128::from(value) };
+            let number = move |value: u64| {
+                if is_signed {
+                    signed(value, width).into()
+                } else {
+                    i128::from(value)
+                }
+            };
             let (least, most) = if is_signed {
                 (-1_i128 << (width - 1), (1 << (width - 1)) - 1)
             } else {
                 (0, (1 << width) - 1)
             };
-            let (operands, exact) =
-                ([first, op.arg(1)?], move |[a, b]: [u64; 2]| function(number(a), number(b)));
+            let (operands, exact) = ([first, op.arg(1)?], move |[a, b]: [u64; 2]| {
+                function(number(a), number(b))
+            });
             let is_product = operation.ends_with("mul");
             match kind {
                 "sat" => d.each(operands, move |all| exact(all).clamp(least, most) as u64 & mask)?,
@@ -110,21 +136,48 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
 /// A sum of products of the 2, 4 or 8 integers in each of two words, which may saturate.
 fn dot(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
     let (at, signs) = match op.name.starts_with("su") {
-        true => ([1, 3, 4, 5], [op.literal(d, 0)? != 0, op.literal(d, 2)? != 0]),
+        true => (
+            [1, 3, 4, 5],
+            [op.literal(d, 0)? != 0, op.literal(d, 2)? != 0],
+        ),
         false => ([0, 1, 2, 3], [op.name.starts_with('s'); 2]),
     };
-    let width = 32 / op.name.chars().last().and_then(|count| count.to_digit(10)).unwrap_or(1);
+    let width = 32
+        / op.name
+            .chars()
+            .last()
+            .and_then(|count| count.to_digit(10))
+            .unwrap_or(1);
     let (is_clamped, is_signed) = (op.literal(d, at[3])? != 0, op.name.starts_with('s'));
     let number = |value: u64, width: u32, is_signed: bool| {
-        if is_signed { signed(value, width) } else { (value & low_bits(width)) as i64 }
+        if is_signed {
+            signed(value, width)
+        } else {
+            (value & low_bits(width)) as i64
+        }
     };
-    let (least, most) = if is_signed { (i32::MIN.into(), i32::MAX.into()) } else { (0, u32::MAX.into()) };
-    let words = [d.split(op.arg(at[0])?, 32)?, d.split(op.arg(at[1])?, 32)?, d.registers(op.arg(at[2])?)?];
+    let (least, most) = if is_signed {
+        (i32::MIN.into(), i32::MAX.into())
+    } else {
+        (0, u32::MAX.into())
+    };
+    let words = [
+        d.split(op.arg(at[0])?, 32)?,
+        d.split(op.arg(at[1])?, 32)?,
+        d.registers(op.arg(at[2])?)?,
+    ];
     let words: [Reg; 3] = words.concat().try_into().map_err(|_| op.unknown_form())?;
     Ok(vec![d.map(words, move |[a, b, sum]| {
-        let product = |shift| number(a >> shift, width, signs[0]) * number(b >> shift, width, signs[1]);
-        let exact = (0..32).step_by(width as usize).map(product).sum::<i64>() + number(sum, 32, is_signed);
-        (if is_clamped { exact.clamp(least, most) } else { exact }) as u64 & low_bits(32)
+        let product =
+            |shift| number(a >> shift, width, signs[0]) * number(b >> shift, width, signs[1]);
+        let exact =
+            (0..32).step_by(width as usize).map(product).sum::<i64>() + number(sum, 32, is_signed);
+        (if is_clamped {
+            exact.clamp(least, most)
+        } else {
+            exact
+        }) as u64
+            & low_bits(32)
     })])
 }
 

@@ -51,12 +51,20 @@ fn binary(name: &str) -> Option<fn(f64, f64) -> f64> {
     Some(match name {
         "minnum" | "minimumnum" | "fmin" => f64::min,
         "maxnum" | "maximumnum" | "fmax" => f64::max,
-        "minimum" => {
-            |a, b| if a.is_nan() || b.is_nan() { f64::NAN } else { std::cmp::min_by(a, b, f64::total_cmp) }
-        }
-        "maximum" => {
-            |a, b| if a.is_nan() || b.is_nan() { f64::NAN } else { std::cmp::max_by(a, b, f64::total_cmp) }
-        }
+        "minimum" => |a, b| {
+            if a.is_nan() || b.is_nan() {
+                f64::NAN
+            } else {
+                std::cmp::min_by(a, b, f64::total_cmp)
+            }
+        },
+        "maximum" => |a, b| {
+            if a.is_nan() || b.is_nan() {
+                f64::NAN
+            } else {
+                std::cmp::max_by(a, b, f64::total_cmp)
+            }
+        },
         "copysign" => f64::copysign,
         "pow" => libm::pow,
         "atan2" => libm::atan2,
@@ -69,9 +77,13 @@ fn binary(name: &str) -> Option<fn(f64, f64) -> f64> {
 
 /// The bit of `llvm.is.fpclass` that a value has.
 fn class(format: Format, bits: u64) -> u64 {
-    let (value, least_normal) = (format.decode(bits), format.decode(1 << fraction_bits(format)));
-    let rank =
-        [0.0, format.decode(1), least_normal, f64::INFINITY].iter().rposition(|&least| value.abs() >= least);
+    let (value, least_normal) = (
+        format.decode(bits),
+        format.decode(1 << fraction_bits(format)),
+    );
+    let rank = [0.0, format.decode(1), least_normal, f64::INFINITY]
+        .iter()
+        .rposition(|&least| value.abs() >= least);
     match rank {
         None => 1 << (bits >> (fraction_bits(format) - 1) & 1),
         Some(rank) if value.is_sign_negative() => 1 << (5 - rank),
@@ -91,15 +103,23 @@ fn fraction_bits(format: Format) -> u32 {
 }
 
 pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
-    let Some(first) = op.args.first().filter(|first| d.module.types.float_kind(first.ty).is_some()) else {
+    let Some(first) = op
+        .args
+        .first()
+        .filter(|first| d.module.types.float_kind(first.ty).is_some())
+    else {
         return Ok(None);
     };
     let f = d.format(first.ty)?;
     if let Some(function) = unary(op) {
-        return d.each([first], move |[a]| f.encode(function(f.decode(a)))).map(Some);
+        return d
+            .each([first], move |[a]| f.encode(function(f.decode(a))))
+            .map(Some);
     } else if let Some(function) = binary(op.name) {
         return d
-            .each([first, op.arg(1)?], move |[a, b]| f.encode(function(f.decode(a), f.decode(b))))
+            .each([first, op.arg(1)?], move |[a, b]| {
+                f.encode(function(f.decode(a), f.decode(b)))
+            })
             .map(Some);
     }
     let three = || Ok([first, op.arg(1)?, op.arg(2)?]);
@@ -108,9 +128,9 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             let [a, b, c] = all.map(|bits| f32::from_bits(bits as u32));
             a.mul_add(b, c).to_bits().into()
         })?,
-        "fma" | "fmuladd" => {
-            d.each(three()?, move |[a, b, c]| f.encode(f.decode(a).mul_add(f.decode(b), f.decode(c))))?
-        }
+        "fma" | "fmuladd" => d.each(three()?, move |[a, b, c]| {
+            f.encode(f.decode(a).mul_add(f.decode(b), f.decode(c)))
+        })?,
         "fmed3" => d.each(three()?, move |all| {
             let [a, b, c] = all.map(|bits| f.decode(bits));
             f.encode(if a.is_nan() || b.is_nan() || c.is_nan() {
@@ -122,9 +142,15 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         "ldexp" | "powi" => {
             let (width, is_power) = (d.width(op.arg(1)?.ty)?, op.name == "powi");
             let function = move |a, n: i64| {
-                if is_power { libm::pow(a, n as f64) } else { libm::ldexp(a, n.clamp(-9999, 9999) as i32) }
+                if is_power {
+                    libm::pow(a, n as f64)
+                } else {
+                    libm::ldexp(a, n.clamp(-9999, 9999) as i32)
+                }
             };
-            d.each([first, op.arg(1)?], move |[a, n]| f.encode(function(f.decode(a), signed(n, width))))?
+            d.each([first, op.arg(1)?], move |[a, n]| {
+                f.encode(function(f.decode(a), signed(n, width)))
+            })?
         }
         "frexp" | "frexp.exp" => {
             let mask = low_bits(d.widths(op.ty)?.last().copied().unwrap_or(32));
@@ -133,34 +159,52 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             } else {
                 Vec::new()
             };
-            [fraction, d.each([first], move |[a]| libm::frexp(f.decode(a)).1 as u64 & mask)?].concat()
+            [
+                fraction,
+                d.each([first], move |[a]| libm::frexp(f.decode(a)).1 as u64 & mask)?,
+            ]
+            .concat()
         }
         "lround" | "llround" | "lrint" | "llrint" => {
-            let round = if op.name.ends_with("round") { f64::round } else { f64::round_ties_even };
+            let round = if op.name.ends_with("round") {
+                f64::round
+            } else {
+                f64::round_ties_even
+            };
             let mask = low_bits(d.width(op.ty)?);
             d.each([first], move |[a]| round(f.decode(a)) as i64 as u64 & mask)?
         }
         "sincos" if op.args.len() == 1 => {
-            let mut of =
-                |function: fn(f64) -> f64| d.each([first], move |[a]| f.encode(function(f.decode(a))));
+            let mut of = |function: fn(f64) -> f64| {
+                d.each([first], move |[a]| f.encode(function(f.decode(a))))
+            };
             [of(libm::sin)?, of(libm::cos)?].concat()
         }
-        "is.fpclass" | "class" => {
-            d.each([first, op.arg(1)?], move |[a, wanted]| (class(f, a) & wanted != 0).into())?
-        }
+        "is.fpclass" | "class" => d.each([first, op.arg(1)?], move |[a, wanted]| {
+            (class(f, a) & wanted != 0).into()
+        })?,
         "fptosi.sat" | "fptoui.sat" => d.float_to_int(first, op.ty, op.name == "fptosi.sat")?,
         "fdot2" => {
-            let (&[a, b], &[c, e], sum) =
-                (&d.registers(first)?[..], &d.registers(op.arg(1)?)?[..], d.scalar(op.arg(2)?)?)
-            else {
+            let (&[a, b], &[c, e], sum) = (
+                &d.registers(first)?[..],
+                &d.registers(op.arg(1)?)?[..],
+                d.scalar(op.arg(2)?)?,
+            ) else {
                 return Err(op.unknown_form());
             };
-            let (to, is_clamped) = (d.format(op.ty)?, op.literal(d, 3).is_ok_and(|flag| flag != 0));
+            let (to, is_clamped) = (
+                d.format(op.ty)?,
+                op.literal(d, 3).is_ok_and(|flag| flag != 0),
+            );
             let dot = move |[a, b, c, e, sum]: [u64; 5]| {
                 f.decode(a) * f.decode(c) + f.decode(b) * f.decode(e) + to.decode(sum)
             };
             vec![d.map([a, b, c, e, sum], move |all| {
-                to.encode(if is_clamped { dot(all).clamp(0.0, 1.0) } else { dot(all) })
+                to.encode(if is_clamped {
+                    dot(all).clamp(0.0, 1.0)
+                } else {
+                    dot(all)
+                })
             })]
         }
         name => {
@@ -170,11 +214,19 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
                 Some(other) => binary(other).or_else(|| binary(other.strip_prefix('f')?)),
                 None => None,
             };
-            let Some(function) = function else { return Ok(None) };
-            let all =
-                op.args.iter().map(|argument| d.registers(argument)).collect::<Result<Vec<_>, _>>()?.concat();
+            let Some(function) = function else {
+                return Ok(None);
+            };
+            let all = op
+                .args
+                .iter()
+                .map(|argument| d.registers(argument))
+                .collect::<Result<Vec<_>, _>>()?
+                .concat();
             Vec::from_iter(all.into_iter().reduce(|sum, next| {
-                d.map([sum, next], move |[a, b]| f.encode(function(f.decode(a), f.decode(b))))
+                d.map([sum, next], move |[a, b]| {
+                    f.encode(function(f.decode(a), f.decode(b)))
+                })
             }))
         }
     }))

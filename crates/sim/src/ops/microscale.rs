@@ -35,7 +35,11 @@ impl Scales {
 
 /// The value of a scale in the format E8M0.
 fn factor(byte: u64) -> f64 {
-    if byte == 0xFF { f64::NAN } else { 2_f64.powi(byte as i32 - 127) }
+    if byte == 0xFF {
+        f64::NAN
+    } else {
+        2_f64.powi(byte as i32 - 127)
+    }
 }
 
 /// The formats of A and B, from the immediates `at`. Those of six bits are not simulated.
@@ -43,7 +47,8 @@ pub(super) fn formats(d: &Decoder, op: &Op, at: [usize; 2]) -> Ran<[Format; 2]> 
     let format = |at| {
         let names = ["fp8", "bf8", "fp6", "bf6", "fp4"];
         let name = names.get(op.literal(d, at)? as usize);
-        name.and_then(|name| Format::named(name, false)).ok_or_else(|| op.unknown_form())
+        name.and_then(|name| Format::named(name, false))
+            .ok_or_else(|| op.unknown_form())
     };
     Ok([format(at[0])?, format(at[1])?])
 }
@@ -53,12 +58,18 @@ pub(super) fn scales(d: &mut Decoder, op: &Op, layout: &MatrixOp) -> Ran<[Scales
     let (rows, blocks) = (layout.m as usize, layout.k as usize / BLOCK);
     let is_mfma = layout.kind() == MatrixKind::Mfma;
     // LLVM turns an MFMA whose scales are both the constant 0 into the instruction with none.
-    let is_plain = is_mfma && [6, 8].iter().all(|&at| op.literal(d, at).is_ok_and(|scale| scale == 0));
+    let is_plain = is_mfma
+        && [6, 8]
+            .iter()
+            .all(|&at| op.literal(d, at).is_ok_and(|scale| scale == 0));
     if is_plain || !op.callee.contains(".scale.") {
         return Ok(Default::default());
     }
     let mut scales = |choice_at: usize, value_at: usize| {
-        let (choice, bytes) = (op.literal(d, choice_at)? as usize, d.split(op.arg(value_at)?, 8)?);
+        let (choice, bytes) = (
+            op.literal(d, choice_at)? as usize,
+            d.split(op.arg(value_at)?, 8)?,
+        );
         if choice >= if is_mfma { 4 } else { 2 }
             || bytes.len() != 4
             || !is_mfma && op.literal(d, choice_at + 1)? != 0
@@ -68,10 +79,20 @@ pub(super) fn scales(d: &mut Decoder, op: &Op, layout: &MatrixOp) -> Ran<[Scales
         // In MFMA the lane says which block, and the choice which byte. In WMMA it is the other way round.
         let source = |index: usize| {
             let (row, block) = (index / blocks, index % blocks);
-            let (byte, group) = if is_mfma { (choice, block) } else { (block, choice) };
+            let (byte, group) = if is_mfma {
+                (choice, block)
+            } else {
+                (block, choice)
+            };
             (bytes[byte], group * rows + row)
         };
-        Ok(Scales { sources: (0..rows * blocks).map(source).collect() })
+        Ok(Scales {
+            sources: (0..rows * blocks).map(source).collect(),
+        })
     };
-    Ok(if is_mfma { [scales(5, 6)?, scales(7, 8)?] } else { [scales(6, 8)?, scales(9, 11)?] })
+    Ok(if is_mfma {
+        [scales(5, 6)?, scales(7, 8)?]
+    } else {
+        [scales(6, 8)?, scales(9, 11)?]
+    })
 }

@@ -54,14 +54,27 @@ pub(crate) fn decode(decoder: &mut Decoder, call: &Call, ty: TypeId) -> Ran<Vec<
     if let Some(asm) = call.asm() {
         return assembly::decode(decoder, asm, &call.args, ty);
     }
-    let Some(callee) = decoder.module.callee_name(call) else { return not_simulated("an indirect call") };
-    let name = match callee.strip_prefix("__ocml_") {
-        Some(function) => {
-            function.rsplit_once('_').map_or(function, |(name, _)| name).trim_start_matches("native_")
-        }
-        None => without_types(callee.strip_prefix("llvm.").unwrap_or_default().trim_start_matches("amdgcn.")),
+    let Some(callee) = decoder.module.callee_name(call) else {
+        return not_simulated("an indirect call");
     };
-    let op = Op { callee, name, args: &call.args, ty };
+    let name = match callee.strip_prefix("__ocml_") {
+        Some(function) => function
+            .rsplit_once('_')
+            .map_or(function, |(name, _)| name)
+            .trim_start_matches("native_"),
+        None => without_types(
+            callee
+                .strip_prefix("llvm.")
+                .unwrap_or_default()
+                .trim_start_matches("amdgcn."),
+        ),
+    };
+    let op = Op {
+        callee,
+        name,
+        args: &call.args,
+        ty,
+    };
     let kinds = [
         control::decode,
         matrix::decode,
@@ -76,7 +89,11 @@ pub(crate) fn decode(decoder: &mut Decoder, call: &Call, ty: TypeId) -> Ran<Vec<
     for kind in kinds {
         if let Some(registers) = kind(decoder, &op)? {
             let fits = registers.len() == decoder.widths(ty)?.len();
-            return if fits { Ok(registers) } else { Err(op.unknown_form()) };
+            return if fits {
+                Ok(registers)
+            } else {
+                Err(op.unknown_form())
+            };
         }
     }
     not_simulated(format!("`{callee}`"))
@@ -84,12 +101,16 @@ pub(crate) fn decode(decoder: &mut Decoder, call: &Call, ty: TypeId) -> Ran<Vec<
 
 fn without_types(mut name: &str) -> &str {
     let is_type = |word: &str| {
-        let size = ["v", "p", "i", "f", "bf1"].iter().find_map(|start| word.strip_prefix(start));
+        let size = ["v", "p", "i", "f", "bf1"]
+            .iter()
+            .find_map(|start| word.strip_prefix(start));
         size.is_some_and(|size| size.starts_with(|c: char| c.is_ascii_digit()))
     };
     // In these, the last word is part of the name.
     let is_whole = |name: &str| matches!(name, "mul.i24" | "mulhi.i24");
-    while let Some((shorter, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last) && !is_whole(name))
+    while let Some((shorter, _)) = name
+        .rsplit_once('.')
+        .filter(|(_, last)| is_type(last) && !is_whole(name))
     {
         name = shorter;
     }

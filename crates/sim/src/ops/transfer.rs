@@ -19,7 +19,9 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         "ds.read.tr4.b64" => (4, |i, j| (i & !15 | j, i % 16)),
         "ds.load.tr4.b64" => (4, |i, j| (j / 8 * 16 + i / 16 * 8 + j % 8, i % 16)),
         "ds.load.tr16.b128" => (16, |i, j| (i & !7 | j, i % 8)),
-        "ds.load.tr8.b64" => (8, |i, j| (i & !15 | (j / 4 * 8 + i % 16 / 8 * 4 + j % 4), i % 8)),
+        "ds.load.tr8.b64" => (8, |i, j| {
+            (i & !15 | (j / 4 * 8 + i % 16 / 8 * 4 + j % 4), i % 8)
+        }),
         "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {
             return bytes(d, op).map(|()| Some(Vec::new()));
         }
@@ -27,8 +29,10 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         _ => return Ok(None),
     };
     let (pointer, widths) = (d.pointer(op.arg(0)?)?, d.widths(op.ty)?);
-    let (loaded, count) =
-        (d.load(pointer, op.ty, false, true)?, (widths.iter().sum::<u32>() / width) as usize);
+    let (loaded, count) = (
+        d.load(pointer, op.ty, false, true)?,
+        (widths.iter().sum::<u32>() / width) as usize,
+    );
     if count != if op.name.ends_with("b128") { 128 } else { 64 } / width as usize {
         return Err(op.unknown_form());
     }
@@ -52,16 +56,29 @@ fn bytes(d: &mut Decoder, op: &Op) -> Ran {
     d.effect(&[length, filler], move |wave, group| {
         for lane in bits(wave.exec) {
             let (count, mut moved) = (wave.get(length)[lane], Vec::new());
-            group.spend(usize::try_from(count / 16).unwrap_or(usize::MAX).min(1 << 40), 0)?;
+            group.spend(
+                usize::try_from(count / 16)
+                    .unwrap_or(usize::MAX)
+                    .min(1 << 40),
+                0,
+            )?;
             for offset in 0..count {
                 moved.push(match &from {
-                    Some(from) => group.load(wave, lane, from.address(wave, lane, offset, 1, 1)?, 1, false),
+                    Some(from) => group.load(
+                        wave,
+                        lane,
+                        from.address(wave, lane, offset, 1, 1)?,
+                        1,
+                        false,
+                    ),
                     None => (wave.get(filler)[lane], false),
                 });
             }
             for (offset, (value, is_tainted)) in (0..).zip(moved) {
-                let (address, origin) =
-                    (to.address(wave, lane, offset, 1, 1)?, is_tainted.then(|| wave.access(lane)));
+                let (address, origin) = (
+                    to.address(wave, lane, offset, 1, 1)?,
+                    is_tainted.then(|| wave.access(lane)),
+                );
                 group.store(wave, lane, address, 1, (value, origin), Writer::Store);
             }
         }
@@ -77,21 +94,30 @@ fn masked(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
         (_, [value, pointer, .., mask]) => (false, pointer, mask, value),
         _ => return Err(op.unknown_form()),
     };
-    let (pointer, length): (Pointer, _) = (d.pointer(pointer)?, d.width(data.ty)?.div_ceil(8) as usize);
+    let (pointer, length): (Pointer, _) =
+        (d.pointer(pointer)?, d.width(data.ty)?.div_ceil(8) as usize);
     let mut results = Vec::new();
     for ((index, flag), given) in (0..).zip(d.registers(mask)?).zip(d.registers(data)?) {
         let result = d.register();
         d.effect(&[flag, given], move |wave, group| {
             let (mut values, mut tainted) = (*wave.get(given), 0);
             for lane in bits(wave.exec) {
-                let address = pointer.address(wave, lane, index * length as u64, length, length as u64)?;
+                let address =
+                    pointer.address(wave, lane, index * length as u64, length, length as u64)?;
                 match wave.get(flag)[lane] {
                     0 => {}
                     _ if is_load => {
                         let (value, is_tainted) = group.load(wave, lane, address, length, false);
                         (values[lane], tainted) = (value, tainted | u64::from(is_tainted) << lane);
                     }
-                    _ => group.store(wave, lane, address, length, (values[lane], None), Writer::Store),
+                    _ => group.store(
+                        wave,
+                        lane,
+                        address,
+                        length,
+                        (values[lane], None),
+                        Writer::Store,
+                    ),
                 }
             }
             wave.set(result, &values);

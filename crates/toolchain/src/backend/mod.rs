@@ -67,7 +67,10 @@ pub struct Identity {
 impl Identity {
     /// The same, as a table records it.
     pub fn compiler(&self) -> Compiler {
-        Compiler { column: self.major.map_or(Column::Trunk, Column::Release), build: self.build.clone() }
+        Compiler {
+            column: self.major.map_or(Column::Trunk, Column::Release),
+            build: self.build.clone(),
+        }
     }
 }
 
@@ -134,7 +137,11 @@ use c_functions;
 const NO_BACK_END: &str = "it was built without the AMDGPU back end";
 
 fn lacks(function: &str) -> String {
-    if function.contains("AMDGPU") { NO_BACK_END.into() } else { format!("it has no function `{function}`") }
+    if function.contains("AMDGPU") {
+        NO_BACK_END.into()
+    } else {
+        format!("it has no function `{function}`")
+    }
 }
 
 fn c_string(text: &str) -> Result<std::ffi::CString, String> {

@@ -17,7 +17,10 @@ pub(super) fn is_phantom(major: Option<u32>, processor: &str, listing: &str) -> 
         table.knows(place.processor).filter(|&known| known)?;
         let mnemonic = Construct::without_encoding(listing.split_whitespace().next()?);
         // A name that the assembler has nowhere, such as one that was changed, is "unknown".
-        Some(matches!(table.construct(&Construct::Mnemonic(mnemonic.into()), place), Answer::Illegal(..)))
+        Some(matches!(
+            table.construct(&Construct::Mnemonic(mnemonic.into()), place),
+            Answer::Illegal(..)
+        ))
     };
     major.is_some_and(|major| major < REFERENCE) && lacks() == Some(true)
 }

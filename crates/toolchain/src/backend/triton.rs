@@ -76,14 +76,23 @@ impl Backend for Triton {
     fn identity(&self) -> Identity {
         // SAFETY: the revision is a C string that lives as long as the library.
         let revision = unsafe { CStr::from_ptr((self.0.triton_amdgpu_revision)()) };
-        Identity { major: None, build: revision.to_string_lossy().into_owned() }
+        Identity {
+            major: None,
+            build: revision.to_string_lossy().into_owned(),
+        }
     }
 
     fn compile(&self, job: &Job) -> Result<Output, String> {
-        let processor = Processor::from_name(&job.processor).ok_or("it does not know that processor")?;
+        let processor =
+            Processor::from_name(&job.processor).ok_or("it does not know that processor")?;
         let (flags, features) = settings_as_flags(&job.features);
-        let ir = c_string(&(with_triple(&job.ir, &processor.triple()).replace('\0', " ") + &flags))?;
-        let strings = [c_string(&processor.triple())?, c_string(&job.processor)?, c_string(&features)?];
+        let ir =
+            c_string(&(with_triple(&job.ir, &processor.triple()).replace('\0', " ") + &flags))?;
+        let strings = [
+            c_string(&processor.triple())?,
+            c_string(&job.processor)?,
+            c_string(&features)?,
+        ];
         let ([triple, processor, features], empty) =
             (strings.each_ref().map(|text| text.as_ptr()), c"".as_ptr());
         let options = Options {
@@ -114,7 +123,12 @@ impl Backend for Triton {
         let assembly = match assembly {
             // The assembler reads one byte past the length, and wants a zero there.
             Ok(assembly) => c_string(&String::from_utf8_lossy(&assembly))?,
-            Err(refusal) => return Ok(Output { refusal: Some(refusal), ..Output::default() }),
+            Err(refusal) => {
+                return Ok(Output {
+                    refusal: Some(refusal),
+                    ..Output::default()
+                });
+            }
         };
         // SAFETY: as above.
         let object = self.step(|result, size, error| unsafe {
@@ -130,30 +144,48 @@ impl Backend for Triton {
                 error,
             )
         });
-        let assembly = job.assembly.then(|| assembly.to_string_lossy().into_owned());
+        let assembly = job
+            .assembly
+            .then(|| assembly.to_string_lossy().into_owned());
         Ok(match object {
-            Ok(object) => Output { object, assembly, ..Output::default() },
-            Err(error) => Output { errors: vec![error], ..Output::default() },
+            Ok(object) => Output {
+                object,
+                assembly,
+                ..Output::default()
+            },
+            Err(error) => Output {
+                errors: vec![error],
+                ..Output::default()
+            },
         })
     }
 }
 
 /// This LLVM takes the settings of a target id as module flags. Returns those, and the other features.
 fn settings_as_flags(features: &str) -> (String, String) {
-    let (settings, others): (Vec<&str>, Vec<&str>) =
-        features.split_terminator(',').partition(|each| each.ends_with("xnack") || each.ends_with("sramecc"));
+    let (settings, others): (Vec<&str>, Vec<&str>) = features
+        .split_terminator(',')
+        .partition(|each| each.ends_with("xnack") || each.ends_with("sramecc"));
     let flag = |(node, setting): (u32, &str)| {
         let (name, value) = (&setting[1..], u8::from(setting.starts_with('+')));
         format!(
             "\n!llvm.module.flags = !{{!{node}}}\n!{node} = !{{i32 1, !\"amdgpu.{name}\", i32 {value}}}\n"
         )
     };
-    ((999_999_990..).zip(settings).map(flag).collect(), others.join(","))
+    (
+        (999_999_990..).zip(settings).map(flag).collect(),
+        others.join(","),
+    )
 }
 
 /// `ir` under `triple`, with every line in its place. This LLVM takes a function's features from the triple.
 fn with_triple(ir: &str, triple: &str) -> String {
-    let other_lines =
-        ir.split_inclusive('\n').map(|line| if line.starts_with("target triple") { "\n" } else { line });
+    let other_lines = ir.split_inclusive('\n').map(|line| {
+        if line.starts_with("target triple") {
+            "\n"
+        } else {
+            line
+        }
+    });
     format!("target triple = \"{triple}\" ") + &other_lines.collect::<String>()
 }

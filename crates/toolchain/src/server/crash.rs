@@ -14,9 +14,21 @@ static NOTIFIER: OnceLock<c_int> = OnceLock::new();
 /// From now on a thread that crashes writes its shell status to `notifier` as one byte, and sleeps.
 pub(super) fn abandon_crashed_threads(notifier: PipeWriter) {
     NOTIFIER.get_or_init(|| notifier.into_raw_fd());
-    for signal in [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
+    for signal in [
+        libc::SIGABRT,
+        libc::SIGSEGV,
+        libc::SIGBUS,
+        libc::SIGILL,
+        libc::SIGFPE,
+        libc::SIGTRAP,
+    ] {
         // SAFETY: the handler only makes calls that are safe in a signal handler.
-        unsafe { libc::signal(signal, on_signal as extern "C" fn(c_int) as libc::sighandler_t) };
+        unsafe {
+            libc::signal(
+                signal,
+                on_signal as extern "C" fn(c_int) as libc::sighandler_t,
+            )
+        };
     }
 }
 
@@ -26,7 +38,9 @@ extern "C" fn on_signal(signal: c_int) {
 
 /// Gives up the calling thread as killed by `signal`. Returns if this worker does not outlive crashes.
 pub(crate) fn abandon(signal: c_int) {
-    let Some(&notifier) = NOTIFIER.get() else { return };
+    let Some(&notifier) = NOTIFIER.get() else {
+        return;
+    };
     let status = 128 + signal as u8;
     // SAFETY: the pointer is to one byte, and both calls are safe in a signal handler.
     unsafe {

@@ -41,14 +41,22 @@ pub fn serve() -> io::Result<()> {
     }
     protocol::send(&socket, &Reply::Ready(backend.identity()))?;
 
-    let server = Arc::new(Server { socket, setup, backend });
+    let server = Arc::new(Server {
+        socket,
+        setup,
+        backend,
+    });
     loop {
         let serving = server.clone();
-        thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-            // The caller learns of a failed exchange or a panic from the worker's death.
-            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| serving.answer_requests()));
-            end()
-        })?;
+        thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(move || {
+                // The caller learns of a failed exchange or a panic from the worker's death.
+                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                    serving.answer_requests()
+                }));
+                end()
+            })?;
         if !wait_for_crash(&server.socket, &crashes) {
             end();
         }
@@ -75,9 +83,16 @@ impl Server {
 
 /// Waits until a thread has crashed (`true`) or the caller has gone.
 fn wait_for_crash(socket: &UnixStream, crashes: &io::PipeReader) -> bool {
-    let watch = |fd, events| libc::pollfd { fd, events, revents: 0 };
+    let watch = |fd, events| libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    };
     // A hang-up is reported without being asked for.
-    let mut watched = [watch(socket.as_raw_fd(), 0), watch(crashes.as_raw_fd(), libc::POLLIN)];
+    let mut watched = [
+        watch(socket.as_raw_fd(), 0),
+        watch(crashes.as_raw_fd(), libc::POLLIN),
+    ];
     // SAFETY: the pointer and the length describe `watched`.
     while unsafe { libc::poll(watched.as_mut_ptr(), 2, -1) } <= 0 {}
     watched[0].revents == 0

@@ -10,9 +10,9 @@ pub fn draw(rng: &mut Rng, table: &Table) -> String {
     let (name, signature, case) = loop {
         let name = names[rng.usize(..names.len())];
         // Image ops are half of all names, and would crowd out the rest.
-        let op = table
-            .op(name)
-            .filter(|_| name.starts_with("llvm.amdgcn.") && (!name.contains(".image.") || rng.u8(..8) == 0));
+        let op = table.op(name).filter(|_| {
+            name.starts_with("llvm.amdgcn.") && (!name.contains(".image.") || rng.u8(..8) == 0)
+        });
         let Some(form) = op
             .as_ref()
             .and_then(|op| op.forms.first())
@@ -21,8 +21,10 @@ pub fn draw(rng: &mut Rng, table: &Table) -> String {
             continue;
         };
         let must_work = rng.u8(..4) > 0;
-        let overloads: Vec<_> =
-            form.overloads().filter(|(_, row)| !must_work || row.works_somewhere()).collect();
+        let overloads: Vec<_> = form
+            .overloads()
+            .filter(|(_, row)| !must_work || row.works_somewhere())
+            .collect();
         if let Some((case, _)) = rng.choice(overloads) {
             break (name, form.signature.clone(), case.clone());
         }
@@ -30,8 +32,17 @@ pub fn draw(rng: &mut Rng, table: &Table) -> String {
     let slots = case.types.unwrap_or_default();
     let (usage, mut writer) = (signature.instantiate(name, &slots), Writer::default());
     let mut arguments = Vec::new();
-    for (at, (parameter, argument)) in signature.parameters.iter().zip(&usage.arguments).enumerate() {
-        let selected = case.selectors.iter().find(|selector| selector.0 == at).map(|selector| selector.1);
+    for (at, (parameter, argument)) in signature
+        .parameters
+        .iter()
+        .zip(&usage.arguments)
+        .enumerate()
+    {
+        let selected = case
+            .selectors
+            .iter()
+            .find(|selector| selector.0 == at)
+            .map(|selector| selector.1);
         let value = match selected {
             Some(value) => value.to_string(),
             None if parameter.immediate && argument.ty == "i1" => rng.bool().to_string(),
@@ -40,11 +51,18 @@ pub fn draw(rng: &mut Rng, table: &Table) -> String {
         };
         arguments.push(format!("{} {value}", argument.ty));
     }
-    let suffix: String = slots.iter().map(|ty| format!(".{}", ty.replace(['{', '}', '+'], "_"))).collect();
+    let suffix: String = slots
+        .iter()
+        .map(|ty| format!(".{}", ty.replace(['{', '}', '+'], "_")))
+        .collect();
     writer.finish(
         rng,
         &usage.result,
-        format!("call {} @{name}{suffix}({})", usage.result, arguments.join(", ")),
+        format!(
+            "call {} @{name}{suffix}({})",
+            usage.result,
+            arguments.join(", ")
+        ),
     )
 }
 

@@ -26,8 +26,15 @@ fn pointer(rng: &mut Rng, writer: &mut Writer) -> String {
 
 pub fn draw(rng: &mut Rng, _: &Table) -> String {
     let mut w = Writer::default();
-    let scope = pick(rng, "- - agent workgroup wavefront agent-one-as device block");
-    let scope = if scope == "-" { String::new() } else { format!("syncscope(\"{scope}\")") };
+    let scope = pick(
+        rng,
+        "- - agent workgroup wavefront agent-one-as device block",
+    );
+    let scope = if scope == "-" {
+        String::new()
+    } else {
+        format!("syncscope(\"{scope}\")")
+    };
     let (ty, subject) = match rng.u8(..12) {
         0..3 => intrinsic(rng, &mut w),
         3 | 4 => {
@@ -37,7 +44,15 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
                 ("add mul udiv srem shl xor", INTEGERS)
             };
             let ty = shaped(rng, types);
-            (ty.clone(), format!("{} {ty} {}, {}", pick(rng, opcodes), w.loaded(&ty), w.operand(rng, &ty)))
+            (
+                ty.clone(),
+                format!(
+                    "{} {ty} {}, {}",
+                    pick(rng, opcodes),
+                    w.loaded(&ty),
+                    w.operand(rng, &ty)
+                ),
+            )
         }
         5 => {
             let (int, float) = (spell(pick(rng, INTEGERS)), spell(pick(rng, FLOATS)));
@@ -46,11 +61,17 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
             } else {
                 (pick(rng, "fptosi fptoui"), float, int)
             };
-            (to.clone(), format!("{opcode} {from} {} to {to}", w.operand(rng, &from)))
+            (
+                to.clone(),
+                format!("{opcode} {from} {} to {to}", w.operand(rng, &from)),
+            )
         }
         6 => {
             let to = spell(&format!("p{}", rng.u8(..10)));
-            (to.clone(), format!("addrspacecast {} to {to}", pointer(rng, &mut w)))
+            (
+                to.clone(),
+                format!("addrspacecast {} to {to}", pointer(rng, &mut w)),
+            )
         }
         7 => {
             let scalars = if rng.bool() { FLOATS } else { INTEGERS };
@@ -58,13 +79,19 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
             if rng.bool() {
                 (ty.clone(), format!("load {ty}, {at}"))
             } else {
-                ("void".into(), format!("store {ty} {}, {at}", w.operand(rng, &ty)))
+                (
+                    "void".into(),
+                    format!("store {ty} {}, {at}", w.operand(rng, &ty)),
+                )
             }
         }
         8 | 9 => {
             let (operations, types) = match rng.bool() {
                 true => ("fadd fsub fmax fmin", "f16 bf16 f32 f32 f64 v2f16 v2bf16"),
-                false => ("xchg add sub and nand umax min uinc_wrap", "i8 i16 i32 i32 i64 i64 i128"),
+                false => (
+                    "xchg add sub and nand umax min uinc_wrap",
+                    "i8 i16 i32 i32 i64 i64 i128",
+                ),
             };
             let (ty, at, ordering) = (
                 spell(pick(rng, types)),
@@ -81,15 +108,26 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
                 ),
             )
         }
-        10 => ("void".into(), format!("fence {scope} {}", pick(rng, "acquire release acq_rel seq_cst"))),
+        10 => (
+            "void".into(),
+            format!(
+                "fence {scope} {}",
+                pick(rng, "acquire release acq_rel seq_cst")
+            ),
+        ),
         _ => {
-            let (ty, code) =
-                (shaped(rng, "i8 i16 i32 i32 i64 f16 f32 f32 f64"), pick(rng, "v v v s a r f l"));
+            let (ty, code) = (
+                shaped(rng, "i8 i16 i32 i32 i64 f16 f32 f32 f64"),
+                pick(rng, "v v v s a r f l"),
+            );
             (
                 ty.clone(),
                 format!(
                     "call {ty} asm sideeffect \"{}\", \"={code}\"()",
-                    pick(rng, "s_endpgm s_barrier s_code_end v_nop buffer_wbl2 bar.sync s_ttracedata")
+                    pick(
+                        rng,
+                        "s_endpgm s_barrier s_code_end v_nop buffer_wbl2 bar.sync s_ttracedata"
+                    )
                 ),
             )
         }
@@ -99,7 +137,11 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
 
 fn intrinsic(rng: &mut Rng, w: &mut Writer) -> (String, String) {
     let families = [
-        ("sin cos exp exp2 exp10 log log2 log10 sqrt floor round rint fabs tan tanh canonicalize", FLOATS, 1),
+        (
+            "sin cos exp exp2 exp10 log log2 log10 sqrt floor round rint fabs tan tanh canonicalize",
+            FLOATS,
+            1,
+        ),
         ("pow minnum maximum copysign minimumnum atan2", FLOATS, 2),
         ("fma fmuladd", FLOATS, 3),
         ("ctpop bitreverse", INTEGERS, 1),
@@ -108,6 +150,16 @@ fn intrinsic(rng: &mut Rng, w: &mut Writer) -> (String, String) {
     ];
     let (names, types, count) = families[rng.usize(..families.len() + 2) % families.len()];
     let ty = shaped(rng, types);
-    let arguments: Vec<_> = (0..count).map(|_| format!("{ty} {}", w.operand(rng, &ty))).collect();
-    (ty.clone(), format!("call {ty} @llvm.{}.{}({})", pick(rng, names), shorten(&ty), arguments.join(", ")))
+    let arguments: Vec<_> = (0..count)
+        .map(|_| format!("{ty} {}", w.operand(rng, &ty)))
+        .collect();
+    (
+        ty.clone(),
+        format!(
+            "call {ty} @llvm.{}.{}({})",
+            pick(rng, names),
+            shorten(&ty),
+            arguments.join(", ")
+        ),
+    )
 }

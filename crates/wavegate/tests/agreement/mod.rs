@@ -17,13 +17,20 @@ use crate::support::PROGRAM;
 
 fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (count, mut rng) =
-        (number("WAVEGATE_SWEEP", 400), Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + u64::from(major)));
+    let (count, mut rng) = (
+        number("WAVEGATE_SWEEP", 400),
+        Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + u64::from(major)),
+    );
     let table = built_in_column(Column::Release(major)).unwrap();
-    let places: Vec<Place> =
-        Processor::all().filter(|&each| table.knows(each) == Some(true)).flat_map(Place::all_of).collect();
-    let mut worker =
-        Worker::new(Launcher::wavegate(PROGRAM), Engine::Library(libllvm(major)), Limits::for_probes());
+    let places: Vec<Place> = Processor::all()
+        .filter(|&each| table.knows(each) == Some(true))
+        .flat_map(Place::all_of)
+        .collect();
+    let mut worker = Worker::new(
+        Launcher::wavegate(PROGRAM),
+        Engine::Library(libllvm(major)),
+        Limits::for_probes(),
+    );
     let (mut refused, mut missed, mut unknown, mut failures) = (0, 0, 0, 0);
     for _ in 0..count {
         // Half of the draws go to the processors that are sold, by their default wave size.
@@ -38,7 +45,10 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
             })
             .collect();
         let (place, ir) = (*pool[rng.usize(..pool.len())], draw(&mut rng, table));
-        let options = Options::new().target(place.processor.name()).wave(place.wave.lanes()).llvm(major);
+        let options = Options::new()
+            .target(place.processor.name())
+            .wave(place.wave.lanes())
+            .llvm(major);
         let found = wavegate::check(&ir, &options).unwrap_or_else(|error| panic!("{error}\n{ir}"));
         let (is_refused, job) = (
             found.iter().any(|each| each.severity() == Severity::Error),
@@ -48,18 +58,37 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
         if failure.is_some() != is_refused {
             worker.restart();
             // Some broken instructions are encoded as garbage that decodes, and only crash the assembly printer.
-            failure = worker.compile(&Job { assembly: is_refused, ..job }).unwrap().err();
+            failure = worker
+                .compile(&Job {
+                    assembly: is_refused,
+                    ..job
+                })
+                .unwrap()
+                .err();
         }
         let is_unknown = found.iter().any(|each| each.code() == "unmeasured");
         failures += u64::from(failure.is_some());
         unknown += u64::from(is_unknown);
         if failure.is_some() != is_refused {
-            *(if is_refused { &mut refused } else { &mut missed }) += 1;
+            *(if is_refused {
+                &mut refused
+            } else {
+                &mut missed
+            }) += 1;
             let said = failure.map_or_else(
                 || format!("REFUSED {}", found[0].message()),
-                |failure| format!("missed{} {}", if is_unknown { "?" } else { "" }, failure.message),
+                |failure| {
+                    format!(
+                        "missed{} {}",
+                        if is_unknown { "?" } else { "" },
+                        failure.message
+                    )
+                },
             );
-            let subject: Vec<_> = ir.lines().filter(|line| line.ends_with("; subject")).collect();
+            let subject: Vec<_> = ir
+                .lines()
+                .filter(|line| line.ends_with("; subject"))
+                .collect();
             println!(
                 "{major} {place} {:.90} | {:.240}",
                 said.lines().next().unwrap_or_default(),

@@ -56,7 +56,12 @@ impl Writer {
                 );
             }
         }
-        let Self { top, parameters, body, .. } = self;
+        let Self {
+            top,
+            parameters,
+            body,
+            ..
+        } = self;
         format!(
             "{top}define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out{parameters}) {{\n  \
              %id = tail call i32 @llvm.amdgcn.workitem.id.x()\n{body}  ret void\n}}\n\

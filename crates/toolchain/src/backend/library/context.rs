@@ -33,11 +33,18 @@ pub(super) enum FileType {
 
 impl<'a> Context<'a> {
     pub(super) fn new(api: &'a Api) -> Self {
-        let sink = Box::new(Sink { api, errors: RefCell::default() });
+        let sink = Box::new(Sink {
+            api,
+            errors: RefCell::default(),
+        });
         // SAFETY: the sink outlives the context.
         unsafe {
             let raw = (api.LLVMContextCreate)();
-            (api.LLVMContextSetDiagnosticHandler)(raw, on_diagnostic, (&raw const *sink).cast_mut().cast());
+            (api.LLVMContextSetDiagnosticHandler)(
+                raw,
+                on_diagnostic,
+                (&raw const *sink).cast_mut().cast(),
+            );
             Self { api, raw, sink }
         }
     }
@@ -66,8 +73,10 @@ impl<'a> Context<'a> {
         unsafe {
             let layout = (api.LLVMCreateTargetDataLayout)(machine.generator);
             // The parser needs the layout for default alignments. On the first line, it moves no other.
-            let line =
-                format!("target datalayout = \"{}\" ", api.take((api.LLVMCopyStringRepOfTargetData)(layout)));
+            let line = format!(
+                "target datalayout = \"{}\" ",
+                api.take((api.LLVMCopyStringRepOfTargetData)(layout))
+            );
             let module = self.parse((line + text).as_bytes()).inspect(|module| {
                 (api.LLVMSetTarget)(module.raw, TRIPLE.as_ptr());
                 (api.LLVMSetModuleDataLayout)(module.raw, layout);
@@ -103,7 +112,10 @@ extern "C" fn on_diagnostic(info: Ref, sink: *mut c_void) {
         match (api.LLVMGetDiagInfoSeverity)(info) {
             ERROR => {
                 // LLVM goes on after an error, and may die before the list is sent.
-                eprintln!("error: {}", description().lines().next().unwrap_or_default());
+                eprintln!(
+                    "error: {}",
+                    description().lines().next().unwrap_or_default()
+                );
                 errors.borrow_mut().push(description());
             }
             WARNING => eprintln!("warning: {}", description().trim()),
@@ -118,7 +130,10 @@ impl Module<'_> {
         let (api, mut message) = (self.context.api, null_mut());
         // SAFETY: the module is live.
         let (broken, message) = unsafe {
-            ((api.LLVMVerifyModule)(self.raw, RETURN_STATUS, &mut message) != 0, api.take(message))
+            (
+                (api.LLVMVerifyModule)(self.raw, RETURN_STATUS, &mut message) != 0,
+                api.take(message),
+            )
         };
         if broken { Err(message) } else { Ok(self) }
     }
@@ -131,7 +146,10 @@ impl Module<'_> {
 
     pub(super) fn duplicate(&self) -> Self {
         // SAFETY: the module is live.
-        Self { context: self.context, raw: unsafe { (self.context.api.LLVMCloneModule)(self.raw) } }
+        Self {
+            context: self.context,
+            raw: unsafe { (self.context.api.LLVMCloneModule)(self.raw) },
+        }
     }
 
     /// Links in what this module needs of `library`. A failure reaches the context as an error.
@@ -150,7 +168,8 @@ impl Module<'_> {
         // SAFETY: the module and the machine are live, and the options and the error are disposed of once.
         unsafe {
             let options = (api.LLVMCreatePassBuilderOptions)();
-            let error = (api.LLVMRunPasses)(self.raw, pipeline.as_ptr(), machine.generator, options);
+            let error =
+                (api.LLVMRunPasses)(self.raw, pipeline.as_ptr(), machine.generator, options);
             (api.LLVMDisposePassBuilderOptions)(options);
             if !error.is_null() {
                 (api.LLVMConsumeError)(error);
@@ -165,13 +184,22 @@ impl Module<'_> {
         let emit = api.LLVMTargetMachineEmitToMemoryBuffer;
         // SAFETY: the module and the machine are live, and the buffer is copied before it is disposed of.
         unsafe {
-            if emit(machine.generator, self.raw, kind as i32, &mut message, &mut buffer) != 0 {
+            if emit(
+                machine.generator,
+                self.raw,
+                kind as i32,
+                &mut message,
+                &mut buffer,
+            ) != 0
+            {
                 self.report(api.take(message));
                 return Vec::new();
             }
-            let bytes =
-                std::slice::from_raw_parts((api.LLVMGetBufferStart)(buffer), (api.LLVMGetBufferSize)(buffer))
-                    .to_vec();
+            let bytes = std::slice::from_raw_parts(
+                (api.LLVMGetBufferStart)(buffer),
+                (api.LLVMGetBufferSize)(buffer),
+            )
+            .to_vec();
             (api.LLVMDisposeMemoryBuffer)(buffer);
             bytes
         }

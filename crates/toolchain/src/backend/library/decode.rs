@@ -19,34 +19,46 @@ pub(super) fn first_undecodable(
         return None;
     }
     let file = object::File::parse(object).ok()?;
-    file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text).find_map(|function| {
-        let section = file.section_by_index(function.section_index()?).ok()?;
-        let mut code = section.data_range(function.address(), function.size()).ok()??;
-        let mut text = [0; 256];
-        while let Some(&word) = code.first_chunk() {
-            // SAFETY: each pointer comes with the length of its buffer.
-            let length = unsafe {
-                let (bytes, size) = (code.as_ptr(), code.len() as u64);
-                (api.LLVMDisasmInstruction)(
-                    machine.disassembler,
-                    bytes,
-                    size,
-                    0,
-                    text.as_mut_ptr(),
-                    text.len(),
-                )
-            };
-            let name = || function.name().unwrap_or_default();
-            if length == 0 {
-                return Some(format!("the instruction {:#010x} in `{}`", u32::from_le_bytes(word), name()));
+    file.symbols()
+        .filter(|symbol| symbol.kind() == SymbolKind::Text)
+        .find_map(|function| {
+            let section = file.section_by_index(function.section_index()?).ok()?;
+            let mut code = section
+                .data_range(function.address(), function.size())
+                .ok()??;
+            let mut text = [0; 256];
+            while let Some(&word) = code.first_chunk() {
+                // SAFETY: each pointer comes with the length of its buffer.
+                let length = unsafe {
+                    let (bytes, size) = (code.as_ptr(), code.len() as u64);
+                    (api.LLVMDisasmInstruction)(
+                        machine.disassembler,
+                        bytes,
+                        size,
+                        0,
+                        text.as_mut_ptr(),
+                        text.len(),
+                    )
+                };
+                let name = || function.name().unwrap_or_default();
+                if length == 0 {
+                    return Some(format!(
+                        "the instruction {:#010x} in `{}`",
+                        u32::from_le_bytes(word),
+                        name()
+                    ));
+                }
+                // SAFETY: LLVM ends the text with a zero inside the buffer.
+                let listing = unsafe { CStr::from_ptr(text.as_ptr()) }.to_string_lossy();
+                if is_phantom(&listing) {
+                    return Some(format!(
+                        "the instruction `{}` in `{}`",
+                        listing.trim(),
+                        name()
+                    ));
+                }
+                code = code.get(length..)?;
             }
-            // SAFETY: LLVM ends the text with a zero inside the buffer.
-            let listing = unsafe { CStr::from_ptr(text.as_ptr()) }.to_string_lossy();
-            if is_phantom(&listing) {
-                return Some(format!("the instruction `{}` in `{}`", listing.trim(), name()));
-            }
-            code = code.get(length..)?;
-        }
-        None
-    })
+            None
+        })
 }

@@ -21,11 +21,17 @@ pub(super) fn list(context: &Context) -> Vec<Intrinsic> {
             String::from_utf8_lossy(std::slice::from_raw_parts(start, length)).into_owned()
         };
         if name.starts_with(AMDGCN) {
-            list.push(Intrinsic { name, signature: Some(signature(context, id)) });
+            list.push(Intrinsic {
+                name,
+                signature: Some(signature(context, id)),
+            });
         } else if list.last().is_some_and(|last| last.signature.is_some()) {
             break;
         } else if !name.starts_with("llvm.aarch64.") {
-            list.push(Intrinsic { name, signature: None });
+            list.push(Intrinsic {
+                name,
+                signature: None,
+            });
         }
     }
     list
@@ -35,13 +41,23 @@ pub(super) fn list(context: &Context) -> Vec<Intrinsic> {
 fn signature(context: &Context, id: u32) -> String {
     let (first, second) = (instantiate(context, id, 32), instantiate(context, id, 64));
     let split = |text: &str| -> Vec<String> {
-        text.split_inclusive([',', '(', ')', '{', '}']).map(str::to_owned).collect()
+        text.split_inclusive([',', '(', ')', '{', '}'])
+            .map(str::to_owned)
+            .collect()
     };
     let merge = |(piece, other): (String, String)| {
         let ty = piece.trim_matches([' ', ',', '(', ')', '{', '}']);
-        if piece == other { piece } else { piece.replace(ty, "?") }
+        if piece == other {
+            piece
+        } else {
+            piece.replace(ty, "?")
+        }
     };
-    split(&first).into_iter().zip(split(&second)).map(merge).collect()
+    split(&first)
+        .into_iter()
+        .zip(split(&second))
+        .map(merge)
+        .collect()
 }
 
 /// The function type with `$0`, `$1`, ... in the place of vectors of `bits`-wide integers.
@@ -51,8 +67,14 @@ fn instantiate(context: &Context, id: u32, bits: u32) -> String {
     // SAFETY: the types belong to the context, and there are as many as the intrinsic can ask for.
     let text = unsafe {
         let element = (api.LLVMIntTypeInContext)(context.raw, bits);
-        let slots: Vec<_> = (0..SLOTS).map(|slot| (api.LLVMVectorType)(element, length(slot))).collect();
-        let count = if (api.LLVMIntrinsicIsOverloaded)(id) != 0 { slots.len() } else { 0 };
+        let slots: Vec<_> = (0..SLOTS)
+            .map(|slot| (api.LLVMVectorType)(element, length(slot)))
+            .collect();
+        let count = if (api.LLVMIntrinsicIsOverloaded)(id) != 0 {
+            slots.len()
+        } else {
+            0
+        };
         api.take((api.LLVMPrintTypeToString)((api.LLVMIntrinsicGetType)(
             context.raw,
             id,
@@ -60,6 +82,10 @@ fn instantiate(context: &Context, id: u32, bits: u32) -> String {
             count,
         )))
     };
-    (0..SLOTS)
-        .fold(text, |text, slot| text.replace(&format!("<{} x i{bits}>", length(slot)), &format!("${slot}")))
+    (0..SLOTS).fold(text, |text, slot| {
+        text.replace(
+            &format!("<{} x i{bits}>", length(slot)),
+            &format!("${slot}"),
+        )
+    })
 }

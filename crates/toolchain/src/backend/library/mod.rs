@@ -51,7 +51,10 @@ impl Library {
             (api.LLVMInitializeAMDGPUDisassembler)();
             (api.LLVMInstallFatalErrorHandler)(on_fatal_error);
         }
-        Ok(Self { api, machines: Mutex::default() })
+        Ok(Self {
+            api,
+            machines: Mutex::default(),
+        })
     }
 
     fn machine(&self, job: &Job) -> Result<Machine, String> {
@@ -62,8 +65,13 @@ impl Library {
         }
         const POSITION_INDEPENDENT: i32 = 2;
         const DEFAULT_CODE_MODEL: i32 = 0;
-        let (api, processor, features) = (&self.api, c_string(&job.processor)?, c_string(&job.features)?);
-        let (triple, processor, features) = (TRIPLE.as_ptr(), processor.as_ptr(), features.as_ptr());
+        let (api, processor, features) = (
+            &self.api,
+            c_string(&job.processor)?,
+            c_string(&job.features)?,
+        );
+        let (triple, processor, features) =
+            (TRIPLE.as_ptr(), processor.as_ptr(), features.as_ptr());
         let (mut target, mut message) = (null_mut(), null_mut());
         // SAFETY: the strings outlive the calls, and the disassembler's callbacks may be null.
         let machine = unsafe {
@@ -94,7 +102,10 @@ impl Library {
 /// Prints the reason as LLVM would have. If this returns, LLVM ends the process.
 extern "C" fn on_fatal_error(reason: *const c_char) {
     // SAFETY: LLVM passes a C string.
-    eprintln!("LLVM ERROR: {}", unsafe { CStr::from_ptr(reason) }.to_string_lossy());
+    eprintln!(
+        "LLVM ERROR: {}",
+        unsafe { CStr::from_ptr(reason) }.to_string_lossy()
+    );
     crash::abandon(libc::SIGABRT);
 }
 
@@ -103,7 +114,10 @@ impl Backend for Library {
         let (mut major, mut minor, mut patch) = (0, 0, 0);
         // SAFETY: the pointers are to live integers.
         unsafe { (self.api.LLVMGetVersion)(&mut major, &mut minor, &mut patch) };
-        Identity { major: Some(major), build: format!("{major}.{minor}.{patch}") }
+        Identity {
+            major: Some(major),
+            build: format!("{major}.{minor}.{patch}"),
+        }
     }
 
     fn compile(&self, job: &Job) -> Result<Output, String> {
@@ -111,23 +125,42 @@ impl Backend for Library {
         let context = Context::new(&self.api);
         let module = match context.read_for(machine, &job.ir) {
             Ok(module) => module,
-            Err(refusal) => return Ok(Output { refusal: Some(refusal), ..Output::default() }),
+            Err(refusal) => {
+                return Ok(Output {
+                    refusal: Some(refusal),
+                    ..Output::default()
+                });
+            }
         };
         for file in &job.libraries {
-            let library =
-                fs::read(file).map_err(|error| error.to_string()).and_then(|bytes| context.parse(&bytes));
-            module.link(library.map_err(|why| format!("it cannot read {}: {}", file.display(), why.trim()))?);
+            let library = fs::read(file)
+                .map_err(|error| error.to_string())
+                .and_then(|bytes| context.parse(&bytes));
+            module.link(
+                library
+                    .map_err(|why| format!("it cannot read {}: {}", file.display(), why.trim()))?,
+            );
         }
         if job.optimise {
-            module.run_passes(machine, &c_string(&format!("default<O{}>", job.level.min(3)))?);
+            module.run_passes(
+                machine,
+                &c_string(&format!("default<O{}>", job.level.min(3)))?,
+            );
         }
-        let assembly = job.assembly.then(|| module.duplicate().emit(machine, FileType::Assembly));
-        let object = if context.has_errors() { Vec::new() } else { module.emit(machine, FileType::Object) };
+        let assembly = job
+            .assembly
+            .then(|| module.duplicate().emit(machine, FileType::Assembly));
+        let object = if context.has_errors() {
+            Vec::new()
+        } else {
+            module.emit(machine, FileType::Object)
+        };
         let errors = context.take_errors();
         let major = self.identity().major;
         let is_phantom = |listing: &str| super::phantom::is_phantom(major, &job.processor, listing);
-        let undecodable =
-            errors.is_empty().then(|| decode::first_undecodable(&self.api, machine, &object, is_phantom));
+        let undecodable = errors
+            .is_empty()
+            .then(|| decode::first_undecodable(&self.api, machine, &object, is_phantom));
         Ok(Output {
             refusal: None,
             died: None,
