@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 
 use wavegate_check::{Compilers, Request};
 use wavegate_fuzz::Suppressions;
+use wavegate_gpu::Processor;
 use wavegate_kernel::{Goal, Route};
 use wavegate_table::{Legality, Place, Table};
-use wavegate_target::Processor;
 
 static READER: LazyLock<String> = LazyLock::new(|| std::env::var("READER").expect("READER is set"));
 const SAMPLE: &str = include_str!("../../examples/tile.ll");

@@ -1,9 +1,9 @@
 //! Which compilers a module is checked against, and how their answers become one severity.
 
 use wavegate_diagnostic::Severity;
+use wavegate_gpu::Processor;
 use wavegate_ir::Producer;
 use wavegate_table::{Answer, Cause, Column, Gap, Legality, Outcome, built_in};
-use wavegate_target::Processor;
 
 /// Some compilers: either those that will be used, or those among which the real one is thought to be.
 #[derive(Clone)]

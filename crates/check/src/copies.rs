@@ -1,8 +1,8 @@
 //! Recognises a direct copy from global memory to LDS, in any of its spellings.
 
+use wavegate_gpu::DirectCopy;
 use wavegate_ir::asm::{Role, Statement};
 use wavegate_ir::{Call, InlineAsm, Module, Operand};
-use wavegate_target::DirectCopy;
 
 /// Where a copy reads.
 #[derive(Clone, Copy, Debug)]

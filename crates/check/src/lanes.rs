@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use wavegate_gpu::Wave;
 use wavegate_ir::analysis::{Facts, Uniformity, fold_binary};
 use wavegate_ir::{
     BinaryOp, CastOp, Constant, Flags, GlobalId, Module, Op, Operand, Type, Value, sign_extend,
 };
-use wavegate_target::Wave;
 
 /// How many threads are looked at, at most.
 const MAX_THREADS: u32 = 256;
@@ -46,7 +46,7 @@ pub fn most_threads(facts: &Facts) -> u32 {
         .attribute(facts.function.attributes, "amdgpu-flat-work-group-size");
     sizes
         .and_then(|sizes| sizes.value.rsplit(',').next()?.trim().parse().ok())
-        .unwrap_or(wavegate_target::MAX_WORKGROUP_LANES)
+        .unwrap_or(wavegate_gpu::MAX_WORKGROUP_LANES)
 }
 
 /// Evaluates the values of one function.

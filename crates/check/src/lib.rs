@@ -1,7 +1,7 @@
 //! The rules: what a module may not ask of a target and a compiler, and what compiles but is wrong.
 //!
 //! Each rule is a file in `rules/`. It learns what compiles only through [`Compilers`], and what the
-//! hardware does only from `wavegate-target`. Nothing here reads a file or starts a process.
+//! hardware does only from `wavegate-gpu`. Nothing here reads a file or starts a process.
 
 pub mod codes;
 mod compilers;
@@ -18,8 +18,8 @@ pub mod tiles;
 mod words;
 
 use wavegate_diagnostic::Diagnostic;
+use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::Module;
-use wavegate_target::{Processor, Wave};
 
 pub use compilers::Compilers;
 use context::Context;

@@ -1,8 +1,8 @@
 //! The processor, wave size and features that a module gives to each of its functions.
 
+use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::{Function, Module};
 use wavegate_table::Place;
-use wavegate_target::{Processor, Wave};
 
 /// What a function's own text says of its target.
 #[derive(Clone, Copy, Debug)]

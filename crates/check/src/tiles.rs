@@ -1,9 +1,9 @@
 //! What the compilers allow a tile's copy to LDS, and the error for one that breaks the chunk rule.
 
 use wavegate_diagnostic::Diagnostic;
+use wavegate_gpu::DirectCopy;
 use wavegate_swizzle::{Copier, Layout, Refusal};
 use wavegate_table::{Answer, Legality, Operand, Place};
-use wavegate_target::DirectCopy;
 
 use crate::copies::lane_address_intrinsic;
 use crate::{Compilers, codes};

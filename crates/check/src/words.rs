@@ -2,8 +2,8 @@
 
 use wavegate_diagnostic::words::and_list;
 use wavegate_diagnostic::{Diagnostic, Severity};
+use wavegate_gpu::{Processor, describe};
 use wavegate_table::{Answer, Legality, Place, built_in};
-use wavegate_target::{Processor, describe};
 
 use crate::codes;
 use crate::compilers::Verdict;

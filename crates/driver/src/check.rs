@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use wavegate_check::{Compilers, Request, own_processors};
 use wavegate_diagnostic::Diagnostic;
+use wavegate_gpu::Processor;
 use wavegate_ir::Module;
 use wavegate_probe::{Journal, Live};
 use wavegate_table::{Legality, Table};
-use wavegate_target::Processor;
 use wavegate_toolchain::Toolchain;
 use xxhash_rust::xxh3::xxh3_64;
 

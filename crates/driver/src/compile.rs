@@ -5,9 +5,9 @@ use std::time::Duration;
 use wavegate_check::{DEVICE_LIBRARIES, Locator, own_processors};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_fix::retarget;
+use wavegate_gpu::{Target, Wave};
 use wavegate_ir::{Editor, GlobalId, Linkage};
 use wavegate_table::Outcome;
-use wavegate_target::{Target, Wave};
 pub use wavegate_toolchain::Resources;
 use wavegate_toolchain::{Failure, Job, Toolchain, Verdict};
 

@@ -100,8 +100,8 @@ impl Error {
     }
 }
 
-impl From<wavegate_target::TargetError> for Error {
-    fn from(error: wavegate_target::TargetError) -> Self {
+impl From<wavegate_gpu::TargetError> for Error {
+    fn from(error: wavegate_gpu::TargetError) -> Self {
         Self::Usage(error.to_string())
     }
 }

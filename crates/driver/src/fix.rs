@@ -2,7 +2,7 @@
 
 use wavegate_diagnostic::Diagnostic;
 pub use wavegate_fix::Copies;
-use wavegate_target::{Processor, Target};
+use wavegate_gpu::{Processor, Target};
 
 use crate::check::Checker;
 use crate::translate::hip;

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use wavegate_diagnostic::Location;
+use wavegate_gpu::{Target, Wave};
 use wavegate_ir::Module;
-use wavegate_target::{Target, Wave};
 
 use crate::lower::Origin;
 use crate::translate::{bitcode, hip, mlir};

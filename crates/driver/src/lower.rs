@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use wavegate_diagnostic::{Diagnostic, Location};
+use wavegate_gpu::Target;
 pub use wavegate_kernel::Route;
 use wavegate_kernel::{Builder, Goal, Kernel, is_kernel_text, usual_tables};
 use wavegate_table::{Column, Legality, Place};
-use wavegate_target::Target;
 
 use crate::check::{Checker, Report};
 use crate::{Error, Host, Input, Options, Result, source};

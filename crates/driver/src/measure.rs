@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use wavegate_diagnostic::Location;
+use wavegate_gpu::Processor;
 use wavegate_probe::{Journal, Plan};
 pub use wavegate_probe::{Measured, Progress, Shard};
 use wavegate_table::Table;
-use wavegate_target::Processor;
 
 use crate::host::parallelism;
 use crate::toolchains::newest_library;

@@ -1,8 +1,8 @@
 //! What the user asked for, as they spelt it.
 
 use wavegate_diagnostic::words::or_list;
+use wavegate_gpu::{Target, Wave};
 use wavegate_table::{Legality, Place, Table, built_in, built_in_column};
-use wavegate_target::{Target, Wave};
 
 use crate::{Error, Result};
 

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use wavegate_check::tiles;
 use wavegate_diagnostic::words::or_list;
 use wavegate_diagnostic::{Diagnostic, Location};
+use wavegate_gpu::{MatrixOp, Processor};
 use wavegate_swizzle::{
     Addressing, Arrangement, Choice, Copier, Layout, Operand, Reader, Source, Swizzle, Tile,
 };
 pub use wavegate_swizzle::{Cost, Padding, Witness};
 use wavegate_table::Place;
-use wavegate_target::{MatrixOp, Processor};
 
 use crate::check::Checker;
 use crate::{Error, Host, Options, Result, codes, source};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use wavegate_target::Processor;
+use wavegate_gpu::Processor;
 use wavegate_toolchain::{Engine, Toolchain};
 
 use crate::{Error, Host, Result};

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use wavegate_check::names;
+use wavegate_gpu::{Processor, Wave};
 use wavegate_table::{Legality, Op, Place, Table, built_in};
-use wavegate_target::{Processor, Wave};
 
 use crate::query::{NAMES, unknown_op};
 use crate::{Options, Result};

@@ -2,9 +2,9 @@
 
 use wavegate_check::copies::{CopyCall, Source};
 use wavegate_check::lanes::Evaluator;
+use wavegate_gpu::DirectCopy;
 use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{GlobalId, InstId, space};
-use wavegate_target::DirectCopy;
 
 use crate::rewriter::Rewriter;
 use crate::waits::Counter;

@@ -1,8 +1,8 @@
 //! Translates word 3 of buffer descriptors.
 
 use wavegate_check::descriptors;
+use wavegate_gpu::DescriptorFormat;
 use wavegate_ir::analysis::Facts;
-use wavegate_target::DescriptorFormat;
 
 use crate::rewriter::Rewriter;
 

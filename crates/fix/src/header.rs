@@ -1,6 +1,6 @@
 //! The header that gives HIP authors one copy call for every target.
 
-use wavegate_target::{DirectCopy, Processor};
+use wavegate_gpu::{DirectCopy, Processor};
 
 /// The header's text. `has_wide_builtin` is what a probe found of the compiler, if there was one.
 pub fn header(has_wide_builtin: Option<bool>) -> String {

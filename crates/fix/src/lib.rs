@@ -16,8 +16,8 @@ mod wave;
 
 use wavegate_check::{Compilers, Subject};
 use wavegate_diagnostic::Diagnostic;
+use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::Module;
-use wavegate_target::{Processor, Wave};
 
 pub use header::header;
 pub use retarget::retarget;

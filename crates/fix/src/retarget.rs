@@ -1,8 +1,8 @@
 //! Gives a module's text the target that it is compiled for.
 
 use wavegate_check::Setting;
+use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::{Editor, Module};
-use wavegate_target::{Processor, Wave};
 
 /// The triple that every LLVM knows.
 const TRIPLE: &str = "amdgcn-amd-amdhsa";

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use wavegate_check::{Locator, Setting, codes, own_processors};
 use wavegate_diagnostic::{Diagnostic, Severity};
+use wavegate_gpu::Processor;
 use wavegate_ir::analysis::Facts;
 use wavegate_ir::{Editor, Inst, InstId, Module, Operand, Span};
 use wavegate_table::Place;
-use wavegate_target::Processor;
 
 use crate::wave::Waves;
 use crate::{Fixed, Request, retarget};

@@ -1,9 +1,9 @@
 //! Writes a direct copy by each route. All write the same bytes: each lane's at its slot in the original wave.
 
 use wavegate_check::copies::{CopyCall, Source};
+use wavegate_gpu::{DescriptorFormat, DirectCopy, Wave};
 use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{Module, Op, Operand, space};
-use wavegate_target::{DescriptorFormat, DirectCopy, Wave};
 
 use crate::copy::Route;
 use crate::rewriter::{Rewriter, type_of, value_of};

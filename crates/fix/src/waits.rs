@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use wavegate_check::foreign_wait;
+use wavegate_gpu::{WaitEncoding, Waitcnt};
 use wavegate_ir::Call;
 use wavegate_ir::analysis::Facts;
-use wavegate_target::{WaitEncoding, Waitcnt};
 
 use crate::rewriter::Rewriter;
 

@@ -3,9 +3,9 @@
 use wavegate_check::lanes::Evaluator;
 use wavegate_check::{Locator, Setting, Subject, codes};
 use wavegate_diagnostic::Diagnostic;
+use wavegate_gpu::{DirectCopy, Wave};
 use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{InstId, Operand, Value};
-use wavegate_target::{DirectCopy, Wave};
 
 use crate::Request;
 use crate::rewriter::origin;
@@ -55,7 +55,7 @@ pub(crate) fn settle(subject: &Subject, request: &Request) -> Result<Waves, Vec<
             .next()
             .map(|first| Setting::of(module, first).place(processor, None).wave)
     };
-    let runnable = |wave: Option<Wave>, processor: wavegate_target::Processor| {
+    let runnable = |wave: Option<Wave>, processor: wavegate_gpu::Processor| {
         wave.filter(|wave| processor.waves().contains(wave))
             .unwrap_or(processor.default_wave())
     };

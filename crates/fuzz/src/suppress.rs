@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use wavegate_check::names;
-use wavegate_target::{Processor, Target};
+use wavegate_gpu::{Processor, Target};
 
 const FORMAT: &str = "wavegate-suppress";
 const VERSION: &str = "1";

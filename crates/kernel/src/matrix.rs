@@ -2,7 +2,7 @@
 
 use wavegate_check::codes;
 use wavegate_diagnostic::Diagnostic;
-use wavegate_target::{MatrixElement, MatrixKind, MatrixOp};
+use wavegate_gpu::{MatrixElement, MatrixKind, MatrixOp};
 
 use crate::attr::Attrs;
 use crate::builder::{Argument, Builder};

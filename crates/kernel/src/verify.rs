@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use wavegate_check::codes;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_diagnostic::words::count;
-use wavegate_target::MAX_WORKGROUP_LANES;
+use wavegate_gpu::MAX_WORKGROUP_LANES;
 
 use crate::attr::Attr;
 use crate::decl::{AttrDecl, Decl, View};

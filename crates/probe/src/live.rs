@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use wavegate_gpu::Processor;
 use wavegate_table::{
     Answer, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Place, Table, Usage,
     built_in,
 };
-use wavegate_target::Processor;
 use wavegate_toolchain::Worker;
 
 use crate::error::{Error, Result};

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread;
 
+use wavegate_gpu::{MAX_WORKGROUP_LANES, Processor, Wave};
 use wavegate_ir::{Function, GlobalId, InstId, Module, Param, Type, space};
-use wavegate_target::{MAX_WORKGROUP_LANES, Processor, Wave};
 
 use crate::decode::{self, Image};
 use crate::float::Format;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde::Serialize;
-use wavegate_target::{BANK_BYTES, MatrixOp, Processor};
+use wavegate_gpu::{BANK_BYTES, MatrixOp, Processor};
 
 use crate::{Error, Layout, Tile, power_of_two};
 

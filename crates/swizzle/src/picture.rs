@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use itertools::Itertools;
-use wavegate_target::BANK_BYTES;
+use wavegate_gpu::BANK_BYTES;
 
 use crate::{Copier, Layout, Witness};
 

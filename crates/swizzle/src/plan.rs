@@ -1,7 +1,7 @@
 //! How a tile gets from global memory into its layout: directly or through registers, and why.
 
 use itertools::Itertools;
-use wavegate_target::{DirectCopy, Processor, Wave};
+use wavegate_gpu::{DirectCopy, Processor, Wave};
 
 use crate::chunk::first_witness;
 use crate::{Error, Layout, Swizzle, Witness, power_of_two};

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use itertools::iproduct;
-use wavegate_target::{BANK_BYTES, MatrixKind};
+use wavegate_gpu::{BANK_BYTES, MatrixKind};
 
 use crate::{
     Addressing, Copier, Cost, Error, Layout, Plan, Reader, Source, Swizzle, Tile, powers_up_to,

@@ -1,8 +1,8 @@
 //! The predicate, the clamp and the search against their definitions, element by element.
 
 use itertools::iproduct;
+use wavegate_gpu::{Processor, Wave};
 use wavegate_swizzle::*;
-use wavegate_target::{Processor, Wave};
 
 fn powers(range: std::ops::RangeInclusive<u32>) -> impl Iterator<Item = u64> + Clone {
     range.map(|bit| 1 << bit)

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use wavegate_target::{Processor, Wave};
+use wavegate_gpu::{Processor, Wave};
 
 /// The name that `--llvm` gives to a table. Columns sort from oldest to newest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

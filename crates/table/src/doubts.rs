@@ -1,6 +1,6 @@
 //! Calls whose fate turns on more than a probe varies, as the fuzzer found them. Their answer is unknown.
 
-use wavegate_target::Family;
+use wavegate_gpu::Family;
 
 use crate::image::{self, Fields};
 use crate::{Cause, Op, Operand, Place, Usage};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wavegate_target::Processor;
+use wavegate_gpu::Processor;
 
 use crate::{Answer, Compiler, Construct, Op, Place, Usage};
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use wavegate_target::{Processor, Wave};
+use wavegate_gpu::{Processor, Wave};
 
 use crate::{
     Case, Compiler, Form, Header, Op, Outcome, Place, Row,

@@ -8,7 +8,7 @@ use std::{
 
 use memchr::memmem;
 use rustc_hash::FxHashMap;
-use wavegate_target::Processor;
+use wavegate_gpu::Processor;
 
 use crate::{
     Answer, Cause, Column, Compiler, Construct, FormatError, Gap, Header, Legality, Op, Outcome,

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use wavegate_gpu::Processor;
 use wavegate_table::{Outcome, Place};
-use wavegate_target::Processor;
 
 pub(crate) const TRIPLE: &str = "amdgcn-amd-amdhsa";
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use wavegate_target::Processor;
+use wavegate_gpu::Processor;
 
 use crate::backend::program::shell_status;
 use crate::judge::{Ending, judge};

@@ -1,7 +1,7 @@
 //! `measure`, and the tables that it writes.
 
+use wavegate_gpu::Processor;
 use wavegate_table::{Legality, Place, Table, built_in};
-use wavegate_target::Processor;
 use wavegate_testkit::{case_path, libllvm};
 
 use crate::support::Folder;

@@ -1,7 +1,7 @@
 //! What an op is for, and what to use where it does not compile.
 
+use wavegate_gpu::{DirectCopy, MatrixKind};
 use wavegate_table::Place;
-use wavegate_target::{DirectCopy, MatrixKind};
 
 /// A part of an op's name, and the advice for it. The first that matches counts.
 const ADVICE: [(&str, &str); 17] = [

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use wavegate_diagnostic::Diagnostic;
+use wavegate_gpu::DirectCopy;
 use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{BlockId, IntPredicate, Op};
-use wavegate_target::DirectCopy;
 
 use crate::codes;
 use crate::context::{Context, Site};

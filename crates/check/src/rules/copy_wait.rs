@@ -5,10 +5,10 @@
 
 use rustc_hash::FxHashSet;
 use wavegate_diagnostic::Diagnostic;
+use wavegate_gpu::DirectCopy;
 use wavegate_ir::analysis::Facts;
 use wavegate_ir::{Inst, InstId, Op, Operand, Ordering, space};
 use wavegate_table::{Column, Place};
-use wavegate_target::DirectCopy;
 
 use crate::context::{Context, Site};
 use crate::copies::{CopyCall, m0_argument, size_in_assembly};

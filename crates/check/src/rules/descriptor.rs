@@ -1,7 +1,7 @@
 //! A buffer descriptor with another generation's word 3.
 
 use wavegate_diagnostic::Diagnostic;
-use wavegate_target::DescriptorFormat;
+use wavegate_gpu::DescriptorFormat;
 
 use crate::context::{Context, Site};
 use crate::{codes, descriptors};

@@ -1,7 +1,7 @@
 //! An `s_waitcnt` constant in another generation's encoding.
 
 use wavegate_diagnostic::Diagnostic;
-use wavegate_target::WaitEncoding;
+use wavegate_gpu::WaitEncoding;
 
 use crate::codes;
 use crate::context::{Context, Site};
@@ -72,7 +72,7 @@ fn oddness(bits: u16, encoding: WaitEncoding) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use wavegate_target::Waitcnt;
+    use wavegate_gpu::Waitcnt;
 
     use super::*;
 

@@ -7,7 +7,7 @@ use wavegate_diagnostic::words::count;
 use wavegate_diagnostic::{Diagnostic, Severity, concise, human, json, sarif};
 use wavegate_driver::check::Checker;
 use wavegate_driver::{Error, Host, Result, codes};
-use wavegate_target::Processor;
+use wavegate_gpu::Processor;
 
 use crate::flags::KernelFlags;
 use crate::{Exit, terminal};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wavegate_driver::Result;
-use wavegate_target::Processor;
+use wavegate_gpu::Processor;
 
 use crate::flags::{Format, FormatFlags};
 use crate::{Exit, terminal};

@@ -4,8 +4,8 @@ use clap::ValueEnum;
 use wavegate_diagnostic::words::and_list;
 use wavegate_driver::which::{Chart, Entry, Support, which};
 use wavegate_driver::{Options, Result};
+use wavegate_gpu::{Processor, describe};
 use wavegate_table::Legality;
-use wavegate_target::{Processor, describe};
 
 use crate::flags::{LlvmFlags, TargetFlags};
 use crate::{Exit, terminal};

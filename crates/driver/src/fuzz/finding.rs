@@ -6,8 +6,8 @@ use std::{fs, io};
 use itertools::Itertools;
 use wavegate_diagnostic::words::and_list;
 use wavegate_fuzz::headline;
+use wavegate_gpu::Processor;
 use wavegate_table::{Legality, Place};
-use wavegate_target::Processor;
 use wavegate_toolchain::{Job, Worker};
 use xxhash_rust::xxh3::xxh3_64;
 

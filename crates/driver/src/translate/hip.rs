@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use wavegate_diagnostic::{Diagnostic, Location};
-use wavegate_target::Target;
+use wavegate_gpu::Target;
 
 use super::tools::{self, Printed};
 use crate::{Error, Host, Options, Result, codes, source};

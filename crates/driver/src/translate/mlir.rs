@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use wavegate_diagnostic::{Diagnostic, Location};
-use wavegate_target::{Target, Wave};
+use wavegate_gpu::{Target, Wave};
 
 use super::hip::parse_place;
 use super::tools::{self, Printed};

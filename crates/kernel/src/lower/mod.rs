@@ -16,8 +16,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use wavegate_check::codes;
 use wavegate_diagnostic::{Diagnostic, Severity};
+use wavegate_gpu::Processor;
 use wavegate_table::{Column, Legality, Place, Table, built_in};
-use wavegate_target::Processor;
 
 pub(crate) use code::{Access, Inst, Ty, Val};
 use code::{Block, DESCRIPTOR, Form, Function, Statement};

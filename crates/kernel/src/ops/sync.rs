@@ -1,6 +1,6 @@
 //! Waits, barriers, scheduling hints and the trap.
 
-use wavegate_target::{DirectCopy, Waitcnt};
+use wavegate_gpu::{DirectCopy, Waitcnt};
 
 use crate::decl::{Decl, op};
 use crate::lower::{Inst, Lowering, Val};

@@ -3,9 +3,9 @@
 //! Threads take the tile's places in LDS in order, a load vector each, and work out which element belongs there.
 
 use wavegate_check::{Compilers, tiles};
+use wavegate_gpu::DirectCopy;
 use wavegate_swizzle::{Addressing, Copier, Layout, Refusal, Source};
 use wavegate_table::Column;
-use wavegate_target::DirectCopy;
 
 use super::{buffer, copy, tile};
 use crate::decl::View;

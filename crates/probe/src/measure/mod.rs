@@ -11,8 +11,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use wavegate_gpu::Processor;
 use wavegate_table::{Construct, Header, Op, Place};
-use wavegate_target::Processor;
 use wavegate_toolchain::{Engine, Launcher, Limits, Worker};
 
 pub use merge::merge;

@@ -9,8 +9,8 @@ use std::ops::Add;
 use std::sync::Arc;
 
 use itertools::{Itertools, izip};
+use wavegate_gpu::Processor;
 use wavegate_table::{Outcome, Place, Row};
-use wavegate_target::Processor;
 
 use crate::error::Result;
 use crate::prober::{Probe, Prober};

@@ -1,7 +1,7 @@
 //! Buffer descriptors, their range check, and the accesses through them.
 
+use wavegate_gpu::{DescriptorFormat, RangeCheck};
 use wavegate_ir::{Operand, RmwOp, space};
-use wavegate_target::{DescriptorFormat, RangeCheck};
 
 use super::{Decoded, Op};
 use crate::decode::{Decoder, Pointer};

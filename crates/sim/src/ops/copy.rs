@@ -2,7 +2,7 @@
 //!
 //! The bytes move at once, and stay marked as in flight until a wait covers them.
 
-use wavegate_target::DirectCopy;
+use wavegate_gpu::DirectCopy;
 
 use super::buffer::Buffer;
 use super::{Decoded, Op};

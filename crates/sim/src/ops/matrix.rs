@@ -1,7 +1,7 @@
-//! MFMA and WMMA, in the lane layouts of `wavegate-target`. Each sum is exact in `f64`, and rounded once.
+//! MFMA and WMMA, in the lane layouts of `wavegate-gpu`. Each sum is exact in `f64`, and rounded once.
 
+use wavegate_gpu::{MatrixElement, MatrixKind, MatrixOp};
 use wavegate_ir::Operand;
-use wavegate_target::{MatrixElement, MatrixKind, MatrixOp};
 
 use super::{Decoded, Op, microscale};
 use crate::decode::Decoder;

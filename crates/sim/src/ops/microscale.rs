@@ -1,6 +1,6 @@
 //! The operands that the `f8f6f4` matrix instructions add: a format for A and for B, and their scales.
 
-use wavegate_target::{MatrixKind, MatrixOp};
+use wavegate_gpu::{MatrixKind, MatrixOp};
 
 use super::Op;
 use crate::decode::Decoder;

@@ -3,8 +3,8 @@
 //! LLVM 19 emits `buffer_wbinvl1` for gfx942, and its own disassembler reads it back. So the code of a
 //! compiler before [`REFERENCE`] is also held against what that later assembler was measured to take.
 
+use wavegate_gpu::Processor;
 use wavegate_table::{Answer, Column, Construct, Legality, Place, built_in_column};
-use wavegate_target::Processor;
 
 /// The oldest LLVM whose disassembler is believed on its own.
 const REFERENCE: u32 = 22;

@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr::null_mut;
 
-use wavegate_target::Processor;
+use wavegate_gpu::Processor;
 
 use super::{Backend, Identity, c_string};
 use crate::Job;

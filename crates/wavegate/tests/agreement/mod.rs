@@ -8,8 +8,8 @@ mod writer;
 
 use fastrand::Rng;
 use wavegate::{Options, Severity};
+use wavegate_gpu::Processor;
 use wavegate_table::{Column, Legality, Place, Table, built_in_column};
-use wavegate_target::Processor;
 use wavegate_testkit::libllvm;
 use wavegate_toolchain::{Engine, Job, Launcher, Limits, Worker};
 
