@@ -5,11 +5,11 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use wavegate_check::{Compilers, Request};
+use wavegate_check::{CheckRequest, Compilers};
 use wavegate_fuzz::Suppressions;
 use wavegate_gpu::Processor;
 use wavegate_kernel::{Goal, Route};
-use wavegate_table::{Legality, Place, Table};
+use wavegate_table::{Legality, Subtarget, Table};
 
 static READER: LazyLock<String> = LazyLock::new(|| std::env::var("READER").expect("READER is set"));
 const SAMPLE: &str = include_str!("../../examples/tile.ll");
@@ -37,7 +37,7 @@ fn check(text: &str, processor: Processor, compilers: &Compilers) {
     if let Ok(module) = wavegate_ir::parse(text.to_owned()) {
         wavegate_check::check(
             &module,
-            &Request {
+            &CheckRequest {
                 name: "-",
                 processors: &[processor],
                 wave: None,
@@ -54,7 +54,7 @@ fn kernel(text: &str, processor: Processor) {
     };
     let written: String = kernels.iter().map(ToString::to_string).collect();
     let goal = Goal {
-        place: Place::default_of(processor),
+        place: Subtarget::default_of(processor),
         compiler: wavegate_kernel::usual_tables(processor)[0],
     };
     if wavegate_kernel::lower(&kernels, goal, Route::Hip).is_err() {
@@ -89,7 +89,7 @@ fn table(text: &str, processor: Processor) {
                     &form
                         .signature
                         .instantiate(&op.name, &case.types.clone().unwrap_or_default()),
-                    Place::default_of(processor),
+                    Subtarget::default_of(processor),
                 );
             }
         }

@@ -3,7 +3,7 @@
 use wavegate_diagnostic::Severity;
 use wavegate_gpu::Processor;
 use wavegate_ir::Producer;
-use wavegate_table::{Answer, Cause, Column, Gap, Legality, Outcome, built_in};
+use wavegate_table::{Answer, Cause, Gap, Legality, LlvmVersion, Outcome, built_in};
 
 /// Some compilers: either those that will be used, or those among which the real one is thought to be.
 #[derive(Clone)]
@@ -36,20 +36,21 @@ impl<'a> Compilers<'a> {
         let position = |column| {
             tables
                 .iter()
-                .position(|table| table.compiler().column >= column)
+                .position(|table| table.compiler().version >= column)
         };
         let is_measured = |major| {
             tables
                 .iter()
-                .any(|table| table.compiler().column == Column::Release(major))
+                .any(|table| table.compiler().version == LlvmVersion::Release(major))
         };
         let (range, certain) = match producer {
-            Some(Producer::Triton) => (position(Column::Trunk).map(|at| at..at + 1), true),
-            Some(Producer::Release(major)) if is_measured(major) => {
-                (position(Column::Release(major)).map(|at| at..at + 1), true)
-            }
+            Some(Producer::Triton) => (position(LlvmVersion::Trunk).map(|at| at..at + 1), true),
+            Some(Producer::Release(major)) if is_measured(major) => (
+                position(LlvmVersion::Release(major)).map(|at| at..at + 1),
+                true,
+            ),
             Some(Producer::Release(major) | Producer::Snapshot(major)) => (
-                position(Column::Release(major))
+                position(LlvmVersion::Release(major))
                     .map(|at| at.max(1) - 1..(at.max(1) + 1).min(tables.len())),
                 false,
             ),
@@ -126,11 +127,11 @@ impl<'a> Compilers<'a> {
     pub(crate) fn columns(
         &self,
         processor: Processor,
-        keep: impl Fn(Column) -> bool,
+        keep: impl Fn(LlvmVersion) -> bool,
     ) -> Vec<String> {
         let columns = self
             .knowing(processor)
-            .map(|compiler| compiler.compiler().column);
+            .map(|compiler| compiler.compiler().version);
         columns
             .filter(|&column| keep(column))
             .map(|column| column.to_string())
@@ -142,7 +143,7 @@ impl Verdict<'_> {
     pub fn columns(&self) -> Vec<String> {
         self.concerned
             .iter()
-            .map(|compiler| compiler.compiler().column.to_string())
+            .map(|compiler| compiler.compiler().version.to_string())
             .collect()
     }
 

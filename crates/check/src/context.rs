@@ -6,14 +6,14 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use wavegate_diagnostic::{Diagnostic, Severity};
 use wavegate_ir::{GlobalId, InstId, Module, TypeId};
-use wavegate_table::{Construct, Place, types};
+use wavegate_table::{Construct, Subtarget, types};
 
 use crate::compilers::Verdict;
-use crate::{Body, Compilers, Locator, Request, Subject, codes, words};
+use crate::{CheckRequest, Compilers, FunctionInfo, Locator, ModuleInfo, codes, words};
 
 pub(crate) struct Context<'a> {
     pub module: &'a Module,
-    pub subject: &'a Subject<'a>,
+    pub subject: &'a ModuleInfo<'a>,
     pub compilers: &'a Compilers<'a>,
     pub locator: Locator<'a>,
     found: RefCell<Vec<Diagnostic>>,
@@ -22,7 +22,7 @@ pub(crate) struct Context<'a> {
 /// An instruction of a body.
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
-    pub body: &'a Body<'a>,
+    pub body: &'a FunctionInfo<'a>,
     pub id: InstId,
 }
 
@@ -64,7 +64,7 @@ impl<'a, K: Clone + Eq + Hash> Questions<'a, K> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(subject: &'a Subject<'a>, request: &Request<'a>) -> Self {
+    pub fn new(subject: &'a ModuleInfo<'a>, request: &CheckRequest<'a>) -> Self {
         let locator = Locator::new(subject.module, request.name);
         Self {
             module: subject.module,
@@ -80,7 +80,7 @@ impl<'a> Context<'a> {
     }
 
     /// Adds a diagnostic that has its place in the text. Unless it names compilers, it concerns all.
-    pub fn push(&self, place: Place, mut diagnostic: Diagnostic) {
+    pub fn push(&self, place: Subtarget, mut diagnostic: Diagnostic) {
         if diagnostic.llvm.is_empty() {
             diagnostic.llvm = self.compilers.columns(place.processor, |_| true);
         }
@@ -89,7 +89,7 @@ impl<'a> Context<'a> {
             .push(diagnostic.with_target(place.processor.name()));
     }
 
-    pub fn report(&self, site: Site, place: Place, diagnostic: Diagnostic) {
+    pub fn report(&self, site: Site, place: Subtarget, diagnostic: Diagnostic) {
         self.push(
             place,
             self.locator
@@ -97,7 +97,7 @@ impl<'a> Context<'a> {
         );
     }
 
-    pub fn report_global(&self, id: GlobalId, place: Place, diagnostic: Diagnostic) {
+    pub fn report_global(&self, id: GlobalId, place: Subtarget, diagnostic: Diagnostic) {
         self.push(place, self.locator.at_global(diagnostic, id));
     }
 
@@ -105,7 +105,7 @@ impl<'a> Context<'a> {
     pub fn report_all(
         &self,
         sites: &[Site],
-        place: Place,
+        place: Subtarget,
         (diagnostic, on_reading): &(Diagnostic, bool),
     ) {
         for &site in sites.iter().filter(|site| *on_reading || site.is_kept()) {
@@ -118,7 +118,7 @@ impl<'a> Context<'a> {
         types::shorten(&self.module.type_name(ty))
     }
 
-    pub fn verdict(&self, construct: &Construct, place: Place) -> Option<Verdict<'a>> {
+    pub fn verdict(&self, construct: &Construct, place: Subtarget) -> Option<Verdict<'a>> {
         self.compilers.judge(place.processor, |compiler| {
             Some(compiler.construct(construct, place))
         })
@@ -129,7 +129,7 @@ impl<'a> Context<'a> {
     pub fn judge(
         &self,
         construct: &Construct,
-        place: Place,
+        place: Subtarget,
         code: &'static str,
         what: impl Fn() -> String,
     ) -> Option<(Diagnostic, bool)> {
@@ -158,7 +158,7 @@ impl<'a> Context<'a> {
     pub fn judge_known(
         &self,
         construct: &Construct,
-        place: Place,
+        place: Subtarget,
         code: &'static str,
         what: &str,
         help: &str,
@@ -171,8 +171,8 @@ impl<'a> Context<'a> {
     /// real compiler may be another.
     pub fn only_on(
         &self,
-        place: Place,
-        affected: impl Fn(wavegate_table::Column) -> bool,
+        place: Subtarget,
+        affected: impl Fn(wavegate_table::LlvmVersion) -> bool,
         mut diagnostic: Diagnostic,
     ) -> Option<Diagnostic> {
         diagnostic.llvm = self.compilers.columns(place.processor, affected);

@@ -8,12 +8,12 @@ mod compilers;
 mod context;
 pub mod copies;
 pub mod descriptors;
+mod function_target;
 pub mod lanes;
 mod locate;
+mod module_info;
 pub mod names;
 mod rules;
-mod setting;
-mod subject;
 pub mod tiles;
 mod words;
 
@@ -23,16 +23,16 @@ use wavegate_ir::Module;
 
 pub use compilers::Compilers;
 use context::Context;
+pub use function_target::{FunctionTarget, foreign_architecture, own_processors};
 pub use locate::Locator;
+pub use module_info::{FunctionInfo, ModuleInfo};
 pub use rules::calls::DEVICE_LIBRARIES;
 pub use rules::intrinsic::check_usage;
 pub use rules::wait_encoding::foreign_wait;
-pub use setting::{Setting, foreign_architecture, own_processors};
-pub use subject::{Body, Subject};
 
 /// What to check a module against.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct CheckRequest<'a> {
     /// The name under which diagnostics cite the module.
     pub name: &'a str,
     /// The processors. If there are none, each function is checked for its own.
@@ -44,11 +44,11 @@ pub struct Request<'a> {
 }
 
 /// Every finding on `module`, in the order of its text and then of the processors.
-pub fn check(module: &Module, request: &Request) -> Vec<Diagnostic> {
+pub fn check(module: &Module, request: &CheckRequest) -> Vec<Diagnostic> {
     let mut found = rules::verifier::check(module, request);
     if found.is_empty() {
         // Which code is kept turns on the wave size only in a module that asks for it.
-        let group = if module.find_global(subject::WAVE_SIZE).is_some() {
+        let group = if module.find_global(module_info::WAVE_SIZE).is_some() {
             1
         } else {
             usize::MAX
@@ -58,11 +58,11 @@ pub fn check(module: &Module, request: &Request) -> Vec<Diagnostic> {
             .chunks(group)
             .chain(request.processors.is_empty().then_some(&[][..]));
         for processors in groups {
-            let request = Request {
+            let request = CheckRequest {
                 processors,
                 ..*request
             };
-            let subject = Subject::new(module, &request);
+            let subject = ModuleInfo::new(module, &request);
             let context = Context::new(&subject, &request);
             rules::ALL.iter().for_each(|rule| rule(&context));
             found.extend(context.finish());

@@ -3,13 +3,13 @@
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::DirectCopy;
 use wavegate_swizzle::{Copier, Layout, Refusal};
-use wavegate_table::{Answer, Legality, Operand, Place};
+use wavegate_table::{Answer, Legality, Operand, Subtarget};
 
 use crate::copies::lane_address_intrinsic;
 use crate::{Compilers, codes};
 
 /// The direct copies at `place`: those of every compiler that will be used, or else of any that may be.
-pub fn copier(compilers: &Compilers, place: Place) -> Copier {
+pub fn copier(compilers: &Compilers, place: Subtarget) -> Copier {
     let accepts = |compiler: &dyn Legality, size: u32| {
         let name = match place.processor.direct_copy()? {
             DirectCopy::WaveAddress => "llvm.amdgcn.global.load.lds".to_owned(),

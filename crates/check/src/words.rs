@@ -3,7 +3,7 @@
 use wavegate_diagnostic::words::and_list;
 use wavegate_diagnostic::{Diagnostic, Severity};
 use wavegate_gpu::{Processor, describe};
-use wavegate_table::{Answer, Legality, Place, built_in};
+use wavegate_table::{Answer, Legality, Subtarget, built_in};
 
 use crate::codes;
 use crate::compilers::Verdict;
@@ -21,7 +21,7 @@ pub(crate) fn refusal(verdict: &Verdict, message: &str) -> String {
     }
 }
 
-pub(crate) fn unmeasured(what: &str, place: Place) -> Diagnostic {
+pub(crate) fn unmeasured(what: &str, place: Subtarget) -> Diagnostic {
     Diagnostic::warning(
         codes::UNMEASURED,
         format!(
@@ -35,15 +35,15 @@ pub(crate) fn unmeasured(what: &str, place: Place) -> Diagnostic {
 /// Notes on how the failing compilers fail, and on the targets and versions with which the same works.
 pub(crate) fn behaviour(
     verdict: &Verdict,
-    place: Place,
-    ask: impl Fn(&dyn Legality, Place) -> Answer,
+    place: Subtarget,
+    ask: impl Fn(&dyn Legality, Subtarget) -> Answer,
 ) -> Vec<String> {
     let mut failures: Vec<(_, Vec<String>)> = Vec::new();
     for compiler in &verdict.concerned {
         let Answer::Illegal(_, outcome) = ask(*compiler, place) else {
             continue;
         };
-        let column = compiler.compiler().column.to_string();
+        let column = compiler.compiler().version.to_string();
         match failures.iter_mut().find(|(known, _)| *known == outcome) {
             Some((_, columns)) => columns.push(column),
             None => failures.push((outcome, vec![column])),
@@ -66,7 +66,7 @@ pub(crate) fn behaviour(
         verdict
             .concerned
             .iter()
-            .any(|compiler| works(compiler.recorded(), Place::default_of(*other)))
+            .any(|compiler| works(compiler.recorded(), Subtarget::default_of(*other)))
     };
     let processors: Vec<Processor> = Processor::all().filter(elsewhere).collect();
     if !processors.is_empty() && !processors.contains(&place.processor) {
@@ -76,7 +76,7 @@ pub(crate) fn behaviour(
     let versions = built_in()
         .iter()
         .filter(|table| works(*table, place))
-        .map(|table| table.compiler().column.to_string());
+        .map(|table| table.compiler().version.to_string());
     let versions: Vec<String> = versions
         .filter(|column| !failing.contains(column))
         .collect();

@@ -86,13 +86,13 @@ enum CopyRoute {
 
 impl FixFlags {
     /// The same choices for the driver.
-    pub fn request(&self) -> fix::Request {
+    pub fn request(&self) -> fix::FixOptions {
         let copies = match self.copy {
             CopyRoute::Auto => fix::Copies::Auto,
             CopyRoute::Asm => fix::Copies::Assembly,
             CopyRoute::Registers => fix::Copies::Registers,
         };
-        fix::Request {
+        fix::FixOptions {
             from: self.from.clone(),
             copies,
         }

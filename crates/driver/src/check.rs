@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use wavegate_check::{Compilers, Request, own_processors};
+use wavegate_check::{CheckRequest, Compilers, own_processors};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::Processor;
 use wavegate_ir::Module;
@@ -156,7 +156,7 @@ impl<'a> Checker<'a> {
             kernel
                 .origin
                 .as_ref()
-                .is_some_and(|origin| origin.column == compiler.compiler().column)
+                .is_some_and(|origin| origin.version == compiler.compiler().version)
         };
         let own: Vec<_> = all.all().iter().copied().filter(is_own).collect();
         if own.is_empty() {
@@ -207,7 +207,7 @@ impl<'a> Checker<'a> {
         );
         let mut found = wavegate_check::check(
             module,
-            &Request {
+            &CheckRequest {
                 name: &kernel.name,
                 processors: &processors,
                 wave,

@@ -3,7 +3,7 @@
 use wavegate_check::codes;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_diagnostic::words::or_list;
-use wavegate_table::{Legality, Outcome, built_in, built_in_column};
+use wavegate_table::{Legality, Outcome, built_in, built_in_version};
 use wavegate_toolchain::Toolchain;
 
 use crate::check::Checker;
@@ -11,7 +11,7 @@ use crate::compile::Unit;
 use crate::{Error, Result};
 
 /// The codes that say that a compiler is of the wrong age for a module.
-const WRONG_AGE: [&str; 3] = [
+const VERSION_MISMATCH: [&str; 3] = [
     codes::UNKNOWN_PROCESSOR,
     codes::UNKNOWN_INTRINSIC,
     codes::WRONG_SIGNATURE,
@@ -54,7 +54,7 @@ pub(crate) fn what_would_do(unit: &Unit) -> String {
     let columns: Vec<_> = built_in()
         .iter()
         .filter(suits)
-        .map(|table| table.compiler().column)
+        .map(|table| table.compiler().version)
         .collect();
     match columns.is_empty() {
         true => "no measured LLVM knows its processor and intrinsics".to_owned(),
@@ -70,7 +70,7 @@ fn wrong_age(unit: &Unit, table: &'static wavegate_table::Table) -> Result<Optio
         Checker::of_tables(unit.host, unit.options, vec![table]).diagnostics(&unit.kernel)?;
     Ok(found
         .into_iter()
-        .find(|each| each.is_error() && WRONG_AGE.contains(&each.code))
+        .find(|each| each.is_error() && VERSION_MISMATCH.contains(&each.code))
         .map(|each| each.message))
 }
 
@@ -84,11 +84,11 @@ fn unsuitable(unit: &Unit, toolchain: &Toolchain) -> Result<Option<String>> {
         .host
         .with_compiler(engine, None, |worker| worker.identity())?
         .compiler()
-        .column;
-    if !asked.is_empty() && asked.iter().all(|table| table.compiler().column != column) {
+        .version;
+    if !asked.is_empty() && asked.iter().all(|table| table.compiler().version != column) {
         return Ok(Some(format!("it is LLVM {column}")));
     }
-    if let Some(reason) = built_in_column(column)
+    if let Some(reason) = built_in_version(column)
         .map(|table| wrong_age(unit, table))
         .transpose()?
         .flatten()

@@ -172,7 +172,7 @@ impl<'a> Unit<'a> {
             Error::Refused(vec![Locator::new(module, &self.kernel.name).at_global(error.with_target(processor.name()), needed.id)])
         })?;
         let own_wave = module.kernels().next().map(|kernel| {
-            wavegate_check::Setting::of(module, kernel)
+            wavegate_check::FunctionTarget::of(module, kernel)
                 .place(processor, self.wave)
                 .wave
         });
@@ -214,7 +214,7 @@ impl<'a> Unit<'a> {
         let printed = verdict
             .as_ref()
             .map_or_else(|failure| &failure.printed, |compiled| &compiled.remarks);
-        let is_stranger = printed.contains("not a recognized processor")
+        let is_unknown_processor = printed.contains("not a recognized processor")
             || printed.contains("unknown target CPU");
         // The warning comes once in a worker's life, so any other failure is checked against a control kernel.
         let is_doubtful = verdict.as_ref().is_err_and(|failure| !failure.was_killed());
@@ -223,7 +223,7 @@ impl<'a> Unit<'a> {
                 worker.lacks(self.target.processor)
             })
         };
-        if is_stranger || is_doubtful && lacks()? {
+        if is_unknown_processor || is_doubtful && lacks()? {
             let message = format!("{} {}", failure::UNKNOWN_PROCESSOR, self.target.processor);
             return Ok(Err(Failure {
                 outcome: Outcome::Error,
@@ -290,7 +290,7 @@ pub fn compile(
     unit.add_libraries(&mut job, &toolchain)?;
     let identity =
         host.with_compiler(&toolchain.engine, settings.time, |worker| worker.identity())?;
-    let (name, column) = (&toolchain.name, identity.compiler().column);
+    let (name, column) = (&toolchain.name, identity.compiler().version);
     let refuse = |failure: &Failure| {
         failure::refusal(
             &unit,

@@ -4,7 +4,7 @@ use wavegate_check::Locator;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_fuzz::headline;
 use wavegate_ir::{Call, Module};
-use wavegate_table::{Column, Legality, Outcome, built_in};
+use wavegate_table::{Legality, LlvmVersion, Outcome, built_in};
 use wavegate_toolchain::Failure;
 
 use crate::check::Checker;
@@ -40,12 +40,12 @@ pub(crate) fn repro_command(unit: &Unit, toolchain: &str) -> Option<String> {
 pub(crate) fn refusal(
     unit: &Unit,
     compiler: &str,
-    column: Column,
+    column: LlvmVersion,
     failure: &Failure,
     command: Option<String>,
 ) -> Error {
-    let is_stranger = failure.message.starts_with(UNKNOWN_PROCESSOR);
-    let code = if is_stranger {
+    let is_unknown_processor = failure.message.starts_with(UNKNOWN_PROCESSOR);
+    let code = if is_unknown_processor {
         codes::UNKNOWN_PROCESSOR
     } else {
         codes::COMPILE_FAILED
@@ -60,9 +60,9 @@ pub(crate) fn refusal(
         ),
     );
     error.llvm = vec![column.to_string()];
-    error
-        .notes
-        .extend((!is_stranger).then(|| format!("LLVM {column} {}", failure.outcome.describe())));
+    error.notes.extend(
+        (!is_unknown_processor).then(|| format!("LLVM {column} {}", failure.outcome.describe())),
+    );
     let more: Vec<String> = failure
         .message
         .lines()
@@ -78,15 +78,15 @@ pub(crate) fn refusal(
     error
         .notes
         .extend((!more.is_empty()).then(|| more.join("\n")));
-    error
-        .notes
-        .extend((is_stranger || failure.outcome == Outcome::Rejected).then(|| what_would_do(unit)));
+    error.notes.extend(
+        (is_unknown_processor || failure.outcome == Outcome::Rejected).then(|| what_would_do(unit)),
+    );
     error.help = command.map(|command| format!("to reproduce: {command}"));
     let error = error.with_target(unit.target.processor.name());
 
     let table = built_in()
         .iter()
-        .find(|table| table.compiler().column >= column)
+        .find(|table| table.compiler().version >= column)
         .filter(|_| !matches!(failure.outcome, Outcome::Hang));
     let foreseen = Checker::of_tables(unit.host, unit.options, table.into_iter().collect())
         .diagnostics(&unit.kernel)

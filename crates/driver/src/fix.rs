@@ -10,7 +10,7 @@ use crate::{Error, Host, Input, Options, Result, codes};
 
 /// How to rewrite.
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct FixOptions {
     /// The target that the kernel was written for, if not its own.
     pub from: Option<String>,
     /// Which copies to rewrite.
@@ -33,7 +33,7 @@ pub fn load(
     host: &Host,
     path: &std::path::Path,
     options: &Options,
-    request: &Request,
+    request: &FixOptions,
 ) -> Result<Input> {
     let written_for = request.from.clone().map(|from| Options {
         targets: vec![from],
@@ -44,7 +44,7 @@ pub fn load(
 }
 
 /// Rewrites `input`, and checks the result.
-pub fn fix(host: &Host, input: Input, options: &Options, request: &Request) -> Result<Fixed> {
+pub fn fix(host: &Host, input: Input, options: &Options, request: &FixOptions) -> Result<Fixed> {
     let checker = Checker::new(host, options, &[])?;
     let mut source = checker.lowered(input)?.parse()?;
     let (target, named) = (
@@ -62,7 +62,7 @@ pub fn fix(host: &Host, input: Input, options: &Options, request: &Request) -> R
         checker.compilers_of(&source, source.module.producer()),
         options.parsed_wave()?,
     );
-    let asked = wavegate_fix::Request {
+    let asked = wavegate_fix::FixRequest {
         name: &source.name,
         to: target.processor,
         from,

@@ -1,6 +1,6 @@
 //! Judges what a DSL's own code generator made of a module, as a worker's result is judged.
 
-use wavegate_table::{Column, Legality, built_in_column};
+use wavegate_table::{Legality, LlvmVersion, built_in_version};
 
 use crate::compile::Unit;
 use crate::{Host, Input, Options, Result, failure};
@@ -27,10 +27,11 @@ pub fn judge(host: &Host, input: Input, options: &Options, ending: &Ending) -> R
         ending.died,
         ending.printed,
     );
-    verdict.map_err(|failed| failure::refusal(&unit, ending.host, Column::Trunk, &failed, None))
+    verdict
+        .map_err(|failed| failure::refusal(&unit, ending.host, LlvmVersion::Trunk, &failed, None))
 }
 
 /// The revision of LLVM that the `trunk` table was measured from.
 pub fn trunk_build() -> Option<&'static str> {
-    built_in_column(Column::Trunk).map(|table| table.compiler().build.as_str())
+    built_in_version(LlvmVersion::Trunk).map(|table| table.compiler().build.as_str())
 }

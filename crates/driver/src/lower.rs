@@ -6,7 +6,7 @@ use wavegate_diagnostic::{Diagnostic, Location};
 use wavegate_gpu::Target;
 pub use wavegate_kernel::Route;
 use wavegate_kernel::{Builder, Goal, Kernel, is_kernel_text, usual_tables};
-use wavegate_table::{Column, Legality, Place};
+use wavegate_table::{Legality, LlvmVersion, Subtarget};
 
 use crate::check::{Checker, Report};
 use crate::{Error, Host, Input, Options, Result, source};
@@ -15,7 +15,7 @@ use crate::{Error, Host, Input, Options, Result, source};
 #[derive(Debug)]
 pub(crate) struct Origin {
     /// The compiler that it was lowered for.
-    pub column: Column,
+    pub version: LlvmVersion,
     /// What the verifier warned of.
     pub warnings: Vec<Diagnostic>,
     text: Vec<String>,
@@ -88,7 +88,7 @@ impl<'a> Document<'a> {
         options: &Options,
         route: Route,
     ) -> Result<Input> {
-        let place = Place {
+        let place = Subtarget {
             processor: target.processor,
             wave: options
                 .parsed_wave()?
@@ -99,9 +99,9 @@ impl<'a> Document<'a> {
             match wavegate_kernel::lower(&self.kernels, Goal { place, compiler }, route) {
                 Ok(lowered) => {
                     let (column, warnings) =
-                        (compiler.compiler().column, self.quoted(lowered.warnings));
+                        (compiler.compiler().version, self.quoted(lowered.warnings));
                     let origin = Origin {
-                        column,
+                        version: column,
                         warnings,
                         text: self.lines.clone(),
                         lines: lowered.origins,
@@ -235,7 +235,7 @@ pub(crate) fn for_compiling(
             asked.is_empty()
                 || asked
                     .iter()
-                    .any(|table| table.compiler().column == compiler.compiler().column)
+                    .any(|table| table.compiler().version == compiler.compiler().version)
         };
         if compilers.all().iter().all(is_asked)
             && let Ok(lowered) = document.lower(compilers.all(), target, options, Route::Looped)
@@ -276,7 +276,7 @@ pub fn lower(host: &Host, input: &Input, options: &Options, route: Route) -> Res
     let lowered = checker.lower_one(&document, route)?;
     let llvm = looped
         .origin
-        .map(|origin| origin.column.to_string())
+        .map(|origin| origin.version.to_string())
         .unwrap_or_default();
     Ok(Lowered {
         text: lowered.text,
@@ -297,7 +297,7 @@ pub fn rewrite(input: &Input) -> Result<String> {
 /// Starts a kernel, for the one target of `options` if they name any.
 pub fn builder(name: &str, attrs: wavegate_kernel::Attrs, options: &Options) -> Result<Builder> {
     let place = (!options.targets.is_empty())
-        .then(|| options.one_place())
+        .then(|| options.one_subtarget())
         .transpose()?;
     let named = options.parsed_llvm()?;
     let target = place.map(|place| {

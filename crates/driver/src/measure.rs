@@ -15,7 +15,7 @@ use crate::{Error, Host, Input, Options, Result, write_file};
 
 /// What to measure.
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct MeasureRequest {
     /// The compiler's name or path.
     pub toolchain: String,
     /// The libLLVM that supplies the names, where the compiler is none.
@@ -37,7 +37,7 @@ pub struct Request {
 /// Measures, and writes the table to `output`. A run that was cut short goes on where it stopped.
 pub fn measure(
     host: &Host,
-    request: &Request,
+    request: &MeasureRequest,
     output: &Path,
     progress: Progress,
 ) -> Result<Measured> {

@@ -2,7 +2,7 @@
 
 use wavegate_diagnostic::words::or_list;
 use wavegate_gpu::{Target, Wave};
-use wavegate_table::{Legality, Place, Table, built_in, built_in_column};
+use wavegate_table::{Legality, Subtarget, Table, built_in, built_in_version};
 
 use crate::{Error, Result};
 
@@ -33,11 +33,11 @@ impl Options {
     }
 
     /// The processor and wave size of a job that has no input to take them from.
-    pub(crate) fn one_place(&self) -> Result<Place> {
+    pub(crate) fn one_subtarget(&self) -> Result<Subtarget> {
         let [Target { processor, .. }] = self.parsed_targets()?[..] else {
             return Err(Error::Usage("name exactly one target".into()));
         };
-        Ok(Place {
+        Ok(Subtarget {
             processor,
             wave: self.parsed_wave()?.unwrap_or(processor.default_wave()),
         })
@@ -66,16 +66,16 @@ impl Options {
                 .split('.')
                 .next()
                 .and_then(|major| major.parse().ok());
-            column.and_then(built_in_column).ok_or_else(|| {
-                let known = or_list(built_in().iter().map(|table| table.compiler().column));
+            column.and_then(built_in_version).ok_or_else(|| {
+                let known = or_list(built_in().iter().map(|table| table.compiler().version));
                 Error::Usage(format!(
                     "LLVM `{text}` was not measured; choose {known}, or ask it with --toolchain"
                 ))
             })
         };
         let mut tables = self.llvm.iter().map(table).collect::<Result<Vec<_>>>()?;
-        tables.sort_by_key(|table| table.compiler().column);
-        tables.dedup_by_key(|table| table.compiler().column);
+        tables.sort_by_key(|table| table.compiler().version);
+        tables.dedup_by_key(|table| table.compiler().version);
         Ok(tables)
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use wavegate_check::{Compilers, check_usage, codes, names};
 use wavegate_diagnostic::Diagnostic;
-use wavegate_table::{Answer, Legality, Operand, Place, Usage, built_in, types};
+use wavegate_table::{Answer, Legality, Operand, Subtarget, Usage, built_in, types};
 
 use crate::check::Checker;
 use crate::{Error, Host, Options, Result};
@@ -47,7 +47,7 @@ pub(crate) fn unknown_op(spelling: &str) -> Error {
 /// it works if any measured one compiles it. What was not measured is an error, never a guess.
 pub fn refusal(host: &Host, question: &Question, options: &Options) -> Result<Option<Diagnostic>> {
     let name = resolve(&question.op)?;
-    let place = options.one_place()?;
+    let place = options.one_subtarget()?;
     if !place.processor.waves().contains(&place.wave) {
         let error = Diagnostic::error(
             codes::WAVE_SIZE,
@@ -66,10 +66,10 @@ pub fn refusal(host: &Host, question: &Question, options: &Options) -> Result<Op
         let lacks = |code, what: String| {
             let error = Diagnostic::error(
                 code,
-                format!("LLVM {} does not know {what}", compiler.compiler().column),
+                format!("LLVM {} does not know {what}", compiler.compiler().version),
             );
             Some(Diagnostic {
-                llvm: vec![compiler.compiler().column.to_string()],
+                llvm: vec![compiler.compiler().version.to_string()],
                 ..error.with_target(place.processor.name())
             })
         };
@@ -106,7 +106,7 @@ fn usage(
     compiler: &dyn Legality,
     name: &str,
     question: &Question,
-    place: Place,
+    place: Subtarget,
 ) -> Result<Option<Usage>> {
     let Some(op) = compiler.op(name) else {
         return Ok(None);

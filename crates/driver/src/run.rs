@@ -2,13 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
-use wavegate_check::{Locator, Setting};
+use wavegate_check::{FunctionTarget, Locator};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_diagnostic::words::and_list;
 use wavegate_ir::{Function, Module, Producer};
 use wavegate_sim::{Access, Hazard, HazardKind, Launch, Site, Stop};
 pub use wavegate_sim::{Argument, DEFAULT_LIMIT};
-use wavegate_table::Column;
+use wavegate_table::LlvmVersion;
 
 use crate::check::Checker;
 use crate::host::parallelism;
@@ -16,7 +16,7 @@ use crate::{Error, Host, Input, Options, Result, codes};
 
 /// One launch.
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct RunRequest {
     /// The kernel's name, where the module has several.
     pub kernel: Option<String>,
     /// The number of workgroups.
@@ -37,7 +37,7 @@ pub struct Request {
 
 /// The result of a run.
 #[derive(Clone, Debug)]
-pub struct Ran {
+pub struct RunOutcome {
     /// The arrays' last contents.
     pub arrays: Vec<Vec<u8>>,
     /// The hazards.
@@ -47,7 +47,12 @@ pub struct Ran {
 }
 
 /// Runs a kernel that the target can compile. Any other is refused as `check` refuses it.
-pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> Result<Ran> {
+pub fn run(
+    host: &Host,
+    input: Input,
+    options: &Options,
+    request: &RunRequest,
+) -> Result<RunOutcome> {
     let checker = Checker::new(host, options, &[])?;
     let source = checker.lowered(input)?.parse()?;
     let (module, processor) = (&source.module, source.one_target(options)?.processor);
@@ -84,14 +89,14 @@ pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> R
         .compilers_of(&source, producer)
         .all()
         .last()
-        .map(|compiler| compiler.compiler().column);
+        .map(|compiler| compiler.compiler().version);
     let launch = Launch {
         kernel: kernel.id,
         processor,
-        wave: Setting::of(module, kernel)
+        wave: FunctionTarget::of(module, kernel)
             .place(processor, options.parsed_wave()?.or(source.wave))
             .wave,
-        is_recent_llvm: newest.is_none_or(|column| column >= Column::COPY_WAITS_CHANGED),
+        is_recent_llvm: newest.is_none_or(|column| column >= LlvmVersion::COPY_WAITS_CHANGED),
         grid: request.grid,
         block: request.block,
         lds: request.lds,
@@ -131,7 +136,7 @@ pub fn run(host: &Host, input: Input, options: &Options, request: &Request) -> R
         .collect();
     source.finish(&mut diagnostics);
     diagnostics.retain(|diagnostic| !checker.is_allowed(diagnostic));
-    Ok(Ran {
+    Ok(RunOutcome {
         arrays: outcome.arrays,
         diagnostics,
         lane_steps: outcome.lane_steps,

@@ -9,7 +9,7 @@ use wavegate_swizzle::{
     Addressing, Arrangement, Choice, Copier, Layout, Operand, Reader, Source, Swizzle, Tile,
 };
 pub use wavegate_swizzle::{Cost, Padding, Witness};
-use wavegate_table::Place;
+use wavegate_table::Subtarget;
 
 use crate::check::Checker;
 use crate::{Error, Host, Options, Result, codes, source};
@@ -18,7 +18,7 @@ use crate::{Error, Host, Options, Result, codes, source};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[expect(missing_docs, reason = "the command's help describes each")]
-pub struct Request {
+pub struct SwizzleRequest {
     pub shape: Vec<u64>,
     pub dtype: String,
     pub order: Option<Vec<usize>>,
@@ -61,7 +61,7 @@ pub struct Planned {
     pub reads: Option<Cost>,
 }
 
-/// The answer to a [`Request`].
+/// The answer to a [`SwizzleRequest`].
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     /// The processor.
@@ -109,7 +109,7 @@ impl From<Choice> for Planned {
     }
 }
 
-impl Request {
+impl SwizzleRequest {
     fn tile(&self) -> Result<Tile> {
         let view = Tile::new(
             self.shape.clone(),
@@ -167,7 +167,7 @@ impl Request {
         }
     }
 
-    fn reader(&self, place: Place, tile: &Tile) -> Result<Option<Reader>> {
+    fn reader(&self, place: Subtarget, tile: &Tile) -> Result<Option<Reader>> {
         let operand = match (self.operand.as_deref(), &self.mma) {
             (None, None) if self.k_width.is_none() => return Ok(None),
             (Some("a" | "A"), Some(_)) => Operand::A,
@@ -241,8 +241,8 @@ fn matrix_op(processor: Processor, mma: &str, tile: &Tile) -> Result<&'static Ma
         })
 }
 
-fn copier(host: &Host, options: &Options) -> Result<(Place, Copier)> {
-    let place = options.one_place()?;
+fn copier(host: &Host, options: &Options) -> Result<(Subtarget, Copier)> {
+    let place = options.one_subtarget()?;
     if !place.processor.waves().contains(&place.wave) {
         return Err(Error::Usage(format!(
             "{} cannot run {}",
@@ -255,7 +255,7 @@ fn copier(host: &Host, options: &Options) -> Result<(Place, Copier)> {
 }
 
 /// Plans the given layout, or searches for one for the given operand.
-pub fn plan(host: &Host, request: &Request, options: &Options) -> Result<Report> {
+pub fn plan(host: &Host, request: &SwizzleRequest, options: &Options) -> Result<Report> {
     let ((place, copier), tile, source) =
         (copier(host, options)?, request.tile()?, request.source());
     let (given, reader) = (request.layout(&tile)?, request.reader(place, &tile)?);
@@ -324,7 +324,12 @@ pub fn plan(host: &Host, request: &Request, options: &Options) -> Result<Report>
 }
 
 /// Refuses a direct copy that a DSL has made at `place`, if it breaks the chunk rule.
-pub fn vet(host: &Host, request: &Request, options: &Options, place: Location) -> Result<()> {
+pub fn vet(
+    host: &Host,
+    request: &SwizzleRequest,
+    options: &Options,
+    place: Location,
+) -> Result<()> {
     let (_, copier) = copier(host, options)?;
     let Some(layout) = request.layout(&request.tile()?)? else {
         return Ok(());

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use wavegate_check::names;
 use wavegate_gpu::{Processor, Wave};
-use wavegate_table::{Legality, Op, Place, Table, built_in};
+use wavegate_table::{Legality, Op, Subtarget, Table, built_in};
 
 use crate::query::{NAMES, unknown_op};
 use crate::{Options, Result};
@@ -98,7 +98,7 @@ pub fn which(spelling: Option<&str>, options: &Options) -> Result<Chart> {
 }
 
 fn support(table: &Table, op: Option<&Op>, processor: Processor, wave: Option<Wave>) -> Support {
-    let places: Vec<Place> = Place::all_of(processor)
+    let places: Vec<Subtarget> = Subtarget::all_of(processor)
         .filter(|place| wave.is_none_or(|wave| wave == place.wave))
         .collect();
     let Some(op) = op.filter(|_| table.knows(processor) != Some(false)) else {
@@ -155,7 +155,7 @@ impl Chart {
         let op = |entry: &Entry| {
             let columns =
                 self.tables.iter().zip(&entry.cells).map(|(table, cells)| {
-                    (table.compiler().column.to_string(), by_processor(cells))
+                    (table.compiler().version.to_string(), by_processor(cells))
                 });
             json!({ "name": entry.name, "signature": entry.signature, "llvm": columns.collect::<Value>() })
         };
@@ -203,7 +203,7 @@ impl Chart {
             .iter()
             .map(|table| {
                 (
-                    table.compiler().column.to_string(),
+                    table.compiler().version.to_string(),
                     table.compiler().build.clone(),
                 )
             })

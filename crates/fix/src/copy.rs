@@ -134,7 +134,7 @@ fn choose(
             false,
             [descriptor, wave_offset]
                 .iter()
-                .all(|each| facts.uniformity(each.value) != Uniformity::PerLane),
+                .all(|each| facts.uniformity(each.value) != Uniformity::Divergent),
         ),
     };
     // One instruction has one base, so a wave cannot hold two of the original's.

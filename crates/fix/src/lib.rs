@@ -14,7 +14,7 @@ mod routes;
 mod waits;
 mod wave;
 
-use wavegate_check::{Compilers, Subject};
+use wavegate_check::{Compilers, ModuleInfo};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::Module;
@@ -37,7 +37,7 @@ pub enum Copies {
 
 /// What to rewrite a module for.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct FixRequest<'a> {
     /// The name under which diagnostics cite the module.
     pub name: &'a str,
     /// The processor that it is to run on.
@@ -64,8 +64,8 @@ pub struct Fixed {
 }
 
 /// Rewrites `module`, or says what cannot be rewritten.
-pub fn fix(module: &Module, request: &Request) -> Result<Fixed, Vec<Diagnostic>> {
-    let checking = |wave| wavegate_check::Request {
+pub fn fix(module: &Module, request: &FixRequest) -> Result<Fixed, Vec<Diagnostic>> {
+    let checking = |wave| wavegate_check::CheckRequest {
         name: request.name,
         processors: std::slice::from_ref(&request.to),
         wave,
@@ -74,7 +74,7 @@ pub fn fix(module: &Module, request: &Request) -> Result<Fixed, Vec<Diagnostic>>
     if !wavegate_ir::verify(module).is_empty() {
         return Err(wavegate_check::check(module, &checking(None)));
     }
-    let subject = Subject::new(module, &checking(Some(request.to.default_wave())));
+    let subject = ModuleInfo::new(module, &checking(Some(request.to.default_wave())));
     let waves = wave::settle(&subject, request)?;
     let mut errors = wavegate_check::check(module, &checking(Some(waves.running)));
     errors.retain(Diagnostic::is_error);

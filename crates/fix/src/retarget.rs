@@ -1,6 +1,6 @@
 //! Gives a module's text the target that it is compiled for.
 
-use wavegate_check::Setting;
+use wavegate_check::FunctionTarget;
 use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::{Editor, Module};
 
@@ -14,7 +14,7 @@ pub fn retarget(editor: &mut Editor, module: &Module, processor: Processor, wave
         editor.replace(own.span, TRIPLE);
     }
     for function in module.functions() {
-        let setting = Setting::of(module, function);
+        let setting = FunctionTarget::of(module, function);
         let cpu = module
             .attribute(function.attributes, "target-cpu")
             .filter(|cpu| !cpu.value.is_empty());

@@ -2,22 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use wavegate_check::{Locator, Setting, codes, own_processors};
+use wavegate_check::{FunctionTarget, Locator, codes, own_processors};
 use wavegate_diagnostic::{Diagnostic, Severity};
 use wavegate_gpu::Processor;
 use wavegate_ir::analysis::Facts;
 use wavegate_ir::{Editor, Inst, InstId, Module, Operand, Span};
-use wavegate_table::Place;
+use wavegate_table::Subtarget;
 
 use crate::wave::Waves;
-use crate::{Fixed, Request, retarget};
+use crate::{FixRequest, Fixed, retarget};
 
 /// Promises that a function does not use these, which the computation of a lane's slot breaks.
 const BROKEN_PROMISES: [&str; 2] = ["amdgpu-no-workitem-id-", "amdgpu-no-dispatch-ptr"];
 
 pub(crate) struct Rewriter<'a> {
     pub module: &'a Module,
-    pub request: &'a Request<'a>,
+    pub request: &'a FixRequest<'a>,
     pub waves: Waves,
     /// The processor that the module was written for.
     pub from: Processor,
@@ -38,7 +38,7 @@ pub(crate) struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     pub fn new(
         module: &'a Module,
-        request: &'a Request<'a>,
+        request: &'a FixRequest<'a>,
         waves: Waves,
         errors: Vec<Diagnostic>,
     ) -> Self {
@@ -66,8 +66,8 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    pub fn place(&self) -> Place {
-        Place {
+    pub fn place(&self) -> Subtarget {
+        Subtarget {
             processor: self.request.to,
             wave: self.waves.running,
         }
@@ -218,8 +218,9 @@ impl<'a> Rewriter<'a> {
             return Err(self.refusals);
         }
         let (module, to) = (self.module, self.request.to);
-        let differs =
-            |function| Setting::of(module, function).place(to, None).wave != self.waves.running;
+        let differs = |function| {
+            FunctionTarget::of(module, function).place(to, None).wave != self.waves.running
+        };
         let wave = module
             .definitions()
             .any(differs)
@@ -275,7 +276,7 @@ impl<'a> Rewriter<'a> {
 }
 
 /// The processor that `module` was written for, and whether it has yet to be ported from there.
-pub(crate) fn origin(module: &Module, request: &Request) -> (Processor, bool) {
+pub(crate) fn origin(module: &Module, request: &FixRequest) -> (Processor, bool) {
     let own = own_processors(module).first().copied();
     let from = request.from.or(own).unwrap_or(request.to);
     (from, own.unwrap_or(from) != request.to)

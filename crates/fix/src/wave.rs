@@ -1,13 +1,13 @@
 //! Settles the wave size that a ported kernel runs in.
 
 use wavegate_check::lanes::Evaluator;
-use wavegate_check::{Locator, Setting, Subject, codes};
+use wavegate_check::{FunctionTarget, Locator, ModuleInfo, codes};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::{DirectCopy, Wave};
 use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{InstId, Operand, Value};
 
-use crate::Request;
+use crate::FixRequest;
 use crate::rewriter::origin;
 
 /// What follows `llvm.amdgcn.` in the ops whose meaning depends on the wave size.
@@ -45,7 +45,7 @@ pub(crate) struct Waves {
     pub running: Wave,
 }
 
-pub(crate) fn settle(subject: &Subject, request: &Request) -> Result<Waves, Vec<Diagnostic>> {
+pub(crate) fn settle(subject: &ModuleInfo, request: &FixRequest) -> Result<Waves, Vec<Diagnostic>> {
     let (module, to) = (subject.module, request.to);
     let (from, is_ported) = origin(module, request);
     let size_on = |processor| {
@@ -53,7 +53,11 @@ pub(crate) fn settle(subject: &Subject, request: &Request) -> Result<Waves, Vec<
             .kernels()
             .chain(module.definitions())
             .next()
-            .map(|first| Setting::of(module, first).place(processor, None).wave)
+            .map(|first| {
+                FunctionTarget::of(module, first)
+                    .place(processor, None)
+                    .wave
+            })
     };
     let runnable = |wave: Option<Wave>, processor: wavegate_gpu::Processor| {
         wave.filter(|wave| processor.waves().contains(wave))
@@ -73,7 +77,7 @@ pub(crate) fn settle(subject: &Subject, request: &Request) -> Result<Waves, Vec<
         let (locator, dependent): (_, Vec<_>) =
             (Locator::new(module, request.name), dependent.collect());
         if !dependent.is_empty() && (request.wave.is_some() || !to.waves().contains(&original)) {
-            let refusal = |(body, (id, op)): (&wavegate_check::Body, (InstId, &str))| {
+            let refusal = |(body, (id, op)): (&wavegate_check::FunctionInfo, (InstId, &str))| {
                 let error = Diagnostic::error(
                     codes::CANNOT_FIX,
                     format!(

@@ -1,7 +1,7 @@
 //! Builds a kernel op by op. Each op is verified as it is added, and also held to the target if there is one.
 
 use wavegate_diagnostic::{Diagnostic, Severity};
-use wavegate_table::{Place, Table};
+use wavegate_table::{Subtarget, Table};
 
 use crate::attr::{Attr, Attrs, attrs};
 use crate::decl::{Decl, View};
@@ -34,7 +34,7 @@ pub struct Builder {
     /// The ops whose last region is being filled, from the outermost, each with the scope's mark before it.
     open: Vec<(Op, usize)>,
     scope: Scope,
-    pub(crate) target: Option<(Place, Vec<&'static Table>)>,
+    pub(crate) target: Option<(Subtarget, Vec<&'static Table>)>,
     loc: Option<String>,
 }
 
@@ -43,7 +43,7 @@ impl Builder {
     pub fn new(
         name: &str,
         attrs: Attrs,
-        target: Option<(Place, Vec<&'static Table>)>,
+        target: Option<(Subtarget, Vec<&'static Table>)>,
     ) -> Checked<Self> {
         let body = Region {
             label: "entry".into(),

@@ -58,7 +58,7 @@ impl Fragment {
                 ));
                 self.value(format!("load {ty}, ptr addrspace(4) {at}, align 128"))
             }
-            Operand::PerLane | Operand::Unknown | Operand::Unspecified => self.value(format!(
+            Operand::Divergent | Operand::Unknown | Operand::Unspecified => self.value(format!(
                 "load volatile {ty}, ptr addrspace(1) %source, align 128"
             )),
         }
@@ -66,7 +66,7 @@ impl Fragment {
 
     /// A per-lane value with its type before it.
     pub fn typed(&mut self, ty: &str) -> String {
-        format!("{ty} {}", self.operand(ty, Operand::PerLane))
+        format!("{ty} {}", self.operand(ty, Operand::Divergent))
     }
 
     /// Adds an instruction whose result, of type `ty`, the compiler must keep.

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use wavegate_gpu::Processor;
 use wavegate_table::{
-    Answer, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Place, Table, Usage,
-    built_in,
+    Answer, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Subtarget, Table,
+    Usage, built_in,
 };
 use wavegate_toolchain::Worker;
 
@@ -31,7 +31,7 @@ impl Live {
         let tables = built_in();
         let nearest = tables
             .iter()
-            .find(|table| table.compiler().column >= compiler.column);
+            .find(|table| table.compiler().version >= compiler.version);
         let reference = nearest
             .or(tables.last())
             .expect("there are built-in tables");
@@ -52,7 +52,7 @@ impl Live {
             .map_or(Ok(()), Err)
     }
 
-    fn outcome(&self, fragment: Fragment, place: Place) -> Option<Outcome> {
+    fn outcome(&self, fragment: Fragment, place: Subtarget) -> Option<Outcome> {
         let (prober, error) = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if error.is_some() {
             return None;
@@ -63,7 +63,12 @@ impl Live {
             .ok()
     }
 
-    fn call_outcome(&self, usage: &Usage, unknown_as: Operand, place: Place) -> Option<Outcome> {
+    fn call_outcome(
+        &self,
+        usage: &Usage,
+        unknown_as: Operand,
+        place: Subtarget,
+    ) -> Option<Outcome> {
         let mut usage = usage.clone();
         for argument in usage
             .arguments
@@ -87,7 +92,8 @@ impl Legality for Live {
     }
 
     fn knows(&self, processor: Processor) -> Option<bool> {
-        let control = |processor| self.outcome(Fragment::default(), Place::default_of(processor));
+        let control =
+            |processor| self.outcome(Fragment::default(), Subtarget::default_of(processor));
         match control(processor)? {
             Outcome::Ok => Some(true),
             // A compiler that fails on the oldest processor too is broken, which is no fault of a kernel.
@@ -117,7 +123,7 @@ impl Legality for Live {
         self.reference.op(name)
     }
 
-    fn call(&self, usage: &Usage, place: Place) -> Answer {
+    fn call(&self, usage: &Usage, place: Subtarget) -> Answer {
         let measured = self.reference.call(usage, place);
         let types = usage
             .arguments
@@ -151,11 +157,11 @@ impl Legality for Live {
                 }
             }
         }
-        if self.call_outcome(&general, Operand::PerLane, place) == Some(Outcome::Ok) {
+        if self.call_outcome(&general, Operand::Divergent, place) == Some(Outcome::Ok) {
             return Answer::Legal;
         }
-        let failure = match self.call_outcome(usage, Operand::PerLane, place) {
-            None => return Answer::Unknown(Gap::Place),
+        let failure = match self.call_outcome(usage, Operand::Divergent, place) {
+            None => return Answer::Unknown(Gap::Subtarget),
             Some(Outcome::Ok) => return Answer::Legal,
             Some(failure) => failure,
         };
@@ -185,7 +191,7 @@ impl Legality for Live {
         }
     }
 
-    fn construct(&self, construct: &Construct, place: Place) -> Answer {
+    fn construct(&self, construct: &Construct, place: Subtarget) -> Answer {
         let outcome = is_plain(&construct.case())
             .then(|| self.outcome(constructs::fragment(construct), place));
         outcome

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wavegate_table::{Outcome, Place};
+use wavegate_table::{Outcome, Subtarget};
 use wavegate_toolchain::{Failure, Job, Verdict, Worker};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -56,7 +56,7 @@ impl Prober {
     }
 
     /// The outcome of one probe. A death without a message counts only in a fresh process.
-    pub fn confirmed(&mut self, probe: &Probe, place: Place) -> Result<Outcome> {
+    pub fn confirmed(&mut self, probe: &Probe, place: Subtarget) -> Result<Outcome> {
         if probe.fragment.mnemonic.is_some() {
             return Ok(self.outcomes(&[(probe, false)], place)?[0]);
         }
@@ -86,7 +86,11 @@ impl Prober {
     }
 
     /// The outcome of each probe. Those marked as expected to pass are compiled together.
-    pub fn outcomes(&mut self, probes: &[(&Probe, bool)], place: Place) -> Result<Vec<Outcome>> {
+    pub fn outcomes(
+        &mut self,
+        probes: &[(&Probe, bool)],
+        place: Subtarget,
+    ) -> Result<Vec<Outcome>> {
         let (mut hopeful, mut mnemonics) = (Vec::new(), Vec::new());
         for &(probe, expected_to_pass) in probes {
             match self.journal.get(self.key(probe, place)) {
@@ -109,11 +113,11 @@ impl Prober {
             .collect())
     }
 
-    fn key(&self, probe: &Probe, place: Place) -> u64 {
+    fn key(&self, probe: &Probe, place: Subtarget) -> u64 {
         xxh3_64_with_seed(place.to_string().as_bytes(), self.salt ^ probe.hash)
     }
 
-    fn compile(&mut self, fragments: &[&Fragment], place: Place) -> Result<Verdict> {
+    fn compile(&mut self, fragments: &[&Fragment], place: Subtarget) -> Result<Verdict> {
         let assembly = fragments.iter().any(|fragment| fragment.is_printed);
         Ok(self.worker.compile(&Job {
             assembly,
@@ -122,7 +126,7 @@ impl Prober {
     }
 
     /// Records an outcome for each probe. A failure is only ever recorded for a probe that ran by itself.
-    fn settle(&mut self, probes: &[&Probe], place: Place) -> Result<()> {
+    fn settle(&mut self, probes: &[&Probe], place: Subtarget) -> Result<()> {
         let fragments: Vec<_> = probes.iter().map(|probe| &probe.fragment).collect();
         let failure = self.compile(&fragments, place)?.err();
         if failure.is_none() || probes.len() == 1 {
@@ -137,7 +141,7 @@ impl Prober {
     }
 
     /// The assembler goes on after an error and quotes the line, so one job judges many mnemonics.
-    fn assemble(&mut self, probes: &[&Probe], place: Place) -> Result<()> {
+    fn assemble(&mut self, probes: &[&Probe], place: Subtarget) -> Result<()> {
         let names: Vec<&str> = probes
             .iter()
             .filter_map(|probe| probe.fragment.mnemonic.as_deref())

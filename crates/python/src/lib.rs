@@ -105,7 +105,7 @@ fn fix(
                 )));
             }
         };
-        let (options, request) = (wanted.options(), fix::Request { from, copies });
+        let (options, request) = (wanted.options(), fix::FixOptions { from, copies });
         let input = match source {
             Source::Path(path) => fix::load(host, &path, &options, &request)?,
             text => text.load(host, &options)?,

@@ -1,7 +1,7 @@
 //! The simulator's arguments and results.
 
 use pyo3::prelude::*;
-use wavegate_driver::run::{Argument, DEFAULT_LIMIT, Request};
+use wavegate_driver::run::{Argument, DEFAULT_LIMIT, RunRequest};
 
 use crate::job::{self, Source, Wanted, diagnostics};
 
@@ -52,7 +52,7 @@ pub(crate) fn run(
         arguments.into_iter().map(argument).collect(),
         arrays.iter().map(|bytes| bytes.to_vec()).collect(),
     );
-    let request = Request {
+    let request = RunRequest {
         kernel,
         grid,
         block,

@@ -3,11 +3,11 @@
 use pyo3::prelude::*;
 use wavegate_diagnostic::Location;
 use wavegate_driver::Error;
-use wavegate_driver::swizzle::{Request, plan, vet};
+use wavegate_driver::swizzle::{SwizzleRequest, plan, vet};
 
 use crate::job::{Wanted, diagnostics, run};
 
-fn read(request: &str) -> Result<Request, Error> {
+fn read(request: &str) -> Result<SwizzleRequest, Error> {
     serde_json::from_str(request).map_err(|error| Error::Usage(format!("bad argument: {error}")))
 }
 

@@ -116,7 +116,7 @@ pub enum Cause {
     /// The op works here only if its result is used.
     ResultUnused,
     /// This operand must be the same in all lanes.
-    PerLaneOperand(usize),
+    DivergentOperand(usize),
     /// The op works here only with operands that are constants.
     RunTimeOperands,
     /// The op fails here when no operand differs by lane.
@@ -127,7 +127,7 @@ pub enum Cause {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Gap {
     /// The processor, or its wave size.
-    Place,
+    Subtarget,
     /// The op.
     Op,
     /// These types.

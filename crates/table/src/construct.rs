@@ -133,7 +133,7 @@ named! {
     /// A use of operands in inline assembly.
     AsmProbe {
         /// A per-lane value under `s`, read by a scalar instruction.
-        PerLaneScalar = "per-lane-scalar",
+        DivergentScalar = "per-lane-scalar",
         /// A 16-bit value under `v`, where the instruction takes 32 bits.
         HalfAsWord = "16-as-32",
         /// A 64-bit value under `v`, where the instruction takes 32 bits.

@@ -5,10 +5,12 @@
 
 use crate::doubts::Doubts;
 use crate::image::Fields;
-use crate::{Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Place, Usage, Variation, types};
+use crate::{
+    Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Subtarget, Usage, Variation, types,
+};
 
 /// The answer for `usage`, a call of `op`, at `place`.
-pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
+pub(crate) fn call(op: &Op, usage: &Usage, place: Subtarget) -> Answer {
     if op.forms.is_empty() {
         return Answer::Unknown(Gap::Op);
     }
@@ -29,7 +31,7 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Place) -> Answer {
         return Answer::Illegal(Cause::RunTimeImmediate(operand), Outcome::Rejected);
     }
     let Some(index) = op.index_of(place) else {
-        return Answer::Unknown(Gap::Place);
+        return Answer::Unknown(Gap::Subtarget);
     };
     if !op.is_target_specific() && !form.cases.contains_key(&Case::plain(types.clone())) {
         // A funnel shift divides by its width, unless that is a power of two.
@@ -103,7 +105,7 @@ struct Question<'a> {
     op: &'a Op,
     form: &'a Form,
     usage: &'a Usage,
-    place: Place,
+    place: Subtarget,
     index: usize,
     plain: Case,
     doubts: Doubts<'a>,
@@ -235,8 +237,8 @@ impl Question<'_> {
                 self.varied(Variation::Lane(at))
                     .filter(|outcome| !outcome.is_ok()),
             ) {
-                (Operand::PerLane, Some(failure)) => {
-                    return Answer::Illegal(Cause::PerLaneOperand(at), failure);
+                (Operand::Divergent, Some(failure)) => {
+                    return Answer::Illegal(Cause::DivergentOperand(at), failure);
                 }
                 (Operand::Unknown, Some(_)) => answer = Answer::Unknown(Gap::Operands),
                 _ => {}
@@ -296,7 +298,7 @@ impl Question<'_> {
                 .iter()
                 .any(|case| case.types == self.plain.types)
         });
-        if Place::all_of(self.place.processor).any(works_in) {
+        if Subtarget::all_of(self.place.processor).any(works_in) {
             Cause::Wave
         } else if let Some(&(at, _)) = selector {
             Cause::Immediate(at)

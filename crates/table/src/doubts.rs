@@ -3,7 +3,7 @@
 use wavegate_gpu::Family;
 
 use crate::image::{self, Fields};
-use crate::{Cause, Op, Operand, Place, Usage};
+use crate::{Cause, Op, Operand, Subtarget, Usage};
 
 /// The bit of a cache policy that scales a global access's offset on gfx1250.
 const SCALES_OFFSET: i64 = 1 << 11;
@@ -13,7 +13,7 @@ pub(crate) struct Doubts<'a> {
     pub op: &'a Op,
     pub usage: &'a Usage,
     pub fields: Option<Fields>,
-    pub place: Place,
+    pub place: Subtarget,
 }
 
 impl Doubts<'_> {
@@ -30,7 +30,7 @@ impl Doubts<'_> {
                 value != 0
                     && self.usage.arguments[..at]
                         .iter()
-                        .any(|each| each.operand != Operand::PerLane)
+                        .any(|each| each.operand != Operand::Divergent)
             }
             // No instruction copies from a 32-bit pointer, but the selector makes one up for some operands.
             "load.to.lds" | "load.async.to.lds" => ["(2)", "(3)", "(5)", "(6)"]
@@ -73,15 +73,15 @@ impl Doubts<'_> {
                         .is_some_and(|policy| policy & SCALES_OFFSET != 0)
             }
             // A write to the low byte of the mode register is dropped if no instruction reads the mode.
-            (Cause::PerLaneOperand(_), "s.setreg") => self
+            (Cause::DivergentOperand(_), "s.setreg") => self
                 .usage
                 .literal(0)
                 .is_some_and(|field| field & 63 == 1 && (field >> 6 & 31) + (field >> 11 & 31) < 8),
             // LLVM 22 selects an index of two words or not by what the other operands are.
-            (Cause::PerLaneOperand(_), name) => name.starts_with("swmmac."),
+            (Cause::DivergentOperand(_), name) => name.starts_with("swmmac."),
             // An offset that differs by lane makes it a vector load, which takes more types.
             (Cause::Overload, "s.buffer.load") => {
-                matches!(arguments[1].operand, Operand::PerLane | Operand::Unknown)
+                matches!(arguments[1].operand, Operand::Divergent | Operand::Unknown)
             }
             // A ballot of `false` is zero in any type.
             (Cause::Overload, "ballot") => arguments[0].operand == Operand::Literal(0),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use wavegate_gpu::Processor;
 
-use crate::{Answer, Compiler, Construct, Op, Place, Usage};
+use crate::{Answer, Compiler, Construct, Op, Subtarget, Usage};
 
 /// What one compiler accepts: a built-in table, a table from a file, or a live compiler.
 pub trait Legality: Send + Sync {
@@ -21,10 +21,10 @@ pub trait Legality: Send + Sync {
     fn op(&self, name: &str) -> Option<Arc<Op>>;
 
     /// Whether this call of an intrinsic compiles at `place`.
-    fn call(&self, usage: &Usage, place: Place) -> Answer;
+    fn call(&self, usage: &Usage, place: Subtarget) -> Answer;
 
     /// Whether `construct` compiles at `place`.
-    fn construct(&self, construct: &Construct, place: Place) -> Answer;
+    fn construct(&self, construct: &Construct, place: Subtarget) -> Answer;
 
     /// Answers that cost no probe: these, or the table nearest to a live compiler.
     fn recorded(&self) -> &dyn Legality;

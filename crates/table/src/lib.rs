@@ -5,8 +5,8 @@
 //! does not know how they were measured.
 
 mod answer;
+mod axes;
 mod case;
-mod column;
 mod construct;
 mod decide;
 mod doubts;
@@ -21,13 +21,13 @@ mod usage;
 mod write;
 
 pub use answer::{Answer, Cause, Gap, Outcome};
+pub use axes::{Compiler, LlvmVersion, Subtarget};
 pub use case::{Case, Variation};
-pub use column::{Column, Compiler, Place};
 pub use construct::{AsmProbe, CallKind, Construct, Contents, Extent, KernelTrait};
 pub use legality::Legality;
 pub use op::{Form, Op, Row};
 pub use read::FormatError;
 pub use signature::{Parameter, Signature};
-pub use table::{Table, built_in, built_in_column};
+pub use table::{Table, built_in, built_in_version};
 pub use usage::{Argument, Operand, Usage};
 pub use write::{Header, write};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use crate::{Case, Outcome, Place, Signature, Variation};
+use crate::{Case, Outcome, Signature, Subtarget, Variation};
 
 /// The symbol of a cell that was not measured.
 pub(crate) const UNMEASURED: u8 = b'.';
@@ -77,7 +77,7 @@ pub struct Op {
     /// A family's cases, by name.
     pub constructs: BTreeMap<String, Row>,
     /// The table's places, in the order of every row. `None` is a processor that this build of wavegate lacks.
-    pub places: Arc<[Option<Place>]>,
+    pub places: Arc<[Option<Subtarget>]>,
 }
 
 impl Op {
@@ -90,7 +90,7 @@ impl Op {
     }
 
     /// The position of `place` in every row.
-    pub fn index_of(&self, place: Place) -> Option<usize> {
+    pub fn index_of(&self, place: Subtarget) -> Option<usize> {
         self.places
             .iter()
             .position(|&candidate| candidate == Some(place))
@@ -98,7 +98,7 @@ impl Op {
 
     /// Whether any case compiles at `place`; `None` if none was measured there. A call that only compiles
     /// because it is folded away does not count.
-    pub fn works_at(&self, place: Place) -> Option<bool> {
+    pub fn works_at(&self, place: Subtarget) -> Option<bool> {
         let index = self.index_of(place)?;
         let real = |(case, _): &(&Case, &Row)| {
             !matches!(
@@ -126,7 +126,7 @@ impl Op {
     }
 
     /// The plain cases that compile at `place`.
-    pub fn working_overloads(&self, place: Place) -> Vec<&Case> {
+    pub fn working_overloads(&self, place: Subtarget) -> Vec<&Case> {
         let Some(index) = self.index_of(place) else {
             return Vec::new();
         };
@@ -138,7 +138,7 @@ impl Op {
     }
 
     /// The measured values of immediate `operand` that compile at `place`, in order.
-    pub fn working_values(&self, operand: usize, place: Place) -> Vec<i64> {
+    pub fn working_values(&self, operand: usize, place: Subtarget) -> Vec<i64> {
         let Some(index) = self.index_of(place) else {
             return Vec::new();
         };

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use wavegate_gpu::{Processor, Wave};
 
 use crate::{
-    Case, Compiler, Form, Header, Op, Outcome, Place, Row,
+    Case, Compiler, Form, Header, Op, Outcome, Row, Subtarget,
     op::UNMEASURED,
     write::{MAGIC, VERSION},
 };
@@ -41,7 +41,7 @@ pub(crate) fn header(text: &str) -> Result<Header, FormatError> {
     }
     Ok(Header {
         compiler: Compiler {
-            column: field(2, "llvm")?.parse().map_err(at(2))?,
+            version: field(2, "llvm")?.parse().map_err(at(2))?,
             build: field(3, "build")?.into(),
         },
         complete: field(4, "names")? == "complete",
@@ -57,17 +57,17 @@ pub(crate) fn header(text: &str) -> Result<Header, FormatError> {
     })
 }
 
-fn place(text: &str) -> Result<Option<Place>, String> {
+fn place(text: &str) -> Result<Option<Subtarget>, String> {
     let parts = text
         .split_once('/')
         .and_then(|(name, lanes)| Some((name, Wave::from_lanes(lanes.parse().ok()?)?)));
     let (name, wave) = parts
         .ok_or_else(|| format!("`{text}` is not a processor and wave size like `gfx942/64`"))?;
-    Ok(Processor::from_name(name).map(|processor| Place { processor, wave }))
+    Ok(Processor::from_name(name).map(|processor| Subtarget { processor, wave }))
 }
 
 /// Reads the op whose block starts `text`. Lines in errors count from the block's first.
-pub(crate) fn op(text: &str, places: &Arc<[Option<Place>]>) -> Result<Op, FormatError> {
+pub(crate) fn op(text: &str, places: &Arc<[Option<Subtarget>]>) -> Result<Op, FormatError> {
     let mut lines = text.lines().zip(1..);
     let mut words = lines.next().map_or("", |(line, _)| line).split(' ');
     let (Some("op"), Some(name)) = (words.next(), words.next()) else {

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use wavegate_gpu::Processor;
 
 use crate::{
-    Answer, Cause, Column, Compiler, Construct, FormatError, Gap, Header, Legality, Op, Outcome,
-    Place, Usage, decide,
+    Answer, Cause, Compiler, Construct, FormatError, Gap, Header, Legality, LlvmVersion, Op,
+    Outcome, Subtarget, Usage, decide,
     read::{self, HEADER_LINES},
     write::END,
 };
@@ -25,7 +25,7 @@ static BUILT_IN: LazyLock<Vec<Table>> = LazyLock::new(|| {
     let open =
         |&text: &&'static str| Table::open(text.into()).expect("a test reads every built-in table");
     let mut tables: Vec<_> = texts.iter().map(open).collect();
-    tables.sort_by_key(|table| table.header.compiler.column);
+    tables.sort_by_key(|table| table.header.compiler.version);
     tables
 });
 
@@ -35,10 +35,10 @@ pub fn built_in() -> &'static [Table] {
 }
 
 /// The built-in table of `column`.
-pub fn built_in_column(column: Column) -> Option<&'static Table> {
+pub fn built_in_version(column: LlvmVersion) -> Option<&'static Table> {
     built_in()
         .iter()
-        .find(|table| table.header.compiler.column == column)
+        .find(|table| table.header.compiler.version == column)
 }
 
 /// What one compiler was measured to accept.
@@ -46,7 +46,7 @@ pub fn built_in_column(column: Column) -> Option<&'static Table> {
 pub struct Table {
     text: Cow<'static, str>,
     header: Header,
-    places: Arc<[Option<Place>]>,
+    places: Arc<[Option<Subtarget>]>,
     /// The ops looked up so far, also those that were not there.
     read: Mutex<FxHashMap<String, Option<Arc<Op>>>>,
 }
@@ -144,7 +144,7 @@ impl Table {
     }
 
     /// The answer for anything at `place`, if the compiler does not know its processor.
-    fn unknown_processor(&self, place: Place) -> Option<Answer> {
+    fn unknown_processor(&self, place: Subtarget) -> Option<Answer> {
         (self.knows(place.processor) == Some(false))
             .then_some(Answer::Illegal(Cause::UnknownProcessor, Outcome::Error))
     }
@@ -196,7 +196,7 @@ impl Legality for Table {
             .clone()
     }
 
-    fn call(&self, usage: &Usage, place: Place) -> Answer {
+    fn call(&self, usage: &Usage, place: Subtarget) -> Answer {
         if let Some(answer) = self.unknown_processor(place) {
             return answer;
         }
@@ -222,7 +222,7 @@ impl Legality for Table {
         }
     }
 
-    fn construct(&self, construct: &Construct, place: Place) -> Answer {
+    fn construct(&self, construct: &Construct, place: Subtarget) -> Answer {
         if let Some(answer) = self.unknown_processor(place) {
             return answer;
         }
@@ -231,7 +231,7 @@ impl Legality for Table {
             .iter()
             .position(|&measured| measured == Some(place))
         else {
-            return Answer::Unknown(Gap::Place);
+            return Answer::Unknown(Gap::Subtarget);
         };
         let Some(block) = self.block(&construct.family()) else {
             return Answer::Unknown(Gap::Op);

@@ -12,7 +12,7 @@ pub enum Operand {
     /// A run-time value that is the same in all lanes.
     Uniform,
     /// A run-time value that LLVM takes to differ by lane.
-    PerLane,
+    Divergent,
     /// A run-time value of which nothing is known.
     Unknown,
     /// Whatever suits the op: for a question that is not about one call, and for metadata.

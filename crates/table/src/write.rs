@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt::Write};
 
-use crate::{Compiler, Op, Place, Row};
+use crate::{Compiler, Op, Row, Subtarget};
 
 /// The first word of a table.
 pub(crate) const MAGIC: &str = "wavegate-table";
@@ -19,7 +19,7 @@ pub struct Header {
     /// Whether the table lists every intrinsic of the compiler, so that any other name is an error.
     pub complete: bool,
     /// The places measured, in the order of every row. `None` is a processor that this build of wavegate lacks.
-    pub places: Vec<Option<Place>>,
+    pub places: Vec<Option<Subtarget>>,
     /// The processors that the compiler was found not to know.
     pub lacks: Vec<String>,
 }
@@ -34,7 +34,7 @@ pub fn write<'a>(header: &Header, ops: impl IntoIterator<Item = &'a Op>) -> Stri
     };
     let mut text = format!(
         "{MAGIC} {VERSION}\nllvm {}\nbuild {}\nnames {}\nplaces{}\nlacks{}\n",
-        header.compiler.column,
+        header.compiler.version,
         header.compiler.build.replace(['\r', '\n'], " "),
         if header.complete {
             "complete"

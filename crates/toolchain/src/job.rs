@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use wavegate_gpu::Processor;
-use wavegate_table::{Outcome, Place};
+use wavegate_table::{Outcome, Subtarget};
 
 pub(crate) const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
@@ -33,7 +33,7 @@ pub struct Job {
 
 impl Job {
     /// Code generation alone at `-O2`, as `llc` does it.
-    pub fn new(ir: String, place: Place, kernels: Vec<String>) -> Self {
+    pub fn new(ir: String, place: Subtarget, kernels: Vec<String>) -> Self {
         let has_choice = place.processor.waves().len() > 1;
         let features = if has_choice {
             format!("+wavefrontsize{}", place.wave.lanes())
@@ -70,7 +70,7 @@ impl Job {
                   !llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}\n";
         Self::new(
             ir.into(),
-            Place::default_of(processor),
+            Subtarget::default_of(processor),
             vec!["control".into()],
         )
     }

@@ -20,7 +20,7 @@ pub(crate) struct Setup {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Request {
+pub(crate) enum WorkerRequest {
     Compile(Job),
     Print(Vec<u8>),
     Intrinsics,

@@ -16,7 +16,7 @@ use wavegate_gpu::Processor;
 
 use crate::backend::program::shell_status;
 use crate::judge::{Ending, judge};
-use crate::protocol::{self, GREETING, Reply, Request, Setup};
+use crate::protocol::{self, GREETING, Reply, Setup, WorkerRequest};
 use crate::{Engine, Error, Identity, Intrinsic, Job, Verdict};
 
 /// How often a waiting caller looks at its deadline and its interrupt flag.
@@ -135,7 +135,7 @@ impl Worker {
 
     /// Compiles and judges `job`.
     pub fn compile(&mut self, job: &Job) -> Result<Verdict, Error> {
-        let (reply, printed) = self.ask(&Request::Compile(job.clone()))?;
+        let (reply, printed) = self.ask(&WorkerRequest::Compile(job.clone()))?;
         let ending = match reply {
             Some(Reply::Compiled(output)) => Ending::Finished(output),
             Some(Reply::Died(exit)) if exit == 128 + libc::SIGPROF => Ending::TimedOut {
@@ -166,7 +166,7 @@ impl Worker {
 
     /// A module, given as text or bitcode, as this LLVM prints it; or the reason why it is refused.
     pub fn print(&mut self, module: &[u8]) -> Result<Result<String, String>, Error> {
-        match self.ask(&Request::Print(module.to_vec()))? {
+        match self.ask(&WorkerRequest::Print(module.to_vec()))? {
             (Some(Reply::Printed(text)), _) => Ok(text),
             (Some(Reply::Died(_)), printed) => Ok(Err(printed)),
             (other, printed) => Err(self.unusable(other, &printed)),
@@ -175,14 +175,14 @@ impl Worker {
 
     /// The compiler's target-independent and `amdgcn` intrinsics.
     pub fn intrinsics(&mut self) -> Result<Vec<Intrinsic>, Error> {
-        match self.ask(&Request::Intrinsics)? {
+        match self.ask(&WorkerRequest::Intrinsics)? {
             (Some(Reply::Intrinsics(list)), _) => Ok(list),
             (other, printed) => Err(self.unusable(other, &printed)),
         }
     }
 
     /// The reply, or `None` if time ran out; and what was printed meanwhile.
-    fn ask(&mut self, request: &Request) -> Result<(Option<Reply>, String), Error> {
+    fn ask(&mut self, request: &WorkerRequest) -> Result<(Option<Reply>, String), Error> {
         let (mut process, identity) = self.take_running()?;
         let reply = process.exchange(request, self.limits.time, &self.limits.interrupt)?;
         let printed = process.take_printed();

@@ -1,7 +1,7 @@
 //! `measure`, and the tables that it writes.
 
 use wavegate_gpu::Processor;
-use wavegate_table::{Legality, Place, Table, built_in};
+use wavegate_table::{Legality, Subtarget, Table, built_in};
 use wavegate_testkit::{case_path, libllvm};
 
 use crate::support::Folder;
@@ -58,13 +58,13 @@ fn a_fresh_measurement_agrees_with_the_built_in_tables() {
     for (toolchain, column) in [("llvm-22", "22"), ("triton", "trunk")] {
         folder.run(&format!("measure -t gfx1100,gfx950 --op amdgcn.permlane16 --exhaustive -o fresh --toolchain {toolchain}")).says(0, "wrote");
         let fresh = Table::parse(&folder.read("fresh")).unwrap();
-        let stored = wavegate_table::built_in_column(column.parse().unwrap()).unwrap();
+        let stored = wavegate_table::built_in_version(column.parse().unwrap()).unwrap();
         for (name, target) in fresh
             .names()
             .into_iter()
             .flat_map(|name| [(name, "gfx1100"), (name, "gfx950")])
         {
-            let place = Place::default_of(Processor::from_name(target).unwrap());
+            let place = Subtarget::default_of(Processor::from_name(target).unwrap());
             assert_eq!(
                 fresh.op(name).unwrap().works_at(place),
                 stored.op(name).unwrap().works_at(place),
@@ -78,7 +78,7 @@ fn a_fresh_measurement_agrees_with_the_built_in_tables() {
 fn every_built_in_table_is_whole() {
     let columns: Vec<String> = built_in()
         .iter()
-        .map(|table| table.compiler().column.to_string())
+        .map(|table| table.compiler().version.to_string())
         .collect();
     assert_eq!(columns, ["19", "20", "21", "22", "23", "trunk"]);
     for table in built_in() {

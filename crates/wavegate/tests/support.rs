@@ -11,13 +11,13 @@ use tempfile::TempDir;
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_wavegate");
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct Finished {
     pub exit: i32,
     pub out: String,
     pub err: String,
 }
 
-impl Ran {
+impl Finished {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }
@@ -99,20 +99,20 @@ impl Folder {
         command
     }
 
-    pub fn run(&self, arguments: &str) -> Ran {
+    pub fn run(&self, arguments: &str) -> Finished {
         finish(&mut self.command(arguments))
     }
 
     /// Runs with `last` as one further argument.
-    pub fn run_on(&self, arguments: &str, last: impl AsRef<OsStr>) -> Ran {
+    pub fn run_on(&self, arguments: &str, last: impl AsRef<OsStr>) -> Finished {
         finish(self.command(arguments).arg(last))
     }
 }
 
-pub fn finish(command: &mut Command) -> Ran {
+pub fn finish(command: &mut Command) -> Finished {
     let output = command.output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ran {
+    Finished {
         exit: output.status.code().expect("no signal ends it"),
         out: text(&output.stdout),
         err: text(&output.stderr),

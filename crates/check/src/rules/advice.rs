@@ -1,7 +1,7 @@
 //! What an op is for, and what to use where it does not compile.
 
 use wavegate_gpu::{DirectCopy, MatrixKind};
-use wavegate_table::Place;
+use wavegate_table::Subtarget;
 
 /// A part of an op's name, and the advice for it. The first that matches counts.
 const ADVICE: [(&str, &str); 17] = [
@@ -61,7 +61,7 @@ pub(super) fn meaning(name: &str) -> &'static str {
     }
 }
 
-pub(super) fn instead(name: &str, place: Place) -> Option<&'static str> {
+pub(super) fn instead(name: &str, place: Subtarget) -> Option<&'static str> {
     let processor = place.processor;
     Some(
         match name

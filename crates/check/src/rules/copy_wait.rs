@@ -8,12 +8,12 @@ use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::DirectCopy;
 use wavegate_ir::analysis::Facts;
 use wavegate_ir::{Inst, InstId, Op, Operand, Ordering, space};
-use wavegate_table::{Column, Place};
+use wavegate_table::{LlvmVersion, Subtarget};
 
 use crate::context::{Context, Site};
 use crate::copies::{CopyCall, m0_argument, size_in_assembly};
 use crate::lanes::{Evaluator, Lanes, most_threads};
-use crate::{Body, codes};
+use crate::{FunctionInfo, codes};
 
 /// How many instructions are followed from one copy, and from all copies of a function.
 const REACH: usize = 4000;
@@ -114,7 +114,7 @@ fn copy(facts: &Facts, inst: &Inst) -> Option<Copy> {
 }
 
 /// Whether `inst` is, or may hold, a wait for copies.
-fn is_wait(facts: &Facts, inst: &Inst, place: Place) -> bool {
+fn is_wait(facts: &Facts, inst: &Inst, place: Subtarget) -> bool {
     let Some(call) = inst.as_call() else {
         return false;
     };
@@ -143,8 +143,8 @@ fn is_wait(facts: &Facts, inst: &Inst, place: Place) -> bool {
 
 struct Search<'a, 'm> {
     cx: &'a Context<'m>,
-    body: &'a Body<'a>,
-    place: Place,
+    body: &'a FunctionInfo<'a>,
+    place: Subtarget,
     never_waits: bool,
     evaluator: Evaluator<'a>,
     budget: usize,
@@ -247,7 +247,7 @@ impl Search<'_, '_> {
                 barrier,
                 self.cx.only_on(
                     place,
-                    |column| !passed.fence || column < Column::COPY_WAITS_CHANGED,
+                    |column| !passed.fence || column < LlvmVersion::COPY_WAITS_CHANGED,
                     at_barrier,
                 )?,
             )),
@@ -266,7 +266,7 @@ impl Search<'_, '_> {
                     id,
                     self.cx.only_on(
                         place,
-                        |column| column >= Column::COPY_WAITS_CHANGED,
+                        |column| column >= LlvmVersion::COPY_WAITS_CHANGED,
                         hidden,
                     )?,
                 ))

@@ -7,7 +7,7 @@ use crate::context::{Context, Site};
 use crate::{codes, descriptors};
 
 pub(super) fn check(cx: &Context) {
-    let uses_buffers = |body: &&crate::Body| {
+    let uses_buffers = |body: &&crate::FunctionInfo| {
         body.uses
             .iter()
             .any(|&id| cx.module.name(id).contains(".buffer."))

@@ -5,7 +5,7 @@ use wavegate_ir::analysis::Uniformity;
 use wavegate_ir::asm::{Constraint, Role, Statement};
 use wavegate_ir::{Call, InlineAsm, Type, TypeId};
 use wavegate_table::types::spell;
-use wavegate_table::{Answer, AsmProbe, Construct, Gap, Outcome, Place};
+use wavegate_table::{Answer, AsmProbe, Construct, Gap, Outcome, Subtarget};
 
 use crate::context::{Context, Questions, Site};
 use crate::{codes, words};
@@ -141,7 +141,7 @@ fn bind<'m>(
             is_output: argument.is_none(),
             is_early: constraint.early_clobber,
             is_per_lane: argument
-                .is_some_and(|argument| facts.uniformity(argument.value) == Uniformity::PerLane),
+                .is_some_and(|argument| facts.uniformity(argument.value) == Uniformity::Divergent),
             is_constant: argument.is_some_and(|argument| {
                 !matches!(
                     argument.value,
@@ -153,7 +153,7 @@ fn bind<'m>(
     Ok(constraints.into_iter().filter_map(bound).collect())
 }
 
-fn constraints(cx: &Context, operands: &[Bound], place: Place) -> Found {
+fn constraints(cx: &Context, operands: &[Bound], place: Subtarget) -> Found {
     operands.iter().find_map(|operand| {
         let is_class = matches!(operand.code, "v" | "s" | "a" | "r");
         let (code, ty) = match operand.code {
@@ -190,7 +190,7 @@ fn is_register(code: &str) -> bool {
         .any(|own| name.starts_with(own))
 }
 
-fn numbers(cx: &Context, asm: &InlineAsm, operands: &[Bound], place: Place) -> Found {
+fn numbers(cx: &Context, asm: &InlineAsm, operands: &[Bound], place: Subtarget) -> Found {
     // LLVM counts the clobbers too before it complains.
     let beyond = asm
         .operands_named()
@@ -208,7 +208,7 @@ fn numbers(cx: &Context, asm: &InlineAsm, operands: &[Bound], place: Place) -> F
     )
 }
 
-fn mnemonics(cx: &Context, asm: &InlineAsm, statements: &[Statement], place: Place) -> Found {
+fn mnemonics(cx: &Context, asm: &InlineAsm, statements: &[Statement], place: Subtarget) -> Found {
     // With macros, conditions or block comments, a first word need not be an instruction.
     if [".macro", ".if", ".irp", ".include", "/*"]
         .iter()
@@ -297,7 +297,7 @@ fn sole_width(mnemonic: &str) -> Option<u64> {
         .ok()
 }
 
-fn widths(cx: &Context, statements: &[Statement], operands: &[Bound], place: Place) -> Found {
+fn widths(cx: &Context, statements: &[Statement], operands: &[Bound], place: Subtarget) -> Found {
     statements.iter().find_map(|statement| {
         let wanted = sole_width(statement.mnemonic)?;
         statement
@@ -330,7 +330,7 @@ fn widths(cx: &Context, statements: &[Statement], operands: &[Bound], place: Pla
     })
 }
 
-fn scalars(cx: &Context, statements: &[Statement], operands: &[Bound], place: Place) -> Found {
+fn scalars(cx: &Context, statements: &[Statement], operands: &[Bound], place: Subtarget) -> Found {
     let is_faulty =
         |operand: &Bound| operand.is_per_lane && operand.code == "s" && operand.ty != TypeId::I1;
     let number = operands.iter().position(is_faulty)?;
@@ -347,7 +347,7 @@ fn scalars(cx: &Context, statements: &[Statement], operands: &[Bound], place: Pl
         .and_then(|_| {
             let what = format!("a value that differs by lane as the scalar operand `${number}`");
             cx.judge_known(
-                &Construct::Asm(AsmProbe::PerLaneScalar),
+                &Construct::Asm(AsmProbe::DivergentScalar),
                 place,
                 codes::INLINE_ASM,
                 &what,

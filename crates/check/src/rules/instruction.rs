@@ -4,7 +4,7 @@ use wavegate_diagnostic::Diagnostic;
 use wavegate_ir::analysis::Facts;
 use wavegate_ir::{Atomic, BlockId, CastOp, Inst, Module, Op, Operand, Type, TypeId, space};
 use wavegate_table::types::spell;
-use wavegate_table::{Construct, Extent, Place};
+use wavegate_table::{Construct, Extent, Subtarget};
 
 use crate::context::{Context, Questions, Site};
 use crate::{codes, words};
@@ -63,7 +63,12 @@ pub(super) fn check(cx: &Context) {
 }
 
 /// Whether the probe of `construct` crashed for a reason that need not hold for this instruction.
-fn is_doubtful(cx: &Context, construct: &Construct, follows_update: bool, place: Place) -> bool {
+fn is_doubtful(
+    cx: &Context,
+    construct: &Construct,
+    follows_update: bool,
+    place: Subtarget,
+) -> bool {
     let crashes = |construct| {
         cx.verdict(construct, place)
             .is_some_and(|verdict| verdict.is_crash())
@@ -297,7 +302,7 @@ fn advice(construct: &Construct) -> (&'static str, &'static str) {
 }
 
 /// A cast between two kinds of memory that share no addresses, which newer LLVMs turn into poison.
-fn lost_pointer(module: &Module, key: &Key, place: Place) -> Option<Diagnostic> {
+fn lost_pointer(module: &Module, key: &Key, place: Subtarget) -> Option<Diagnostic> {
     let Key::Cast("addrspacecast", from, to) = *key else {
         return None;
     };

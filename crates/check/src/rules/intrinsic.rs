@@ -5,7 +5,9 @@ use wavegate_diagnostic::Diagnostic;
 use wavegate_diagnostic::words::or_list;
 use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{Call, Constant, GlobalId, Type, TypeId, Value, sign_extend};
-use wavegate_table::{Answer, Argument, Cause, Gap, Legality, Op, Operand, Place, Usage, types};
+use wavegate_table::{
+    Answer, Argument, Cause, Gap, Legality, Op, Operand, Subtarget, Usage, types,
+};
 
 use super::advice;
 use crate::compilers::Verdict;
@@ -87,7 +89,7 @@ pub(super) fn check(cx: &Context) {
 }
 
 /// The diagnostic for one call at `place`, if it is not legal there.
-pub fn check_usage(compilers: &Compilers, usage: &Usage, place: Place) -> Option<Diagnostic> {
+pub fn check_usage(compilers: &Compilers, usage: &Usage, place: Subtarget) -> Option<Diagnostic> {
     judge(compilers, usage, place)
         .map(|(diagnostic, _)| diagnostic.with_target(place.processor.name()))
 }
@@ -132,7 +134,7 @@ fn operand(facts: &Facts, argument: &wavegate_ir::Operand, is_immediate: bool) -
         (value, _) => match facts.uniformity(value) {
             Uniformity::Uniform => Operand::Uniform,
             Uniformity::Unknown => Operand::Unknown,
-            Uniformity::PerLane => Operand::PerLane,
+            Uniformity::Divergent => Operand::Divergent,
         },
     }
 }
@@ -158,7 +160,7 @@ fn spelt_out(cx: &Context, ty: TypeId) -> String {
     }
 }
 
-fn judge(compilers: &Compilers, usage: &Usage, place: Place) -> Option<(Diagnostic, bool)> {
+fn judge(compilers: &Compilers, usage: &Usage, place: Subtarget) -> Option<(Diagnostic, bool)> {
     // A table with only some names has no vote on a call that it cannot match, where others can vote.
     let may_abstain = !compilers.is_certain() && compilers.all().len() > 2;
     let verdict = compilers.judge(place.processor, |compiler| {
@@ -223,7 +225,7 @@ fn refusal(
     cause: Cause,
     op: Option<&Op>,
     usage: &Usage,
-    place: Place,
+    place: Subtarget,
 ) -> Diagnostic {
     let (name, target) = (op.map_or(&usage.callee, |op| &op.name), place.processor);
     let listed = |lead: &str, items: Vec<String>| {
@@ -343,7 +345,7 @@ fn refusal(
             codes::RESULT_USE,
             format!("{target} cannot compile `{name}` when its result is not used"),
         ),
-        Cause::PerLaneOperand(at) => {
+        Cause::DivergentOperand(at) => {
             help = Some(
                 "pass it through `llvm.amdgcn.readfirstlane` if it is the same in all lanes".into(),
             );

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_ir::{Function, Type, TypeId, space};
-use wavegate_table::{Construct, KernelTrait, Legality, Place, built_in};
+use wavegate_table::{Construct, KernelTrait, Legality, Subtarget, built_in};
 
 use crate::context::Context;
-use crate::subject::{demands, is_compute};
-use crate::{Setting, codes, words};
+use crate::module_info::{demands, is_compute};
+use crate::{FunctionTarget, codes, words};
 
 pub(super) fn check(cx: &Context) {
     let mut seen = FxHashSet::default();
@@ -31,8 +31,8 @@ pub(super) fn check(cx: &Context) {
     }
 }
 
-fn processor(cx: &Context, function: &Function, place: Place) {
-    let column = |compiler: &dyn Legality| compiler.compiler().column.to_string();
+fn processor(cx: &Context, function: &Function, place: Subtarget) {
+    let column = |compiler: &dyn Legality| compiler.compiler().version.to_string();
     let lacking = cx
         .compilers
         .all()
@@ -66,9 +66,9 @@ fn processor(cx: &Context, function: &Function, place: Place) {
     );
 }
 
-fn features(cx: &Context, function: &Function, place: Place) {
-    let usual = Place::default_of(place.processor);
-    for demand in demands(Setting::of(cx.module, function), place) {
+fn features(cx: &Context, function: &Function, place: Subtarget) {
+    let usual = Subtarget::default_of(place.processor);
+    for demand in demands(FunctionTarget::of(cx.module, function), place) {
         let feature = demand.case();
         let is_wave = feature.starts_with("+wavefrontsize");
         if !is_wave
@@ -113,7 +113,7 @@ fn features(cx: &Context, function: &Function, place: Place) {
     }
 }
 
-fn signature(cx: &Context, function: &Function, place: Place) {
+fn signature(cx: &Context, function: &Function, place: Subtarget) {
     let module = cx.module;
     let with = |name| {
         function
@@ -156,7 +156,7 @@ fn signature(cx: &Context, function: &Function, place: Place) {
         let judge = || {
             cx.judge_known(
                 &Construct::Kernel(unusual),
-                Place::default_of(place.processor),
+                Subtarget::default_of(place.processor),
                 codes::KERNEL_SIGNATURE,
                 &format!("a kernel that {what}"),
                 help,

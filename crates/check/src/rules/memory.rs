@@ -3,10 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_ir::{BlockId, Constant, GlobalId, GlobalKind, InstId, Op, space};
-use wavegate_table::{Construct, Contents, Place};
+use wavegate_table::{Construct, Contents, Subtarget};
 
 use crate::context::{Context, Site};
-use crate::{Body, codes};
+use crate::{FunctionInfo, codes};
 
 /// How deep a chain of calls is followed to add up its frames.
 const MAX_CALL_DEPTH: usize = 200;
@@ -60,7 +60,7 @@ fn variables(cx: &Context) {
         .flat_map(|body| &body.uses)
         .copied()
         .collect();
-    let mut places: Vec<Place> = cx.subject.place_sets.iter().flatten().copied().collect();
+    let mut places: Vec<Subtarget> = cx.subject.place_sets.iter().flatten().copied().collect();
     places.sort_unstable();
     places.dedup_by_key(|place| place.processor);
     let mut answers = FxHashMap::default();
@@ -112,7 +112,7 @@ fn variables(cx: &Context) {
 }
 
 /// Padding is left out, so the sum is never more than LLVM's.
-fn lds(cx: &Context, kernel: &Body, place: Place, bytes: impl Fn(GlobalId) -> u64) {
+fn lds(cx: &Context, kernel: &FunctionInfo, place: Subtarget, bytes: impl Fn(GlobalId) -> u64) {
     let reached = cx.subject.reached_from([kernel.facts.function.id]);
     let (total, limit) = (
         reached
@@ -171,7 +171,7 @@ type Stack<'a> = (u64, Option<(u64, Site<'a>)>);
 /// The least stack of `body` with its deepest chain of calls, and the largest `alloca` on that chain.
 fn stack<'a>(
     cx: &Context<'a>,
-    body: &'a Body<'a>,
+    body: &'a FunctionInfo<'a>,
     done: &mut FxHashMap<GlobalId, Stack<'a>>,
     depth: usize,
 ) -> Stack<'a> {

@@ -3,9 +3,9 @@
 use wavegate_diagnostic::Diagnostic;
 use wavegate_ir::{Module, verify};
 
-use crate::{Locator, Request, codes, own_processors};
+use crate::{CheckRequest, Locator, codes, own_processors};
 
-pub(crate) fn check(module: &Module, request: &Request) -> Vec<Diagnostic> {
+pub(crate) fn check(module: &Module, request: &CheckRequest) -> Vec<Diagnostic> {
     let (locator, mut found) = (Locator::new(module, request.name), Vec::new());
     let faults = verify(module);
     let own = if request.processors.is_empty() && !faults.is_empty() {
@@ -30,7 +30,7 @@ pub(crate) fn check(module: &Module, request: &Request) -> Vec<Diagnostic> {
             .compilers
             .all()
             .iter()
-            .map(|compiler| compiler.compiler().column.to_string())
+            .map(|compiler| compiler.compiler().version.to_string())
             .collect();
         let targets = request
             .processors

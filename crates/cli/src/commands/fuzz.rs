@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use wavegate_diagnostic::words::count;
-use wavegate_driver::fuzz::{self, Group, Request, Summary};
+use wavegate_driver::fuzz::{self, FuzzRequest, Group, Summary};
 use wavegate_driver::measure::Shard;
 use wavegate_driver::{Host, Options, Result};
 
@@ -53,7 +53,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         out,
         ..
     } = args;
-    let request = Request {
+    let request = FuzzRequest {
         seed,
         runs,
         shard,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use wavegate_driver::measure::{self, Request, Shard};
+use wavegate_driver::measure::{self, MeasureRequest, Shard};
 use wavegate_driver::{Host, Result};
 
 use crate::flags::{Format, FormatFlags};
@@ -64,7 +64,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         return measure::merge(&args.merge, args.complete, &output).map(|()| Exit::Done);
     };
     progress::stop_at_interrupt(host);
-    let request = Request {
+    let request = MeasureRequest {
         toolchain,
         names_from,
         targets,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use wavegate_diagnostic::human;
 use wavegate_driver::arguments::Arguments;
-use wavegate_driver::run::{self, DEFAULT_LIMIT, Request};
+use wavegate_driver::run::{self, DEFAULT_LIMIT, RunRequest};
 use wavegate_driver::{Host, Input, Result};
 
 use crate::flags::{Format, FormatFlags, KernelFlags};
@@ -70,7 +70,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         jobs,
         ..
     } = args;
-    let request = Request {
+    let request = RunRequest {
         kernel,
         grid,
         block,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use wavegate_driver::swizzle::{self, Planned, Report, Request};
+use wavegate_driver::swizzle::{self, Planned, Report, SwizzleRequest};
 use wavegate_driver::{Host, Options, Result, write_file};
 
 use crate::flags::{Format, FormatFlags, LlvmFlags, TargetFlags, ToolchainFlags};
@@ -103,7 +103,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         ..
     } = args;
     let has_operand = operand.is_some();
-    let request = Request {
+    let request = SwizzleRequest {
         shape,
         dtype,
         order,

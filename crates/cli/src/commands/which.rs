@@ -82,7 +82,7 @@ fn in_brief(chart: &Chart, entry: &Entry) -> Option<String> {
         .iter()
         .zip(&entry.cells)
         .filter(|(_, cells)| cells.iter().any(works))
-        .map(|(table, _)| table.compiler().column);
+        .map(|(table, _)| table.compiler().version);
     (!processors.is_empty())
         .then(|| format!("{} (LLVM {})", describe(&processors), and_list(columns)))
 }
@@ -126,8 +126,8 @@ fn in_full(chart: &Chart, entry: &Entry) -> String {
             .to_owned()
         }));
         match versions.last_mut().filter(|last| last.1 == lines) {
-            Some(last) => last.0.push(table.compiler().column.to_string()),
-            None => versions.push((vec![table.compiler().column.to_string()], lines)),
+            Some(last) => last.0.push(table.compiler().version.to_string()),
+            None => versions.push((vec![table.compiler().version.to_string()], lines)),
         }
     }
     let rows = versions.iter().flat_map(|(columns, lines)| {

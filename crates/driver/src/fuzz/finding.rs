@@ -7,7 +7,7 @@ use itertools::Itertools;
 use wavegate_diagnostic::words::and_list;
 use wavegate_fuzz::headline;
 use wavegate_gpu::Processor;
-use wavegate_table::{Legality, Place};
+use wavegate_table::{Legality, Subtarget};
 use wavegate_toolchain::{Job, Worker};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -82,7 +82,7 @@ impl Campaign<'_> {
         let one_of_each = one_of_each
             .sorted_by_key(|each| each.products().is_empty())
             .unique_by(|each| each.family())
-            .map(Place::default_of);
+            .map(Subtarget::default_of);
         let others = self
             .places
             .iter()

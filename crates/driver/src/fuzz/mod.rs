@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use wavegate_fuzz::{Cause, Generator, Suppressions, headline};
 use wavegate_probe::{Shard, in_parallel};
-use wavegate_table::{Legality, Place, built_in};
+use wavegate_table::{Legality, Subtarget, built_in};
 use wavegate_toolchain::{Toolchain, Worker};
 
 use crate::check::Checker;
@@ -25,7 +25,7 @@ const BATCH: usize = 64;
 
 /// What to fuzz.
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct FuzzRequest {
     /// Settles every kernel.
     pub seed: u64,
     /// How many kernels there are, in all shards together.
@@ -93,10 +93,10 @@ pub struct Summary {
 /// What all workers share.
 struct Campaign<'a> {
     host: &'a Host,
-    request: &'a Request,
+    request: &'a FuzzRequest,
     toolchain: Toolchain,
     build: String,
-    places: Vec<Place>,
+    places: Vec<Subtarget>,
     table: &'static wavegate_table::Table,
     generator: Generator,
     suppressions: Suppressions,
@@ -105,7 +105,7 @@ struct Campaign<'a> {
 /// Fuzzes, and tells `progress` of the summary so far. An interrupt ends it with what was found.
 pub fn fuzz(
     host: &Host,
-    request: &Request,
+    request: &FuzzRequest,
     options: &Options,
     progress: &dyn Fn(&Summary),
 ) -> Result<Summary> {
@@ -138,12 +138,12 @@ pub fn fuzz(
 }
 
 impl<'a> Campaign<'a> {
-    fn new(host: &'a Host, request: &'a Request, options: &Options) -> Result<Self> {
+    fn new(host: &'a Host, request: &'a FuzzRequest, options: &Options) -> Result<Self> {
         options.validate()?;
         let (targets, wave) = (options.parsed_targets()?, options.parsed_wave()?);
         let places: Vec<_> = targets
             .iter()
-            .map(|target| Place {
+            .map(|target| Subtarget {
                 processor: target.processor,
                 wave: wave.unwrap_or(target.processor.default_wave()),
             })
@@ -197,7 +197,7 @@ impl<'a> Campaign<'a> {
             .compiler();
         let table = built_in()
             .iter()
-            .find(|table| table.compiler().column >= compiler.column)
+            .find(|table| table.compiler().version >= compiler.version)
             .unwrap_or(&built_in()[built_in().len() - 1]);
         let (generator, mut suppressions) =
             (Generator::new(table, request.seed), Suppressions::default());
@@ -223,7 +223,7 @@ impl<'a> Campaign<'a> {
     }
 
     /// What `check` says of the module `text` at `place`, by the table of the compiler's version.
-    fn predict(&self, text: &str, place: Place) -> Result<Prediction> {
+    fn predict(&self, text: &str, place: Subtarget) -> Result<Prediction> {
         let options = Options {
             targets: vec![place.processor.name().into()],
             wave: Some(place.wave.lanes()),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_fuzz::Cause;
-use wavegate_table::Place;
+use wavegate_table::Subtarget;
 use wavegate_toolchain::{Failure, Job, Worker};
 
 use super::Campaign;
@@ -35,7 +35,7 @@ impl Prediction {
 
 pub(super) struct Trial {
     pub number: u64,
-    pub place: Place,
+    pub place: Subtarget,
     /// The module, reduced if `check` and the compiler disagree on it.
     pub text: String,
     /// The ops that are to blame if it fails.
@@ -56,7 +56,7 @@ impl Trial {
     }
 }
 
-pub(super) fn job(text: &str, place: Place, level: u8) -> Job {
+pub(super) fn job(text: &str, place: Subtarget, level: u8) -> Job {
     let kernels = text.contains("@k(").then(|| "k".to_owned());
     Job {
         level,
@@ -68,7 +68,7 @@ pub(super) fn job(text: &str, place: Place, level: u8) -> Job {
 fn first_failure(
     worker: &mut Worker,
     text: &str,
-    place: Place,
+    place: Subtarget,
     assembly: bool,
 ) -> Result<Option<(u8, Failure)>> {
     for level in LEVELS {

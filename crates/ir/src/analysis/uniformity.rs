@@ -12,7 +12,7 @@ pub enum Uniformity {
     /// Not known.
     Unknown,
     /// Computed from the lane's own id. It may still happen to be the same in all.
-    PerLane,
+    Divergent,
 }
 
 /// What follows `llvm.amdgcn.` in the intrinsics whose result is always uniform, and always per-lane.
@@ -94,7 +94,7 @@ fn of_inst(
                     return Uniformity::Uniform;
                 }
                 Some(op) if PER_LANE.iter().any(|start| op.starts_with(start)) => {
-                    Uniformity::PerLane
+                    Uniformity::Divergent
                 }
                 Some(op) if op.starts_with("make.buffer.rsrc") => Uniformity::Uniform,
                 None if name.starts_with("llvm.") => Uniformity::Uniform,

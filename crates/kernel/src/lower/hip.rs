@@ -49,7 +49,7 @@ pub(super) fn write(functions: &[Function], goal: Goal) -> String {
         "// Lowered by wavegate for {processor} in {wave}, and for the clang of LLVM {}.{flag}\n\
          #if defined(__HIP_DEVICE_COMPILE__) && !defined(__{}__)\n#error \"this was lowered for {processor}\"\n#endif\n\
          {PRELUDE}{}\n{}{kernels}",
-        goal.compiler.compiler().column,
+        goal.compiler.compiler().version,
         processor.name().replace('-', "_"),
         types.iter().map(|(_, line)| line).join(""),
         intrinsics.iter().join(""),

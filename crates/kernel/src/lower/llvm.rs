@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use wavegate_diagnostic::Location;
 use wavegate_ir::{escape, quote_name};
-use wavegate_table::Place;
+use wavegate_table::Subtarget;
 
 use super::code::{Access, Block, Form, Function, Inst, Statement, Ty, Val};
 use crate::attr::Attr;
@@ -35,7 +35,7 @@ impl fmt::Display for Ty {
 }
 
 /// The text, and for each of its lines the line of kernel text that it comes from.
-pub(super) fn write(functions: &[Function], place: Place) -> (String, Vec<u32>) {
+pub(super) fn write(functions: &[Function], place: Subtarget) -> (String, Vec<u32>) {
     let mut module = Module::default();
     module
         .lines
@@ -132,7 +132,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn function(mut self, place: Place) {
+    fn function(mut self, place: Subtarget) {
         let (function, kernel) = (self.function, self.function.kernel);
         self.module.lines.push((String::new(), 0));
         for (array, bytes, op) in &function.arrays {

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use wavegate_check::codes;
 use wavegate_diagnostic::{Diagnostic, Severity};
 use wavegate_gpu::Processor;
-use wavegate_table::{Column, Legality, Place, Table, built_in};
+use wavegate_table::{Legality, LlvmVersion, Subtarget, Table, built_in};
 
 pub(crate) use code::{Access, Inst, Ty, Val};
 use code::{Block, DESCRIPTOR, Form, Function, Statement};
@@ -29,13 +29,13 @@ use crate::ops::{control, tile};
 use crate::verify::{stops_lowering, verify};
 
 /// The LLVM to lower for when none is named and it can compile the kernel.
-const USUAL_LLVM: Column = Column::Release(22);
+const USUAL_LLVM: LlvmVersion = LlvmVersion::Release(22);
 
 /// The target and the compiler to lower for.
 #[derive(Clone, Copy)]
 pub struct Goal<'a> {
     /// The processor and the wave size.
-    pub place: Place,
+    pub place: Subtarget,
     /// The compiler.
     pub compiler: &'a dyn Legality,
 }
@@ -65,11 +65,11 @@ pub struct Lowered {
 /// The tables to try, in order, when no compiler is named.
 pub fn usual_tables(processor: Processor) -> Vec<&'static Table> {
     let rank = |table: &&Table| {
-        let column = table.compiler().column;
+        let column = table.compiler().version;
         (
             table.knows(processor) != Some(true),
             column != USUAL_LLVM,
-            column == Column::Trunk,
+            column == LlvmVersion::Trunk,
             std::cmp::Reverse(column),
         )
     };
@@ -201,8 +201,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn knows_target(&self) -> bool {
-        let (Place { processor, wave }, column) =
-            (self.goal.place, self.goal.compiler.compiler().column);
+        let (Subtarget { processor, wave }, column) =
+            (self.goal.place, self.goal.compiler.compiler().version);
         if self.goal.compiler.knows(processor) == Some(false) {
             self.fail(Diagnostic::error(
                 codes::UNKNOWN_PROCESSOR,

@@ -5,7 +5,7 @@
 use wavegate_check::{Compilers, tiles};
 use wavegate_gpu::DirectCopy;
 use wavegate_swizzle::{Addressing, Copier, Layout, Refusal, Source};
-use wavegate_table::Column;
+use wavegate_table::LlvmVersion;
 
 use super::{buffer, copy, tile};
 use crate::decl::View;
@@ -38,7 +38,7 @@ fn source(view: &View) -> Source {
 /// Why this op cannot copy directly with `load_vec`, whatever the swizzle.
 fn obstacle(l: &Lowering, view: &View, layout: &Layout, load_vec: u64) -> Option<String> {
     let (columns, lanes) = (view.ty("tile").shape()[1], l.goal.place.wave.lanes());
-    let column = l.goal.compiler.compiler().column;
+    let column = l.goal.compiler.compiler().version;
     match copier(l).chunk(load_vec) {
         None => view
             .ty("source")
@@ -47,7 +47,7 @@ fn obstacle(l: &Lowering, view: &View, layout: &Layout, load_vec: u64) -> Option
             .then(|| format!("{} copies directly only from a pointer", l.processor())),
         Some(_)
             if view.ty("source").address_space().is_some()
-                && column < Column::POINTER_COPIES_MENDED =>
+                && column < LlvmVersion::POINTER_COPIES_MENDED =>
         {
             Some(format!(
                 "LLVM {column} crashes on direct copies from a pointer"

@@ -126,7 +126,7 @@ fn arithmetic(f: &mut Fragment, opcode: &str, ty: &str) {
     if opcode == "fneg" {
         return f.keep(ty, format!("fneg {first}"));
     }
-    let second = f.operand(ty, Operand::PerLane);
+    let second = f.operand(ty, Operand::Divergent);
     let flags = types::vector(ty).map_or("i1".to_owned(), |(length, _)| format!("<{length} x i1>"));
     match opcode {
         "icmp" => f.keep(&flags, format!("icmp ult {first}, {second}")),
@@ -248,7 +248,7 @@ fn call(f: &mut Fragment, kind: CallKind) {
 
 fn asm(f: &mut Fragment, probe: AsmProbe) {
     let (result, template, constraints, operand) = match probe {
-        AsmProbe::PerLaneScalar => ("i32", "s_not_b32 $0, $1", "=s,s", "i32"),
+        AsmProbe::DivergentScalar => ("i32", "s_not_b32 $0, $1", "=s,s", "i32"),
         AsmProbe::HalfAsWord => ("half", "v_mov_b32 $0, $1", "=v,v", "i32"),
         AsmProbe::DoubleAsWord => ("i64", "v_mov_b32 $0, $1", "=v,v", "i32"),
         AsmProbe::WordAsDouble => ("i32", "v_sqrt_f64 $0, $1", "=v,v", "double"),

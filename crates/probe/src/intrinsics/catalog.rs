@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use std::fs;
 use std::path::Path;
 
-use wavegate_table::{Column, Legality, Op, Signature, built_in};
+use wavegate_table::{Legality, LlvmVersion, Op, Signature, built_in};
 use wavegate_toolchain::Worker;
 
 use super::{declaration, fragment, generic, overloads, usage};
@@ -51,7 +51,7 @@ pub(crate) struct Entry {
 
 /// The intrinsics of `library` that `wanted` accepts, by name, with the older ones that it upgrades.
 pub(crate) fn catalog(library: &mut Worker, wanted: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
-    let column = library.identity()?.compiler().column;
+    let column = library.identity()?.compiler().version;
     let mut entries = BTreeMap::new();
     for intrinsic in library
         .intrinsics()?
@@ -134,7 +134,7 @@ fn same(own: &Signature, other: &Signature) -> bool {
 }
 
 /// What the built-in tables of LLVMs before `column` list, and [`UPGRADED`].
-fn older_forms(column: Column) -> Vec<(String, Option<Signature>)> {
+fn older_forms(column: LlvmVersion) -> Vec<(String, Option<Signature>)> {
     let mut forms: Vec<_> = UPGRADED
         .iter()
         .map(|(name, text)| ((*name).to_owned(), text.parse().ok()))
@@ -142,7 +142,7 @@ fn older_forms(column: Column) -> Vec<(String, Option<Signature>)> {
     for table in built_in()
         .iter()
         .rev()
-        .filter(|table| table.compiler().column < column)
+        .filter(|table| table.compiler().version < column)
     {
         for op in table
             .names()

@@ -56,10 +56,10 @@ pub(crate) fn usage(
                 )
             }
             Some(Variation::Constant) => Operand::Constant,
-            Some(Variation::Lane(varied)) if varied == at => Operand::PerLane,
+            Some(Variation::Lane(varied)) if varied == at => Operand::Divergent,
             Some(Variation::Uniform | Variation::Lane(_)) => Operand::Uniform,
             _ if is_scalar_by_design(name, signature, at, &argument.ty) => Operand::Uniform,
-            _ => Operand::PerLane,
+            _ => Operand::Divergent,
         };
     }
     usage

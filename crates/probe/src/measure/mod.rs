@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use wavegate_gpu::Processor;
-use wavegate_table::{Construct, Header, Op, Place};
+use wavegate_table::{Construct, Header, Op, Subtarget};
 use wavegate_toolchain::{Engine, Launcher, Limits, Worker};
 
 pub use merge::merge;
@@ -177,7 +177,7 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
     let fails =
         |op: &&Op| op.forms.iter().any(|form| !form.cases.is_empty()) && !op.works_somewhere();
     let complete = plan.engine == plan.catalog && plan.ops.is_empty() && plan.shard == Shard::ALL;
-    let places: Vec<Option<Place>> = places.all.iter().copied().map(Some).collect();
+    let places: Vec<Option<Subtarget>> = places.all.iter().copied().map(Some).collect();
     Ok(Measured {
         failing_everywhere: ops.iter().filter(fails).map(|op| op.name.clone()).collect(),
         table: wavegate_table::write(

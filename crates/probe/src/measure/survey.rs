@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use itertools::{Itertools, izip};
 use wavegate_gpu::Processor;
-use wavegate_table::{Outcome, Place, Row};
+use wavegate_table::{Outcome, Row, Subtarget};
 
 use crate::error::Result;
 use crate::prober::{Probe, Prober};
@@ -40,7 +40,7 @@ impl Spread {
 
 /// The places of a table, and for each the first that is its twin.
 pub(super) struct Places {
-    pub all: Vec<Place>,
+    pub all: Vec<Subtarget>,
     twin: Vec<usize>,
     exhaustive: bool,
 }
@@ -51,7 +51,7 @@ impl Places {
             .iter()
             .zip(fingerprints)
             .flat_map(|(&processor, print)| {
-                Place::all_of(processor)
+                Subtarget::all_of(processor)
                     .map(move |place| (place, (processor.family(), place.wave, print)))
             });
         let (all, keys): (Vec<_>, Vec<_>) = keyed.unzip();
@@ -66,7 +66,7 @@ impl Places {
         }
     }
 
-    pub fn shared(&self) -> Arc<[Option<Place>]> {
+    pub fn shared(&self) -> Arc<[Option<Subtarget>]> {
         self.all.iter().copied().map(Some).collect()
     }
 
@@ -314,11 +314,11 @@ pub(super) fn fingerprint(
         .copied()
         .find(|other| other.family() == processor.family())
         .unwrap_or(processor);
-    let guide = prober.outcomes(&unguided, Place::default_of(first))?;
+    let guide = prober.outcomes(&unguided, Subtarget::default_of(first))?;
     let guided = probes
         .iter()
         .zip(guide)
         .map(|(probe, outcome)| (probe, outcome.is_ok()))
         .collect_vec();
-    prober.outcomes(&guided, Place::default_of(processor))
+    prober.outcomes(&guided, Subtarget::default_of(processor))
 }

@@ -8,7 +8,7 @@ mod triton;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use wavegate_table::{Column, Compiler};
+use wavegate_table::{Compiler, LlvmVersion};
 
 use crate::Job;
 use crate::protocol::Output;
@@ -68,7 +68,7 @@ impl Identity {
     /// The same, as a table records it.
     pub fn compiler(&self) -> Compiler {
         Compiler {
-            column: self.major.map_or(Column::Trunk, Column::Release),
+            version: self.major.map_or(LlvmVersion::Trunk, LlvmVersion::Release),
             build: self.build.clone(),
         }
     }

@@ -4,7 +4,7 @@
 //! compiler before [`REFERENCE`] is also held against what that later assembler was measured to take.
 
 use wavegate_gpu::Processor;
-use wavegate_table::{Answer, Column, Construct, Legality, Place, built_in_column};
+use wavegate_table::{Answer, Construct, Legality, LlvmVersion, Subtarget, built_in_version};
 
 /// The oldest LLVM whose disassembler is believed on its own.
 const REFERENCE: u32 = 22;
@@ -12,8 +12,8 @@ const REFERENCE: u32 = 22;
 /// Whether `listing`, one instruction as LLVM `major` disassembles it, belongs to other processors only.
 pub(super) fn is_phantom(major: Option<u32>, processor: &str, listing: &str) -> bool {
     let lacks = || {
-        let table = built_in_column(Column::Release(REFERENCE))?;
-        let place = Place::default_of(Processor::from_name(processor)?);
+        let table = built_in_version(LlvmVersion::Release(REFERENCE))?;
+        let place = Subtarget::default_of(Processor::from_name(processor)?);
         table.knows(place.processor).filter(|&known| known)?;
         let mnemonic = Construct::without_encoding(listing.split_whitespace().next()?);
         // A name that the assembler has nowhere, such as one that was changed, is "unknown".

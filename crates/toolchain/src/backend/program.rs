@@ -22,7 +22,7 @@ pub(super) struct Program {
 }
 
 /// A program's standard output, or the status with which it failed.
-type Ran = Result<Vec<u8>, i32>;
+type Finished = Result<Vec<u8>, i32>;
 
 impl Program {
     pub(super) fn load(path: &Path, is_clang: bool) -> Result<Self, String> {
@@ -71,7 +71,7 @@ impl Program {
             .map(Command::new)
     }
 
-    fn generate(&self, job: &Job, ir: &[u8], object: bool) -> Result<Ran, String> {
+    fn generate(&self, job: &Job, ir: &[u8], object: bool) -> Result<Finished, String> {
         let mut command = Command::new(&self.path);
         if self.is_clang {
             command.args([
@@ -205,7 +205,7 @@ fn clang_target(job: &Job) -> Vec<&str> {
 }
 
 /// Runs `command` on `input`. Both ends are files, so neither side can block the other.
-fn run(command: &mut Command, input: &[u8]) -> Result<Ran, String> {
+fn run(command: &mut Command, input: &[u8]) -> Result<Finished, String> {
     let mut attempt = || {
         let (mut given, mut taken) = (tempfile::tempfile()?, tempfile::tempfile()?);
         given.write_all(input)?;

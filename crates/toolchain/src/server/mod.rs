@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::thread;
 
 use crate::backend::{self, Backend};
-use crate::protocol::{self, GREETING, Reply, Request, Setup};
+use crate::protocol::{self, GREETING, Reply, Setup, WorkerRequest};
 
 /// The stack that a compiler has when it runs as a program.
 const STACK_BYTES: usize = 8 << 20;
@@ -72,9 +72,9 @@ impl Server {
             let request = protocol::receive(&self.socket)?;
             limits::allow_processor_time(self.setup.processor_time);
             let reply = match request {
-                Request::Compile(job) => self.backend.compile(&job).map(Reply::Compiled),
-                Request::Print(module) => self.backend.print(&module).map(Reply::Printed),
-                Request::Intrinsics => self.backend.intrinsics().map(Reply::Intrinsics),
+                WorkerRequest::Compile(job) => self.backend.compile(&job).map(Reply::Compiled),
+                WorkerRequest::Print(module) => self.backend.print(&module).map(Reply::Printed),
+                WorkerRequest::Intrinsics => self.backend.intrinsics().map(Reply::Intrinsics),
             };
             protocol::send(&self.socket, &reply.unwrap_or_else(Reply::Unable))?;
         }

@@ -9,7 +9,7 @@ mod writer;
 use fastrand::Rng;
 use wavegate::{Options, Severity};
 use wavegate_gpu::Processor;
-use wavegate_table::{Column, Legality, Place, Table, built_in_column};
+use wavegate_table::{Legality, LlvmVersion, Subtarget, Table, built_in_version};
 use wavegate_testkit::libllvm;
 use wavegate_toolchain::{Engine, Job, Launcher, Limits, Worker};
 
@@ -21,10 +21,10 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
         number("WAVEGATE_SWEEP", 400),
         Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + u64::from(major)),
     );
-    let table = built_in_column(Column::Release(major)).unwrap();
-    let places: Vec<Place> = Processor::all()
+    let table = built_in_version(LlvmVersion::Release(major)).unwrap();
+    let places: Vec<Subtarget> = Processor::all()
         .filter(|&each| table.knows(each) == Some(true))
-        .flat_map(Place::all_of)
+        .flat_map(Subtarget::all_of)
         .collect();
     let mut worker = Worker::new(
         Launcher::wavegate(PROGRAM),

@@ -4,23 +4,23 @@ use std::{fmt, str::FromStr};
 
 use wavegate_gpu::{Processor, Wave};
 
-/// The name that `--llvm` gives to a table. Columns sort from oldest to newest.
+/// The name that `--llvm` gives to a table. Versions sort from oldest to newest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Column {
+pub enum LlvmVersion {
     /// A release, by its major version.
     Release(u32),
     /// A development snapshot.
     Trunk,
 }
 
-impl Column {
+impl LlvmVersion {
     /// From this release on, a release fence waits for direct copies, and `!tbaa` hides an access from them.
     pub const COPY_WAITS_CHANGED: Self = Self::Release(22);
     /// Before this release, a direct copy from a pointer compiles alone and crashes LLVM among other instructions.
     pub const POINTER_COPIES_MENDED: Self = Self::Release(20);
 }
 
-impl fmt::Display for Column {
+impl fmt::Display for LlvmVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Release(major) => write!(f, "{major}"),
@@ -29,7 +29,7 @@ impl fmt::Display for Column {
     }
 }
 
-impl FromStr for Column {
+impl FromStr for LlvmVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -45,22 +45,22 @@ impl FromStr for Column {
 /// The compiler that a set of answers is true of.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Compiler {
-    /// Its column.
-    pub column: Column,
+    /// Its version.
+    pub version: LlvmVersion,
     /// Its exact build: a full version or a revision.
     pub build: String,
 }
 
 /// A processor running at one wave size.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
+pub struct Subtarget {
     /// The processor.
     pub processor: Processor,
     /// The wave size.
     pub wave: Wave,
 }
 
-impl Place {
+impl Subtarget {
     /// `processor` at its default wave size.
     pub fn default_of(processor: Processor) -> Self {
         Self {
@@ -78,7 +78,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Subtarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.processor, self.wave.lanes())
     }

@@ -5,14 +5,14 @@ use std::cell::RefCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegate_ir::analysis::Facts;
 use wavegate_ir::{Attributes, Call, Function, GlobalId, GlobalKind, Module, SecondaryMap, Value};
-use wavegate_table::{Answer, Construct, Place};
+use wavegate_table::{Answer, Construct, Subtarget};
 
-use crate::{Request, Setting, own_processors};
+use crate::{CheckRequest, FunctionTarget, own_processors};
 
 pub(crate) const WAVE_SIZE: &str = "llvm.amdgcn.wavefrontsize";
 
 /// One defined function.
-pub struct Body<'m> {
+pub struct FunctionInfo<'m> {
     /// What is known of it.
     pub facts: Facts<'m>,
     /// Whether LLVM keeps it.
@@ -20,25 +20,25 @@ pub struct Body<'m> {
     /// The globals that its kept instructions name.
     pub uses: Vec<GlobalId>,
     /// Where it was asked to run.
-    pub(crate) asked: Vec<Place>,
-    /// Indexes [`Subject::place_sets`]: where code is generated for it. Many functions share a set.
+    pub(crate) asked: Vec<Subtarget>,
+    /// Indexes [`ModuleInfo::place_sets`]: where code is generated for it. Many functions share a set.
     pub(crate) place_set: usize,
 }
 
 /// A verified module with its analyses.
-pub struct Subject<'m> {
+pub struct ModuleInfo<'m> {
     /// The module.
     pub module: &'m Module,
     /// Its defined functions, in the order of the text.
-    pub bodies: Vec<Body<'m>>,
-    pub(crate) place_sets: Vec<Vec<Place>>,
+    pub bodies: Vec<FunctionInfo<'m>>,
+    pub(crate) place_sets: Vec<Vec<Subtarget>>,
     indices: SecondaryMap<GlobalId, Option<usize>>,
     kept: FxHashSet<GlobalId>,
 }
 
-impl<'m> Subject<'m> {
+impl<'m> ModuleInfo<'m> {
     /// Analyses `module`, which must have no fault.
-    pub fn new(module: &'m Module, request: &Request) -> Self {
+    pub fn new(module: &'m Module, request: &CheckRequest) -> Self {
         let mut subject = Self {
             module,
             bodies: Vec::new(),
@@ -62,12 +62,12 @@ impl<'m> Subject<'m> {
         };
         let mut generated = FxHashMap::default();
         for function in module.definitions() {
-            let setting = Setting::of(module, function);
+            let setting = FunctionTarget::of(module, function);
             let own = setting
                 .processor
                 .or(fallback)
                 .filter(|_| request.processors.is_empty());
-            let asked: Vec<Place> = request
+            let asked: Vec<Subtarget> = request
                 .processors
                 .iter()
                 .copied()
@@ -105,7 +105,7 @@ impl<'m> Subject<'m> {
             uses.sort_unstable();
             uses.dedup();
             subject.indices[function.id] = Some(subject.bodies.len());
-            subject.bodies.push(Body {
+            subject.bodies.push(FunctionInfo {
                 facts,
                 is_kept: false,
                 uses,
@@ -125,12 +125,12 @@ impl<'m> Subject<'m> {
     }
 
     /// The body of the function `id`.
-    pub fn body(&self, id: GlobalId) -> Option<&Body<'m>> {
+    pub fn body(&self, id: GlobalId) -> Option<&FunctionInfo<'m>> {
         self.indices[id].map(|index| &self.bodies[index])
     }
 
     /// The functions that LLVM keeps.
-    pub fn kept(&self) -> impl Iterator<Item = &Body<'m>> {
+    pub fn kept(&self) -> impl Iterator<Item = &FunctionInfo<'m>> {
         self.bodies.iter().filter(|body| body.is_kept)
     }
 
@@ -140,7 +140,7 @@ impl<'m> Subject<'m> {
     }
 
     /// The places for which code is generated for `body`.
-    pub fn places(&self, body: &Body) -> &[Place] {
+    pub fn places(&self, body: &FunctionInfo) -> &[Subtarget] {
         &self.place_sets[body.place_set]
     }
 
@@ -173,7 +173,10 @@ pub(crate) fn is_compute(function: &Function) -> bool {
 }
 
 /// The features of `setting` that may make LLVM leave a function out at `place`.
-pub(crate) fn demands(setting: Setting, place: Place) -> impl Iterator<Item = Construct> {
+pub(crate) fn demands(
+    setting: FunctionTarget,
+    place: Subtarget,
+) -> impl Iterator<Item = Construct> {
     let others = setting
         .features(place.processor)
         .filter(|feature| feature.starts_with('+') && !feature.starts_with("+wavefrontsize"));
@@ -184,8 +187,8 @@ pub(crate) fn demands(setting: Setting, place: Place) -> impl Iterator<Item = Co
         .map(Construct::Feature)
 }
 
-fn is_left_out(request: &Request, setting: Setting, place: Place) -> bool {
-    let usual = Place::default_of(place.processor);
+fn is_left_out(request: &CheckRequest, setting: FunctionTarget, place: Subtarget) -> bool {
+    let usual = Subtarget::default_of(place.processor);
     let fails = |demand: Construct| {
         request.compilers.knowing(place.processor).all(|compiler| {
             matches!(
@@ -197,7 +200,7 @@ fn is_left_out(request: &Request, setting: Setting, place: Place) -> bool {
     !place.processor.waves().contains(&place.wave) || demands(setting, place).any(fails)
 }
 
-fn is_pure_function(module: &Module, request: &Request, id: GlobalId) -> bool {
+fn is_pure_function(module: &Module, request: &CheckRequest, id: GlobalId) -> bool {
     let name = module.name(id);
     let measured = request
         .compilers

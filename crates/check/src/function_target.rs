@@ -2,17 +2,17 @@
 
 use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::{Function, Module};
-use wavegate_table::Place;
+use wavegate_table::Subtarget;
 
 /// What a function's own text says of its target.
 #[derive(Clone, Copy, Debug)]
-pub struct Setting<'m> {
+pub struct FunctionTarget<'m> {
     /// The processor of its `target-cpu`, else of the triple.
     pub processor: Option<Processor>,
     features: &'m str,
 }
 
-impl<'m> Setting<'m> {
+impl<'m> FunctionTarget<'m> {
     /// The setting of `function`.
     pub fn of(module: &'m Module, function: &Function) -> Self {
         let (mut cpu, mut features) = (None, "");
@@ -40,11 +40,11 @@ impl<'m> Setting<'m> {
     }
 
     /// Where the function runs on `processor`. The wave size may be one that the processor lacks.
-    pub fn place(self, processor: Processor, wave: Option<Wave>) -> Place {
+    pub fn place(self, processor: Processor, wave: Option<Wave>) -> Subtarget {
         let asked =
             |feature: &str| Wave::from_lanes(feature.strip_prefix("+wavefrontsize")?.parse().ok()?);
         let wave = wave.or_else(|| self.features(processor).filter_map(asked).last());
-        Place {
+        Subtarget {
             processor,
             wave: wave.unwrap_or(processor.default_wave()),
         }
@@ -56,7 +56,7 @@ pub fn own_processors(module: &Module) -> Vec<Processor> {
     let of_functions = module
         .kernels()
         .chain(module.definitions())
-        .filter_map(|function| Setting::of(module, function).processor);
+        .filter_map(|function| FunctionTarget::of(module, function).processor);
     let mut found = Vec::new();
     for processor in of_functions.chain(
         module
