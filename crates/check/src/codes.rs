@@ -88,8 +88,8 @@ pub fn all() -> impl Iterator<Item = Explanation> {
             let ((code, rest), example) = section
                 .split_once("\n-- ")
                 .and_then(|(head, example)| Some((head.split_once(": ")?, example)))?;
-            let ((summary, text), (flags, lines)) =
-                (rest.split_once('\n')?, example.split_once('\n')?);
+            let (summary, text) = rest.split_once('\n')?;
+            let (flags, lines) = example.split_once('\n')?;
             let (before, after) = flags.split_once(" => ").unwrap_or((flags, flags));
             let example = |arguments, left_out| Example {
                 arguments,

@@ -90,7 +90,9 @@ impl<'a> Compilers<'a> {
         processor: Processor,
         ask: impl Fn(&dyn Legality) -> Option<Answer>,
     ) -> Option<Verdict<'a>> {
-        let (mut passes, mut failing, mut unsure) = (false, Vec::new(), Vec::new());
+        let mut passes = false;
+        let mut failing = Vec::new();
+        let mut unsure = Vec::new();
         for compiler in self.knowing(processor) {
             match ask(compiler) {
                 Some(Answer::Legal) => passes = true,

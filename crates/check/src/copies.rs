@@ -54,7 +54,8 @@ impl CopyCall {
             let &[pointer, lds, offset, policy] = &*call.args else {
                 return None;
             };
-            let (size, offset) = (bits.parse::<u32>().ok()? / 8, literal(offset)? as i32);
+            let size = bits.parse::<u32>().ok()? / 8;
+            let offset = literal(offset)? as i32;
             return Some(Self {
                 kind: DirectCopy::LaneAddress,
                 is_async,

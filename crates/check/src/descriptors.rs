@@ -19,7 +19,8 @@ pub struct Word3 {
 
 /// Every such constant in the kept code of a function.
 pub fn words(facts: &Facts) -> Vec<Word3> {
-    let (module, mut found) = (facts.module, Vec::new());
+    let module = facts.module;
+    let mut found = Vec::new();
     let mut open: Vec<(InstId, Value)> = Vec::new();
     for (id, inst) in facts.kept() {
         let Some((call, name)) = inst

@@ -15,7 +15,8 @@ pub struct FunctionTarget<'m> {
 impl<'m> FunctionTarget<'m> {
     /// The setting of `function`.
     pub fn of(module: &'m Module, function: &Function) -> Self {
-        let (mut cpu, mut features) = (None, "");
+        let mut cpu = None;
+        let mut features = "";
         for attribute in module.attributes(function.attributes) {
             match attribute.name {
                 "target-cpu" => cpu = Processor::from_name(attribute.value),

@@ -132,7 +132,8 @@ impl<'a> Evaluator<'a> {
                 self.value(value, depth)
             }
             Op::Binary { op, lhs, rhs } => {
-                let (a, b) = (self.value(lhs, depth)?, self.value(rhs, depth)?);
+                let a = self.value(lhs, depth)?;
+                let b = self.value(rhs, depth)?;
                 let op = if *op == BinaryOp::Or && flags.contains(Flags::DISJOINT) {
                     BinaryOp::Add
                 } else {
@@ -145,7 +146,8 @@ impl<'a> Evaluator<'a> {
                 base,
                 indices,
             } => {
-                let (mut sum, mut ty) = (self.value(base, depth)?, *source);
+                let mut sum = self.value(base, depth)?;
+                let mut ty = *source;
                 for (position, index) in indices.iter().enumerate() {
                     let step =
                         if position > 0 && matches!(self.module.types[ty], Type::Struct { .. }) {
@@ -159,8 +161,8 @@ impl<'a> Evaluator<'a> {
                             } else {
                                 self.module.types.member(ty, 0)?
                             };
-                            let (index, size) =
-                                (self.value(index, depth)?, self.module.size_of(ty) as i64);
+                            let index = self.value(index, depth)?;
+                            let size = self.module.size_of(ty) as i64;
                             self.combine(BinaryOp::Mul, &index, &self.each(|_| size), 64)?
                         };
                     sum = self.combine(BinaryOp::Add, &sum, &step, 64)?;
@@ -176,7 +178,8 @@ impl<'a> Evaluator<'a> {
                 "mbcnt.lo" | "mbcnt.hi"
                     if self.facts.int(call.args.first()?.value) == Some(u32::MAX.into()) =>
                 {
-                    let (below, wave) = (self.value(call.args.get(1)?, depth)?, self.wave);
+                    let below = self.value(call.args.get(1)?, depth)?;
+                    let wave = self.wave;
                     let is_low = self.module.callee_name(call)?.ends_with("lo");
                     let count = self.each(|thread| if is_low { (thread % wave).min(32) } else { (thread % wave).saturating_sub(32) } as i64);
                     self.combine(BinaryOp::Add, &below, &count, 32)

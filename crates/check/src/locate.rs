@@ -31,7 +31,8 @@ impl<'m> Locator<'m> {
 
     /// The place at which `span` starts.
     pub fn place(&self, span: Span) -> Location {
-        let (module, position) = (self.module, self.module.position(span));
+        let module = self.module;
+        let position = self.module.position(span);
         let line = module
             .lines()
             .line(module.source(), position.line)
@@ -48,7 +49,8 @@ impl<'m> Locator<'m> {
     /// one are a library's, inlined or called.
     pub fn at_inst(&self, diagnostic: Diagnostic, function: &Function, id: InstId) -> Diagnostic {
         let inst = &function.insts[id];
-        let (mut frames, mut inside) = (self.module.frames(inst), function);
+        let mut frames = self.module.frames(inst);
+        let mut inside = function;
         for _ in 0..MAX_CALLERS {
             let Some(&(caller, call)) = self
                 .callers()

@@ -37,7 +37,8 @@ pub fn copier(compilers: &Compilers, place: Subtarget) -> Copier {
 
 /// The error for a direct copy into `layout` that cannot be had.
 pub fn refusal(copier: &Copier, layout: &Layout, refusal: &Refusal) -> Diagnostic {
-    let (tile, arrangement) = (layout.tile(), layout.arrangement());
+    let tile = layout.tile();
+    let arrangement = layout.arrangement();
     let unwritable = || {
         Diagnostic::error(
             codes::SWIZZLE_CHUNK,

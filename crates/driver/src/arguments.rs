@@ -89,10 +89,8 @@ fn scalar(text: &str) -> Option<Result<Argument>> {
 /// The header and the data of a `.npy` file.
 fn read_array(path: &Path) -> Result<(Vec<u8>, Vec<u8>)> {
     let mut bytes = fs::read(path).map_err(|error| Error::read(path, error))?;
-    let (fault, mut rest) = (
-        |why: String| Error::input(Location::new(path.display().to_string(), 0, 0), why),
-        bytes.as_slice(),
-    );
+    let fault = |why: String| Error::input(Location::new(path.display().to_string(), 0, 0), why);
+    let mut rest = bytes.as_slice();
     let header = npyz::NpyHeader::from_reader(&mut rest)
         .map_err(|error| fault(format!("this is not a NumPy array: {error}")))?;
     let size = header.shape().iter().try_fold(

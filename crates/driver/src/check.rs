@@ -197,14 +197,13 @@ impl<'a> Checker<'a> {
         kernel: &Kernel,
         producer: Option<wavegate_ir::Producer>,
     ) -> Result<Vec<Diagnostic>> {
-        let (module, processors) = (&kernel.module, self.processors(kernel)?);
+        let module = &kernel.module;
+        let processors = self.processors(kernel)?;
         if processors.is_empty() && own_processors(module).is_empty() {
             return Err(Error::no_target(&kernel.name));
         }
-        let (compilers, wave) = (
-            self.compilers_of(kernel, producer),
-            self.options.parsed_wave()?.or(kernel.wave),
-        );
+        let compilers = self.compilers_of(kernel, producer);
+        let wave = self.options.parsed_wave()?.or(kernel.wave);
         let mut found = wavegate_check::check(
             module,
             &CheckRequest {
@@ -272,7 +271,8 @@ impl Kernel {
 
 /// Answers from `toolchain` itself, cached under the identity of its file.
 fn live(host: &Host, toolchain: &Toolchain) -> Result<Live> {
-    let (engine, path) = (&toolchain.engine, toolchain.engine.path());
+    let engine = &toolchain.engine;
+    let path = toolchain.engine.path();
     let compiler = host
         .with_compiler(engine, None, |worker| worker.identity())?
         .compiler();

@@ -23,7 +23,8 @@ pub(crate) fn choose(unit: &Unit) -> Result<Toolchain> {
     if let Some(given) = &unit.toolchain {
         return Ok(unit.host.finder().select(given)?);
     }
-    let (all, mut reasons) = (unit.host.finder().all(), Vec::new());
+    let all = unit.host.finder().all();
+    let mut reasons = Vec::new();
     for toolchain in &all {
         match unsuitable(unit, toolchain) {
             Ok(None) => return Ok(toolchain.clone()),
@@ -75,11 +76,9 @@ fn wrong_age(unit: &Unit, table: &'static wavegate_table::Table) -> Result<Optio
 }
 
 fn unsuitable(unit: &Unit, toolchain: &Toolchain) -> Result<Option<String>> {
-    let (engine, processor, asked) = (
-        &toolchain.engine,
-        unit.target.processor,
-        unit.options.parsed_llvm()?,
-    );
+    let engine = &toolchain.engine;
+    let processor = unit.target.processor;
+    let asked = unit.options.parsed_llvm()?;
     let column = unit
         .host
         .with_compiler(engine, None, |worker| worker.identity())?

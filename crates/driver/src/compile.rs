@@ -97,7 +97,8 @@ impl<'a> Unit<'a> {
 
     /// Code generation alone, as `llc` does it.
     pub fn job(&self, level: u8) -> Job {
-        let (module, processor) = (&self.kernel.module, self.target.processor);
+        let module = &self.kernel.module;
+        let processor = self.target.processor;
         let mut editor = Editor::new(module);
         retarget(&mut editor, module, processor, self.wave);
         // Each compiler supplies its own layout, and older ones cannot read a newer one.
@@ -147,7 +148,8 @@ impl<'a> Unit<'a> {
 
     /// Adds the device libraries to `job` if the module calls them, with the constants that steer them.
     fn add_libraries(&self, job: &mut Job, toolchain: &Toolchain) -> Result<()> {
-        let (module, processor) = (&self.kernel.module, self.target.processor);
+        let module = &self.kernel.module;
+        let processor = self.target.processor;
         let is_library = |function: &&wavegate_ir::Function| {
             !function.is_definition()
                 && DEVICE_LIBRARIES
@@ -290,7 +292,8 @@ pub fn compile(
     unit.add_libraries(&mut job, &toolchain)?;
     let identity =
         host.with_compiler(&toolchain.engine, settings.time, |worker| worker.identity())?;
-    let (name, column) = (&toolchain.name, identity.compiler().version);
+    let name = &toolchain.name;
+    let column = identity.compiler().version;
     let refuse = |failure: &Failure| {
         failure::refusal(
             &unit,

@@ -47,10 +47,8 @@ pub fn load(
 pub fn fix(host: &Host, input: Input, options: &Options, request: &FixOptions) -> Result<Fixed> {
     let checker = Checker::new(host, options, &[])?;
     let mut source = checker.lowered(input)?.parse()?;
-    let (target, named) = (
-        source.one_target(options)?,
-        source.targets.first().map(|own| own.processor),
-    );
+    let target = source.one_target(options)?;
+    let named = source.targets.first().map(|own| own.processor);
     let from = request
         .from
         .as_deref()
@@ -58,10 +56,8 @@ pub fn fix(host: &Host, input: Input, options: &Options, request: &FixOptions) -
         .transpose()?
         .map(|from| from.processor)
         .or(named);
-    let (compilers, wave) = (
-        checker.compilers_of(&source, source.module.producer()),
-        options.parsed_wave()?,
-    );
+    let compilers = checker.compilers_of(&source, source.module.producer());
+    let wave = options.parsed_wave()?;
     let asked = wavegate_fix::FixRequest {
         name: &source.name,
         to: target.processor,
@@ -77,7 +73,8 @@ pub fn fix(host: &Host, input: Input, options: &Options, request: &FixOptions) -
         diagnostics
     };
     let fixed = result.map_err(|errors| Error::Refused(placed(errors)))?;
-    let (changes, mut left) = (placed(fixed.changes), placed(fixed.left));
+    let changes = placed(fixed.changes);
+    let mut left = placed(fixed.left);
     let mut input = Input::from_text(&source.name, fixed.text);
     (input.targets, input.translated) = (vec![target], source.translated);
     // The compiler stays the original's, though the triple that told of it may be gone.

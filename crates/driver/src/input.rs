@@ -101,7 +101,8 @@ impl Input {
         path: &'a Path,
         options: &'a Options,
     ) -> Result<Inputs<'a>> {
-        let (name, bytes) = (path.display().to_string(), read_bytes(path)?);
+        let name = path.display().to_string();
+        let bytes = read_bytes(path)?;
         if hip::is_hip(path, options) {
             let compile = move |target| {
                 let text = hip::compile(host, path, &bytes, target, options)?;

@@ -98,8 +98,8 @@ impl<'a> Document<'a> {
         for &compiler in compilers {
             match wavegate_kernel::lower(&self.kernels, Goal { place, compiler }, route) {
                 Ok(lowered) => {
-                    let (column, warnings) =
-                        (compiler.compiler().version, self.quoted(lowered.warnings));
+                    let column = compiler.compiler().version;
+                    let warnings = self.quoted(lowered.warnings);
                     let origin = Origin {
                         version: column,
                         warnings,
@@ -159,7 +159,8 @@ impl Checker<'_> {
 
     /// Verifies kernel text, and checks what it lowers to for each target.
     pub(crate) fn check_kernel_text(&self, input: &Input) -> Result<Report> {
-        let (document, targets) = (Document::read(input)?, self.options.parsed_targets()?);
+        let document = Document::read(input)?;
+        let targets = self.options.parsed_targets()?;
         let mut report = Report::default();
         let found: Vec<_> = document
             .kernels
@@ -219,7 +220,8 @@ pub(crate) fn for_compiling(
     if !is_kernel_text(&input.text) {
         return Ok((input, None));
     }
-    let (document, asked) = (Document::read(&input)?, options.parsed_llvm()?);
+    let document = Document::read(&input)?;
+    let asked = options.parsed_llvm()?;
     let target = document.one_target(options)?;
     for toolchain in host
         .finder()
@@ -262,7 +264,8 @@ pub struct Lowered {
 
 /// Lowers kernel text by `route`. Whatever the route, it refuses all that `check` refuses.
 pub fn lower(host: &Host, input: &Input, options: &Options, route: Route) -> Result<Lowered> {
-    let (checker, document) = (Checker::new(host, options, &[])?, Document::read(input)?);
+    let checker = Checker::new(host, options, &[])?;
+    let document = Document::read(input)?;
     if options.parsed_llvm()?.len() > 1 {
         return Err(Error::Usage(
             "a kernel is lowered for one LLVM at a time".into(),

@@ -99,7 +99,8 @@ pub fn reduce(
             still_fails,
         )
     };
-    let (lines_before, mut text) = (unit.kernel.module.source().lines().count(), shrink(text)?);
+    let lines_before = unit.kernel.module.source().lines().count();
+    let mut text = shrink(text)?;
     let further = (!how.1)
         .then(|| {
             with_llvm_reduce(
@@ -134,7 +135,8 @@ pub fn reduce(
 
 /// What `llvm-reduce` makes of `job`, if the toolchain has it and `llc`, and `llc` shows the failure.
 fn with_llvm_reduce(toolchain: &Toolchain, job: &Job, failure: &Failure) -> Option<String> {
-    let (reducer, llc) = (toolchain.program("llvm-reduce")?, toolchain.program("llc")?);
+    let reducer = toolchain.program("llvm-reduce")?;
+    let llc = toolchain.program("llc")?;
     let folder = tempfile::tempdir()
         .ok()
         .filter(|_| matches!(failure.outcome, Outcome::Crash | Outcome::Error))?;

@@ -55,7 +55,8 @@ pub fn run(
 ) -> Result<RunOutcome> {
     let checker = Checker::new(host, options, &[])?;
     let source = checker.lowered(input)?.parse()?;
-    let (module, processor) = (&source.module, source.one_target(options)?.processor);
+    let module = &source.module;
+    let processor = source.one_target(options)?.processor;
     let mut errors = checker.diagnostics(&source)?;
     let kernel = choose(module, request.kernel.as_deref())?;
     let is_elsewhere = |name: &str| {
@@ -186,10 +187,8 @@ fn describe(hazard: &Hazard, at: &dyn Fn(Diagnostic, Site) -> Diagnostic) -> Dia
             "if it does end, raise the limit with --max-steps",
         ),
     };
-    let (who, [x, y, z]) = (
-        |access: Access| format!("wave {}, lane {}", access.wave, access.lane),
-        hazard.group,
-    );
+    let who = |access: Access| format!("wave {}, lane {}", access.wave, access.lane);
+    let [x, y, z] = hazard.group;
     let mut diagnostic = Diagnostic::error(
         code,
         format!(

@@ -256,9 +256,11 @@ fn copier(host: &Host, options: &Options) -> Result<(Subtarget, Copier)> {
 
 /// Plans the given layout, or searches for one for the given operand.
 pub fn plan(host: &Host, request: &SwizzleRequest, options: &Options) -> Result<Report> {
-    let ((place, copier), tile, source) =
-        (copier(host, options)?, request.tile()?, request.source());
-    let (given, reader) = (request.layout(&tile)?, request.reader(place, &tile)?);
+    let (place, copier) = copier(host, options)?;
+    let tile = request.tile()?;
+    let source = request.source();
+    let given = request.layout(&tile)?;
+    let reader = request.reader(place, &tile)?;
     let (best, [triton, plain, computed]) = match (&given, reader) {
         (Some(layout), _) => {
             if request.direct {
@@ -289,7 +291,8 @@ pub fn plan(host: &Host, request: &SwizzleRequest, options: &Options) -> Result<
             ));
         }
     };
-    let (plan, limit) = (&best.plan, place.processor.lds_bytes());
+    let plan = &best.plan;
+    let limit = place.processor.lds_bytes();
     let before = match (&given, &plain) {
         (Some(layout), _) => plan
             .witness

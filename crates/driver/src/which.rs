@@ -50,11 +50,9 @@ pub struct Chart {
 
 /// The chart of the op that `spelling` names, else of all whose name holds it, else of every measured op.
 pub fn which(spelling: Option<&str>, options: &Options) -> Result<Chart> {
-    let (asked, targets, wave) = (
-        options.parsed_llvm()?,
-        options.parsed_targets()?,
-        options.parsed_wave()?,
-    );
+    let asked = options.parsed_llvm()?;
+    let targets = options.parsed_targets()?;
+    let wave = options.parsed_wave()?;
     let tables = if asked.is_empty() {
         built_in().iter().collect()
     } else {

@@ -43,7 +43,8 @@ pub(crate) struct Rewritten {
 }
 
 pub(crate) fn rewrite(rewriter: &mut Rewriter, facts: &Facts) -> Vec<Rewritten> {
-    let (mut done, waves) = (Vec::new(), rewriter.waves);
+    let mut done = Vec::new();
+    let waves = rewriter.waves;
     let mut evaluator = Evaluator::new(facts, waves.written);
     for (id, inst, call) in facts.function.calls().filter(|(id, ..)| facts.is_kept(*id)) {
         let Some(copy) = CopyCall::of(facts.module, call) else {
@@ -111,7 +112,9 @@ fn choose(
     copy: &CopyCall,
     is_legal: bool,
 ) -> Result<Route, String> {
-    let (to, waves, size) = (rewriter.request.to, rewriter.waves, copy.size);
+    let to = rewriter.request.to;
+    let waves = rewriter.waves;
+    let size = copy.size;
     let is_strided = copy.kind == DirectCopy::WaveAddress;
     if is_strided && DirectCopy::lane_stride(size).is_none() {
         return Err(format!(

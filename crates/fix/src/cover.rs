@@ -25,11 +25,9 @@ pub(crate) fn add_waits(r: &mut Rewriter, facts: &Facts, copies: &[Rewritten]) {
         |r: &Rewriter, inst: &Inst| inst.as_call().and_then(|call| meaning(r, call)?.vmcnt);
     let has_own_waits =
         copies().next().is_some() && facts.kept().any(|(_, inst)| memory_wait(r, inst).is_some());
-    let (mut evaluator, mut needed, mut seen) = (
-        Evaluator::new(facts, r.waves.written),
-        BTreeMap::new(),
-        BTreeSet::new(),
-    );
+    let mut evaluator = Evaluator::new(facts, r.waves.written);
+    let mut needed = BTreeMap::new();
+    let mut seen = BTreeSet::new();
     for copy in copies() {
         let mut open = vec![InstId::from_u32(copy.id.as_u32() + 1)];
         while let Some(id) = open.pop() {

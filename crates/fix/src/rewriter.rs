@@ -217,7 +217,8 @@ impl<'a> Rewriter<'a> {
         if !self.refusals.is_empty() {
             return Err(self.refusals);
         }
-        let (module, to) = (self.module, self.request.to);
+        let module = self.module;
+        let to = self.request.to;
         let differs = |function| {
             FunctionTarget::of(module, function).place(to, None).wave != self.waves.running
         };

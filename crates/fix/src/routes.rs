@@ -93,10 +93,8 @@ pub(crate) fn write(
     };
     let is_uniform =
         pointer_step == Some(0) || facts.uniformity(copy.lds.value) == Uniformity::Uniform;
-    let (is_strided, is_masked) = (
-        copy.kind == DirectCopy::WaveAddress,
-        has_idle_lanes(facts, copy),
-    );
+    let is_strided = copy.kind == DirectCopy::WaveAddress;
+    let is_masked = has_idle_lanes(facts, copy);
     let by_lane = |r: &mut Rewriter, mut operands: Operands, is_uniform: bool| {
         if is_strided {
             operands.lds = lane_address(r, &operands, is_uniform, pointer_step);
@@ -174,10 +172,8 @@ fn lane_number(r: &mut Rewriter, wave: Wave) -> String {
             let at = moved(r, &packet, size_at);
             let size = r.value("i16", format!("load i16, {at}, align 2"));
             let size = r.value("i32", format!("zext {size} to i32"));
-            let (rows, id) = (
-                r.value("i32", format!("mul {number}, {}", value_of(&size))),
-                r.call("i32", &format!("amdgcn.workitem.id.{axis}"), &[]),
-            );
+            let rows = r.value("i32", format!("mul {number}, {}", value_of(&size)));
+            let id = r.call("i32", &format!("amdgcn.workitem.id.{axis}"), &[]);
             number = r.value("i32", format!("add {rows}, {}", value_of(&id)));
         }
         number
@@ -204,11 +200,9 @@ fn lane_address(
     is_uniform: bool,
     pointer_step: Option<i64>,
 ) -> String {
-    let (slot, mut base, mut bytes) = (
-        lane_number(r, r.waves.written),
-        copy.lds.clone(),
-        stride(copy.size),
-    );
+    let slot = lane_number(r, r.waves.written);
+    let mut base = copy.lds.clone();
+    let mut bytes = stride(copy.size);
     match pointer_step.filter(|_| r.waves.written != r.waves.running) {
         _ if is_uniform => {}
         // The original wave's first lane is out of reach, and its pointer follows from this one's.
@@ -239,11 +233,9 @@ fn unless_idle(r: &mut Rewriter, copy: Operands, write: impl FnOnce(&mut Rewrite
         .enumerate()
         .map(|(at, each)| format!("{} %p{at}", type_of(each)))
         .collect();
-    let (name, list, lds) = (
-        r.name(),
-        parameters.join(", "),
-        parameters.pop().unwrap_or_default(),
-    );
+    let name = r.name();
+    let list = parameters.join(", ");
+    let lds = parameters.pop().unwrap_or_default();
     let test = format!(
         "%idle = icmp eq {lds}, inttoptr (i32 {} to {LDS})",
         DirectCopy::IDLE_ADDRESS
@@ -301,10 +293,8 @@ fn registers(r: &mut Rewriter, copy: &Operands, extends: bool) {
     {
         let mut value = match &copy.source[..] {
             [descriptor, index @ .., lane_offset, wave_offset] => {
-                let (lane_offset, policy) = (
-                    moved(r, lane_offset, offset),
-                    format!("i32 {}", copy.policy),
-                );
+                let lane_offset = moved(r, lane_offset, offset);
+                let policy = format!("i32 {}", copy.policy);
                 let all = [descriptor]
                     .into_iter()
                     .chain(index)
@@ -369,7 +359,8 @@ fn assembly(r: &mut Rewriter, mut copy: Operands) {
         (copy.lds, copy.offset) = (moved(r, &copy.lds, copy.offset), 0);
     }
     let address = r.value("i32", format!("ptrtoint {} to i32", copy.lds));
-    let (m0, to) = (first_lane(r, &address), r.request.to);
+    let m0 = first_lane(r, &address);
+    let to = r.request.to;
     let (arguments, constraints, addressing) = match &copy.source[..] {
         [descriptor, index @ .., lane_offset, wave_offset] => {
             let lane = index.first().map_or(lane_offset.clone(), |index| {

@@ -70,13 +70,12 @@ pub(crate) fn translate(r: &mut Rewriter, facts: &Facts, rerouted: &BTreeSet<Cou
             .callee_name(call)
             .and_then(|name| name.strip_prefix("llvm.amdgcn."))
             .unwrap_or_default();
-        let (is_refused, operand) = (
-            r.is_refused(inst),
-            call.args
-                .first()
-                .and_then(|operand| r.module.int(operand.value))
-                .map(|value| value as u32),
-        );
+        let is_refused = r.is_refused(inst);
+        let operand = call
+            .args
+            .first()
+            .and_then(|operand| r.module.int(operand.value))
+            .map(|value| value as u32);
         let change = match op {
             _ if meaning(r, call).is_some() => {
                 let wait = meaning(r, call).unwrap_or_default();

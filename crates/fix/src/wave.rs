@@ -46,7 +46,8 @@ pub(crate) struct Waves {
 }
 
 pub(crate) fn settle(subject: &ModuleInfo, request: &FixRequest) -> Result<Waves, Vec<Diagnostic>> {
-    let (module, to) = (subject.module, request.to);
+    let module = subject.module;
+    let to = request.to;
     let (from, is_ported) = origin(module, request);
     let size_on = |processor| {
         module
@@ -63,10 +64,8 @@ pub(crate) fn settle(subject: &ModuleInfo, request: &FixRequest) -> Result<Waves
         wave.filter(|wave| processor.waves().contains(wave))
             .unwrap_or(processor.default_wave())
     };
-    let (original, is_assumed) = (
-        runnable(size_on(from), from),
-        from.direct_copy() != Some(DirectCopy::WaveAddress),
-    );
+    let original = runnable(size_on(from), from);
+    let is_assumed = from.direct_copy() != Some(DirectCopy::WaveAddress);
     let mut running = request.wave.unwrap_or_else(|| runnable(size_on(to), to));
     if is_ported && running != original {
         let dependent = subject.kept().flat_map(|body| {
@@ -119,7 +118,8 @@ fn dependent<'m>(facts: &Facts<'m>, original: Wave, running: Wave) -> Vec<(InstI
             .zip(after)
             .is_some_and(|(before, after)| before.values == after.values)
     };
-    let (mut found, mut firsts) = (Vec::new(), rustc_hash::FxHashMap::default());
+    let mut found = Vec::new();
+    let mut firsts = rustc_hash::FxHashMap::default();
     for (id, inst) in facts.kept() {
         let Some((call, name)) = inst
             .as_call()

@@ -149,7 +149,8 @@ impl MatrixOp {
 
     /// The place of a lane's element `index`, where groups of `width` lanes take turns with `run` elements each.
     fn dealt(&self, lane: u32, index: u32, width: u32, run: u32) -> u32 {
-        let (group, groups) = (lane / width, self.wave().lanes() / width);
+        let group = lane / width;
+        let groups = self.wave().lanes() / width;
         (index / run * groups + group) * run + index % run
     }
 

@@ -42,7 +42,8 @@ impl<'m> Editor<'m> {
             .split_once('\n')
             .is_some_and(|(first, _)| first.ends_with('\r'));
         self.edits.sort_by_key(|(span, _)| *span);
-        let (mut text, mut copied) = (String::with_capacity(source.len()), 0);
+        let mut text = String::with_capacity(source.len());
+        let mut copied = 0;
         for (span, mut new) in self.edits {
             if (span.start as usize) < copied {
                 continue;

@@ -137,9 +137,12 @@ fn place_fields(
     fields: impl Iterator<Item = Option<Layout>>,
     packed: bool,
 ) -> Option<(u64, Layout)> {
-    let (mut start, mut end, mut align) = (0, 0, 1);
+    let mut start = 0;
+    let mut end = 0;
+    let mut align = 1;
     for field in fields {
-        let (size, own) = (field?.size, if packed { 1 } else { field?.align });
+        let size = field?.size;
+        let own = if packed { 1 } else { field?.align };
         start = align_up(end, own);
         (end, align) = (start.saturating_add(size), align.max(own));
     }
@@ -147,7 +150,8 @@ fn place_fields(
 }
 
 pub(crate) fn of_all(types: &Types) -> Result<SecondaryMap<TypeId, Option<Layout>>, String> {
-    let (mut layouts, mut heights) = (SecondaryMap::new(), SecondaryMap::new());
+    let mut layouts = SecondaryMap::new();
+    let mut heights = SecondaryMap::new();
     for ty in types.ids() {
         visit(types, ty, &mut layouts, &mut heights, 0).ok_or_else(|| {
             format!(

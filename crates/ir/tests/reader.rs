@@ -75,7 +75,8 @@ fn damaged_text_never_panics() {
         let mut words: Vec<&str> = texts[rng.usize(..texts.len())]
             .split_inclusive([' ', '\n', '('])
             .collect();
-        let (at, other) = (rng.usize(..words.len()), rng.usize(..words.len()));
+        let at = rng.usize(..words.len());
+        let other = rng.usize(..words.len());
         match rng.u8(..4) {
             0 => words.truncate(at),
             1 => drop(words.remove(at)),

@@ -148,7 +148,8 @@ impl Builder {
                 return Err(fault);
             }
         }
-        let (results, is_yield) = (op.results.clone(), name == control::YIELD);
+        let results = op.results.clone();
+        let is_yield = name == control::YIELD;
         self.scope.define(&self.kernel, &results)?;
         self.region().ops.push(op);
         if is_yield && let Err(fault) = self.check_yield() {

@@ -183,7 +183,8 @@ pub(crate) fn check_header(kernel: &Kernel) -> Checked {
 }
 
 pub(crate) fn check_param(kernel: &Kernel, param: &Param) -> Checked {
-    let (name, ty) = (kernel.name_of(param.value), kernel.type_of(param.value));
+    let name = kernel.name_of(param.value);
+    let ty = kernel.type_of(param.value);
     ensure!(
         text::is_writable_name(name),
         "`{}` cannot be a parameter's name",
@@ -317,7 +318,8 @@ pub(crate) fn check_op(kernel: &Kernel, op: &Op) -> Checked {
         .chain(results)
         .zip(op.operands.iter().chain(&op.results))
     {
-        let (ty, role) = (kernel.type_of(value), kernel.role_of(value));
+        let ty = kernel.type_of(value);
+        let role = kernel.role_of(value);
         ensure!(
             pattern::fits(wanted, ty, role, &types),
             "`{name}` must be {}, not {}",

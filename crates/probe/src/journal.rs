@@ -40,7 +40,8 @@ impl Journal {
             path: path.into(),
             source,
         })?;
-        let (mut outcomes, mut rest) = (FxHashMap::default(), bytes.as_slice());
+        let mut outcomes = FxHashMap::default();
+        let mut rest = bytes.as_slice();
         while let Some(candidate) = rest.first_chunk() {
             let read = decode(candidate);
             outcomes.extend(read);
@@ -83,10 +84,8 @@ fn encode(key: u64, outcome: Outcome) -> [u8; RECORD_BYTES] {
 }
 
 fn decode(record: &[u8; RECORD_BYTES]) -> Option<(u64, Outcome)> {
-    let (key, outcome) = (
-        u64::from_le_bytes(*record.first_chunk()?),
-        Outcome::from_symbol(record[8])?,
-    );
+    let key = u64::from_le_bytes(*record.first_chunk()?);
+    let outcome = Outcome::from_symbol(record[8])?;
     (encode(key, outcome) == *record).then_some((key, outcome))
 }
 

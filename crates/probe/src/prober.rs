@@ -91,7 +91,8 @@ impl Prober {
         probes: &[(&Probe, bool)],
         place: Subtarget,
     ) -> Result<Vec<Outcome>> {
-        let (mut hopeful, mut mnemonics) = (Vec::new(), Vec::new());
+        let mut hopeful = Vec::new();
+        let mut mnemonics = Vec::new();
         for &(probe, expected_to_pass) in probes {
             match self.journal.get(self.key(probe, place)) {
                 Some(_) => {}

@@ -88,7 +88,8 @@ pub(crate) fn run<T: Send + 'static>(
     job: impl FnOnce(&Host) -> Result<T, Error> + Send + 'static,
 ) -> PyResult<T> {
     let host = host(py)?;
-    let (interrupt, (sender, mut receiver)) = (host.interrupt.clone(), mpsc::channel());
+    let interrupt = host.interrupt.clone();
+    let (sender, mut receiver) = mpsc::channel();
     thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || drop(sender.send(job(&host))))?;

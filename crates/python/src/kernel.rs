@@ -192,7 +192,8 @@ impl Builder {
         lane: (usize,),
         index: Option<u32>,
     ) -> PyResult<Vec<Handle>> {
-        let (matrix, lane) = (self.instruction(py, choice)?, self.values[lane.0]);
+        let matrix = self.instruction(py, choice)?;
+        let lane = self.values[lane.0];
         let made = match index {
             Some(index) => self.inner.result_position(matrix, lane, index),
             None => self.inner.operand_position(matrix, lane),

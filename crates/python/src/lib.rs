@@ -105,7 +105,8 @@ fn fix(
                 )));
             }
         };
-        let (options, request) = (wanted.options(), fix::FixOptions { from, copies });
+        let options = wanted.options();
+        let request = fix::FixOptions { from, copies };
         let input = match source {
             Source::Path(path) => fix::load(host, &path, &options, &request)?,
             text => text.load(host, &options)?,
@@ -152,15 +153,13 @@ fn judge(
 ) -> PyResult<()> {
     let (name, object, died, printed) = ending;
     run(py, move |host| {
-        let (options, ending) = (
-            wanted.options(),
-            hosted::Ending {
-                host: &name,
-                object: object.as_deref(),
-                died,
-                printed: &printed,
-            },
-        );
+        let options = wanted.options();
+        let ending = hosted::Ending {
+            host: &name,
+            object: object.as_deref(),
+            died,
+            printed: &printed,
+        };
         hosted::judge(host, source.load(host, &options)?, &options, &ending)
     })
 }

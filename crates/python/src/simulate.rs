@@ -48,10 +48,8 @@ pub(crate) fn run(
         arrays,
         max_steps,
     } = launch;
-    let (arguments, arrays) = (
-        arguments.into_iter().map(argument).collect(),
-        arrays.iter().map(|bytes| bytes.to_vec()).collect(),
-    );
+    let arguments = arguments.into_iter().map(argument).collect();
+    let arrays = arrays.iter().map(|bytes| bytes.to_vec()).collect();
     let request = RunRequest {
         kernel,
         grid,

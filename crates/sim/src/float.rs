@@ -110,10 +110,8 @@ fn bias(mantissa: u32, fnuz: bool) -> i32 {
 }
 
 fn decode_small(bits: u8, mantissa: u32, fnuz: bool) -> f64 {
-    let (exponent, fraction) = (
-        i32::from((bits & 0x7F) >> mantissa),
-        bits & ((1 << mantissa) - 1),
-    );
+    let exponent = i32::from((bits & 0x7F) >> mantissa);
+    let fraction = bits & ((1 << mantissa) - 1);
     let magnitude = match (fnuz, mantissa, bits & 0x7F) {
         (true, _, 0) if bits != 0 => f64::NAN,
         (false, 3, 0x7F) | (false, 2, 0x7D..) => f64::NAN,
@@ -132,10 +130,8 @@ fn decode_small(bits: u8, mantissa: u32, fnuz: bool) -> f64 {
 
 /// What is too large becomes infinity where the format has one, and else NaN.
 fn encode_small(value: f64, mantissa: u32, fnuz: bool) -> u8 {
-    let (sign, least) = (
-        u8::from(value.is_sign_negative()) << 7,
-        1 - bias(mantissa, fnuz),
-    );
+    let sign = u8::from(value.is_sign_negative()) << 7;
+    let least = 1 - bias(mantissa, fnuz);
     let exponent = (((value.to_bits() >> 52) & 0x7FF) as i32 - 1023).clamp(least, 100);
     let steps = (value.abs() * 2_f64.powi(mantissa as i32 - exponent))
         .round_ties_even()

@@ -63,7 +63,8 @@ impl<'a> Group<'a> {
         other: Option<(&'static str, Access)>,
         message: impl FnOnce() -> String,
     ) {
-        let (number, group) = (self.number, self.id);
+        let number = self.number;
+        let group = self.id;
         self.hazards.entry((at.site, kind)).or_insert_with(|| {
             (
                 number,

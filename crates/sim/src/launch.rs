@@ -140,7 +140,8 @@ fn run_grid(
     global: &Global,
     (groups, workers): (u64, usize),
 ) -> Result<(Vec<Hazard>, u64), Stop> {
-    let (next, lanes) = (AtomicU64::new(0), launch.wave.lanes());
+    let next = AtomicU64::new(0);
+    let lanes = launch.wave.lanes();
     let work = || {
         let site = Site {
             function: launch.kernel,
@@ -149,10 +150,8 @@ fn run_grid(
         let mut runners: Vec<_> = (0..start.threads.div_ceil(lanes))
             .map(|index| Runner::new(program, index as u8, lanes as usize, site))
             .collect();
-        let (mut group, [across, down, _]) = (
-            Group::new(global, launch.limit, launch.interrupt),
-            launch.grid,
-        );
+        let mut group = Group::new(global, launch.limit, launch.interrupt);
+        let [across, down, _] = launch.grid;
         while let Some(number) = Some(next.fetch_add(1, Relaxed))
             .filter(|&number| number < groups && !group.is_cancelled())
         {
@@ -185,7 +184,8 @@ fn run_grid(
         });
         std::iter::once(work()).chain(joined).collect()
     });
-    let (mut first, mut lane_steps) = (BTreeMap::new(), 0);
+    let mut first = BTreeMap::new();
+    let mut lane_steps = 0;
     for group in done {
         let group = group?;
         lane_steps += group.lane_steps;
@@ -211,7 +211,8 @@ fn check_shape(module: &Module, kernel: &Function, launch: &Launch) -> Result<(u
             .into_iter()
             .fold(1_u64, |product, size| product.saturating_mul(size.into()))
     };
-    let (threads, groups) = (product(launch.block), product(launch.grid));
+    let threads = product(launch.block);
+    let groups = product(launch.grid);
     let declared = module.attribute(kernel.attributes, "amdgpu-flat-work-group-size");
     let most = declared
         .and_then(|sizes| sizes.value.rsplit(',').next()?.trim().parse().ok())

@@ -83,7 +83,9 @@ impl Lds {
             epoch: wave.signalled,
             is_atomic,
         });
-        let (mut value, mut is_defined, mut conflict) = (0, true, None);
+        let mut value = 0;
+        let mut is_defined = true;
+        let mut conflict = None;
         for (index, byte) in self.0[at..at + length].iter_mut().enumerate() {
             value |= u64::from(byte.value) << (8 * index);
             is_defined &= byte.is_defined;
@@ -111,7 +113,8 @@ impl Lds {
         (value, is_defined): (u64, bool),
         writer: Writer,
     ) -> Option<Conflict> {
-        let (is_atomic, mut conflict) = (writer == Writer::Atomic, None);
+        let is_atomic = writer == Writer::Atomic;
+        let mut conflict = None;
         for (byte, value) in self.0[at..at + length].iter_mut().zip(value.to_le_bytes()) {
             let is_repeat = byte.is_defined && byte.value == value && byte.copy == 0;
             // The copies of one wave land in order.

@@ -148,7 +148,8 @@ impl Group<'_> {
 
     #[cold]
     fn out_of_bounds(&mut self, access: Access, what: &str, address: Address, length: usize) {
-        let (global, lds) = (self.global, self.lds.size());
+        let global = self.global;
+        let lds = self.lds.size();
         let place = || match address {
             Address::Global(at) => match global.nearest(at) {
                 Some((array, offset)) => {

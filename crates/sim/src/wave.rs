@@ -93,7 +93,8 @@ impl Wave {
         inputs: [Reg; N],
         function: impl Fn([u64; N]) -> u64,
     ) {
-        let (inputs, mut values) = (inputs.map(|input| self.get(input)), [0; 64]);
+        let inputs = inputs.map(|input| self.get(input));
+        let mut values = [0; 64];
         for (lane, value) in values[..self.size].iter_mut().enumerate() {
             *value = function(std::array::from_fn(|input| inputs[input][lane]));
         }
@@ -102,7 +103,8 @@ impl Wave {
 
     /// Says which active lanes of `register` come from the uninitialised read at `origin`.
     pub fn taint(&mut self, register: Reg, lanes: u64, origin: Option<Site>) {
-        let (exec, shadow) = (self.exec, self.shadow(register));
+        let exec = self.exec;
+        let shadow = self.shadow(register);
         shadow.tainted = shadow.tainted & !exec | lanes & exec;
         shadow.origin = origin.filter(|_| lanes & exec != 0).or(shadow.origin);
     }
@@ -186,12 +188,11 @@ impl<'p> Runner<'p> {
     }
 
     fn enter(&mut self, function: &'p Function, results: &'p [Reg]) -> Ran {
-        let (wave, base) = (
-            &mut self.wave,
-            self.frames
-                .last()
-                .map_or(0, |frame| frame.base + frame.function.registers),
-        );
+        let wave = &mut self.wave;
+        let base = self
+            .frames
+            .last()
+            .map_or(0, |frame| frame.base + frame.function.registers);
         let end = base + function.registers;
         if end > MAX_REGISTERS {
             return Err(Halt::Hazard(
@@ -296,7 +297,8 @@ impl<'p> Runner<'p> {
     }
 
     fn leave(&mut self, block: &'p Block) {
-        let (exec, depth) = (self.wave.exec, self.frames.len() - 1);
+        let exec = self.wave.exec;
+        let depth = self.frames.len() - 1;
         let (on, cases, default) = match &block.exit {
             Exit::Branch { on, cases, default } => (*on, cases, default),
             Exit::Return(values) => {

@@ -124,16 +124,12 @@ impl Reader {
 
     /// The cost under `layout`, or `None` where the lane groups are not known.
     pub fn cost(&self, layout: &Layout) -> Option<Cost> {
-        let (tile, banks, dword) = (
-            &layout.tile,
-            u64::from(self.processor.lds_banks()),
-            u64::from(BANK_BYTES),
-        );
+        let tile = &layout.tile;
+        let banks = u64::from(self.processor.lds_banks());
+        let dword = u64::from(BANK_BYTES);
         let width = self.read_elements(tile, layout.run());
-        let (read_bytes, transposing) = (
-            width * tile.element_bytes(),
-            !self.is_k_contiguous && width > 1,
-        );
+        let read_bytes = width * tile.element_bytes();
+        let transposing = !self.is_k_contiguous && width > 1;
         let groups = self
             .processor
             .lds_read_groups(self.op.wave(), read_bytes.max(dword) as u32)?;
@@ -189,10 +185,8 @@ impl Reader {
             return position(lane);
         };
         // The lanes of one exchange together read `width` rows of K.
-        let (place, in_a_row) = (
-            u64::from(lane) % TRANSPOSING_LANES,
-            TRANSPOSING_LANES / width,
-        );
+        let place = u64::from(lane) % TRANSPOSING_LANES;
+        let in_a_row = TRANSPOSING_LANES / width;
         let (across, k) = position(lane - place as u32);
         (across + place % in_a_row * width, k + place / in_a_row)
     }

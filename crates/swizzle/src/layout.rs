@@ -41,7 +41,8 @@ impl Tile {
         }
         let order = order.unwrap_or_else(|| (0..shape.len()).rev().collect());
         if !order.iter().copied().sorted().eq(0..shape.len()) {
-            let (last, given) = (shape.len() - 1, order.iter().join(","));
+            let last = shape.len() - 1;
+            let given = order.iter().join(",");
             return Err(Error(format!(
                 "the order must name each dimension from 0 to {last} once, not {given}"
             )));
@@ -270,15 +271,13 @@ impl Layout {
 
     /// Where the element at offset `plain` of the plain layout lies.
     pub fn offset(&self, plain: u64) -> u64 {
-        let (
-            Swizzle {
-                vec,
-                per_phase,
-                max_phase,
-                rotating,
-            },
-            columns,
-        ) = (self.swizzle(), self.tile.columns());
+        let Swizzle {
+            vec,
+            per_phase,
+            max_phase,
+            rotating,
+        } = self.swizzle();
+        let columns = self.tile.columns();
         let step = plain / columns % self.tile.rows() / per_phase;
         let phase = (step ^ if rotating { step / max_phase } else { 0 }) % max_phase;
         let gaps = self

@@ -29,7 +29,8 @@ pub fn svg(copier: &Copier, panels: &[(&str, &Layout, Option<u64>, Option<&Witne
         drawing.panel(title, layout, chunk, witness);
     }
     drawing.legend();
-    let (width, height) = (WIDTH + 2 * MARGIN, drawing.top);
+    let width = WIDTH + 2 * MARGIN;
+    let height = drawing.top;
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
          font-family=\"sans-serif\" font-size=\"13\">\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}</svg>\n",
@@ -72,11 +73,10 @@ impl Drawing {
         chunk: Option<u64>,
         witness: Option<&Witness>,
     ) {
-        let (tile, stride) = (layout.tile(), layout.tile().columns());
-        let (rows, columns) = (
-            (tile.elements() / stride).min(SHOWN_ROWS),
-            stride.min(SHOWN_COLUMNS),
-        );
+        let tile = layout.tile();
+        let stride = layout.tile().columns();
+        let rows = (tile.elements() / stride).min(SHOWN_ROWS);
+        let columns = stride.min(SHOWN_COLUMNS);
         let first_row = witness.map_or(0, |witness| witness.plain_offset / stride / rows * rows);
         let chunks = chunk.map_or("no chunks".to_owned(), |chunk| {
             format!("black borders enclose chunks of {chunk}")
@@ -93,7 +93,8 @@ impl Drawing {
         if let Some(witness) = witness {
             self.line_of_text(&witness.to_string(), " fill=\"#b00020\"");
         }
-        let (top, cell) = (self.top + 8, WIDTH as f64 / columns as f64);
+        let top = self.top + 8;
+        let cell = WIDTH as f64 / columns as f64;
         let corner = |plain: u64| {
             (
                 MARGIN as f64 + (plain % stride) as f64 * cell,
@@ -119,23 +120,25 @@ impl Drawing {
             ));
         }
         for row in (0..rows).step_by(4) {
-            let (x, y, number) = (MARGIN - 5, top + row * ROW_HEIGHT + 10, first_row + row);
+            let x = MARGIN - 5;
+            let y = top + row * ROW_HEIGHT + 10;
+            let number = first_row + row;
             self.add(format_args!(
                 "<text x=\"{x}\" y=\"{y}\" font-size=\"10\" text-anchor=\"end\">{number}</text>"
             ));
         }
         for start in shown.filter(|plain| chunk.is_some_and(|chunk| plain % chunk == 0)) {
-            let (size, (x, y)) = (chunk.unwrap_or(1), corner(start));
-            let (width, height) = (
-                size.min(columns) as f64 * cell,
-                (size / stride).clamp(1, rows) * ROW_HEIGHT,
-            );
+            let size = chunk.unwrap_or(1);
+            let (x, y) = corner(start);
+            let width = size.min(columns) as f64 * cell;
+            let height = (size / stride).clamp(1, rows) * ROW_HEIGHT;
             self.add(format_args!("<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" fill=\"none\" stroke=\"black\"/>"));
         }
         if let Some(witness) = witness.filter(|witness| witness.plain_offset % stride < columns) {
             let (x, y) = corner(witness.plain_offset);
             let moved = (witness.offset as f64 - witness.plain_offset as f64) * cell;
-            let (from, y) = (x + cell / 2.0, y + ROW_HEIGHT / 2);
+            let from = x + cell / 2.0;
+            let y = y + ROW_HEIGHT / 2;
             let to = (from + moved).min((MARGIN + WIDTH) as f64);
             self.add(format_args!(
                 "<g stroke=\"#b00020\" stroke-width=\"2.5\" fill=\"white\"><path fill=\"none\" d=\"M{from} {y}H{to}l-9 -5m9 5l-9 5\"/>\
@@ -154,9 +157,11 @@ impl Drawing {
             ),
             "",
         );
-        let (top, width) = (self.top + 6, WIDTH / self.banks);
+        let top = self.top + 6;
+        let width = WIDTH / self.banks;
         for bank in 0..self.banks {
-            let (x, colour) = (MARGIN + bank * width, self.colour(bank));
+            let x = MARGIN + bank * width;
+            let colour = self.colour(bank);
             self.add(format_args!(
                 "<rect x=\"{x}\" y=\"{top}\" width=\"{width}\" height=\"{ROW_HEIGHT}\" fill=\"{colour}\"/>"
             ));

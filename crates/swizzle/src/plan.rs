@@ -155,7 +155,8 @@ impl Copier {
         };
         Ok(match self.clamp(layout, limit, source.addressing) {
             Some((clamped, load_vec)) if !pinned => {
-                let (from, to) = (layout.swizzle().max_phase, clamped.swizzle().max_phase);
+                let from = layout.swizzle().max_phase;
+                let to = clamped.swizzle().max_phase;
                 plan(
                     &clamped,
                     Some(load_vec),
@@ -234,7 +235,8 @@ impl Copier {
         limit: u64,
         addressing: Addressing,
     ) -> Result<(u64, Option<Witness>), String> {
-        let (element, is_padded) = (layout.tile.element_bytes(), !layout.paddings().is_empty());
+        let element = layout.tile.element_bytes();
+        let is_padded = !layout.paddings().is_empty();
         if self.widths.is_empty() {
             return Err(format!(
                 "{} has no direct copy with this compiler",

@@ -48,10 +48,8 @@ pub fn search(
             plan,
         })
     };
-    let (triton, plain) = (
-        choice(tritons_swizzle(tile, reader), source)?,
-        choice(Swizzle::NONE, source)?,
-    );
+    let triton = choice(tritons_swizzle(tile, reader), source)?;
+    let plain = choice(Swizzle::NONE, source)?;
     // Narrower reads would have fewer conflicts and take more passes.
     let widest = reader.read_elements(tile, tile.columns());
     let vecs = powers_up_to(tile.columns().min(MAX_PERIOD * 2)).filter(|&vec| vec >= widest);
@@ -107,7 +105,8 @@ fn tritons_swizzle(tile: &Tile, reader: &Reader) -> Swizzle {
     if !reader.is_k_contiguous && !reader.transposes(tile) {
         return Swizzle::NONE;
     }
-    let (bytes, columns) = (tile.element_bytes(), tile.columns());
+    let bytes = tile.element_bytes();
+    let columns = tile.columns();
     let (banks, vec) = match reader.op.kind() {
         MatrixKind::Mfma => (reader.processor.lds_banks(), reader.k_width),
         MatrixKind::Wmma => (32, reader.k_width.min(16 / bytes)),

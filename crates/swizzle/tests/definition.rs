@@ -45,7 +45,8 @@ fn swizzles(columns: u64) -> impl Iterator<Item = Swizzle> {
 
 #[test]
 fn the_predicate_equals_a_check_of_every_element() {
-    let (mut checked, mut broken) = (0, 0);
+    let mut checked = 0;
+    let mut broken = 0;
     for (rows, columns, chunk) in iproduct!([1, 4, 16, 32], powers(3..=9), powers(5..=8)) {
         for swizzle in swizzles(columns) {
             let found = witness(
@@ -68,7 +69,8 @@ fn the_predicate_equals_a_check_of_every_element() {
 
 #[test]
 fn every_clamp_is_the_largest_that_fits() {
-    let (mut checked, mut clamped) = (0, 0);
+    let mut checked = 0;
+    let mut clamped = 0;
     for ((name, wave), rows, columns, contiguity) in iproduct!(
         [
             ("gfx950", Wave::W64),
@@ -185,7 +187,9 @@ fn a_chunk_that_is_no_power_of_two_is_an_error() {
 
 #[test]
 fn the_search_is_never_worse_than_tritons_choice() {
-    let (mut all, mut fewer, mut computed) = (0, 0, 0);
+    let mut all = 0;
+    let mut fewer = 0;
+    let mut computed = 0;
     for name in ["gfx942", "gfx950", "gfx1100", "gfx1201"] {
         let processor = Processor::from_name(name).unwrap();
         let copier = Copier::new(processor, processor.default_wave(), |_| true);

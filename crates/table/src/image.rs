@@ -60,12 +60,10 @@ impl Fields {
         };
         let data = types::members(data).map_or(data, |members| members[0]);
         let room = types::short_vector(data).map_or(1, |(length, _)| length);
-        let (has_fault_control, has_data) = (
-            usage
-                .literal(self.fault_control)
-                .is_some_and(|bits| bits != 0),
-            !op.name.ends_with(".nortn"),
-        );
+        let has_fault_control = usage
+            .literal(self.fault_control)
+            .is_some_and(|bits| bits != 0);
+        let has_data = !op.name.ends_with(".nortn");
         let is_dropped = op.pure
             && !has_fault_control
             && self.channels.and_then(|at| usage.literal(at)) == Some(0);

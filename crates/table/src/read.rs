@@ -129,7 +129,8 @@ fn add_row(op: &mut Op, text: &str) -> Result<(), String> {
 
 /// The cells of the row of `block` that lists `case`, found without reading the others.
 pub(crate) fn row_of<'a>(block: &'a str, case: &str) -> Option<&'a str> {
-    let (bytes, word) = (block.as_bytes(), format!(" {case}"));
+    let bytes = block.as_bytes();
+    let word = format!(" {case}");
     let is_whole = |&at: &usize| matches!(bytes.get(at + word.len()), None | Some(b' ' | b'\n'));
     memchr::memmem::find_iter(bytes, &word)
         .filter(is_whole)

@@ -50,7 +50,8 @@ impl Signature {
 
     /// The short types that `usage` puts in the slots, or `None` if it does not fit.
     pub fn bind(&self, usage: &Usage) -> Option<Vec<String>> {
-        let (given, fixed) = (usage.arguments.len(), self.parameters.len());
+        let given = usage.arguments.len();
+        let fixed = self.parameters.len();
         if given < fixed || (given > fixed && !self.variadic) {
             return None;
         }

@@ -60,7 +60,8 @@ impl Table {
                 .into(),
         )?;
         let text = table.text.trim_end();
-        let (mut offset, mut previous) = (0, "");
+        let mut offset = 0;
+        let mut previous = "";
         for (content, line) in text.split('\n').zip(1..) {
             let fault = |message: &str| {
                 Err(FormatError {
@@ -121,7 +122,8 @@ impl Table {
         let next_block = |from: usize| {
             memmem::find(&self.text.as_bytes()[from..], BLOCK.as_bytes()).map(|at| from + at)
         };
-        let (mut low, mut high) = (0, self.text.len());
+        let mut low = 0;
+        let mut high = self.text.len();
         while low < high {
             let middle = low + (high - low) / 2;
             let block = next_block(middle).filter(|&block| block < high);

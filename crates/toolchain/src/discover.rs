@@ -50,7 +50,8 @@ impl Toolchain {
     }
 
     fn of_file(name: impl Into<String>, file: &Path) -> Option<Self> {
-        let (real, called) = (fs::canonicalize(file).ok()?, file_name(file));
+        let real = fs::canonicalize(file).ok()?;
+        let called = file_name(file);
         let engine = match called {
             TRITON_LIBRARY => Engine::Triton,
             _ if locate::is_library(file) || called.contains(".so") => Engine::Library,

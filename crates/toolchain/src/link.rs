@@ -14,10 +14,8 @@ use crate::Error;
 pub fn link(linker: &Path, object: &[u8]) -> Result<Result<Vec<u8>, String>, Error> {
     let attempt = || {
         let folder = tempfile::tempdir()?;
-        let (input, output) = (
-            folder.path().join("kernel.o"),
-            folder.path().join("kernel.hsaco"),
-        );
+        let input = folder.path().join("kernel.o");
+        let output = folder.path().join("kernel.hsaco");
         fs::write(&input, object)?;
         let mut command = Command::new(linker);
         command

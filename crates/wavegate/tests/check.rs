@@ -43,7 +43,8 @@ fn a_library_frame_gives_way_to_the_users() {
 
 #[test]
 fn a_file_as_users_save_it_gives_the_clean_files_result() {
-    let (folder, text) = (Folder::new(), kernel("", COPY));
+    let folder = Folder::new();
+    let text = kernel("", COPY);
     let saved = folder.write(
         "mes noyaux/été.ll",
         format!("\u{feff}{}", text.replace('\n', "\r\n")),
@@ -128,10 +129,8 @@ fn bad_input_is_named_and_does_not_stop_the_other_files() {
 
 #[test]
 fn the_producer_chooses_the_column() {
-    let (folder, text) = (
-        Folder::new(),
-        fs::read_to_string(case_path("exp_f64.ll")).unwrap(),
-    );
+    let folder = Folder::new();
+    let text = fs::read_to_string(case_path("exp_f64.ll")).unwrap();
     let severity = |ident: &str| {
         folder.write(
             "k.ll",

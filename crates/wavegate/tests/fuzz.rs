@@ -102,7 +102,8 @@ fn a_run_repeats_and_its_shards_add_up() {
             ))
             .json()
     };
-    let (whole, shards) = (run("--jobs 1"), [run("--shard 1/2"), run("--shard 2/2")]);
+    let whole = run("--jobs 1");
+    let shards = [run("--shard 1/2"), run("--shard 2/2")];
     assert_eq!(whole, run("--jobs 3"));
     for field in ["runs", "crashes", "foreseen"] {
         assert_eq!(

@@ -76,7 +76,8 @@ fn mlir_brings_its_own_target() {
 
 #[test]
 fn the_device_libraries_draw_no_error_once_linked() {
-    let (folder, libraries) = (Folder::new(), triton_amd_dir().join("lib"));
+    let folder = Folder::new();
+    let libraries = triton_amd_dir().join("lib");
     let listing = ["ocml.bc", "ockl.bc"]
         .map(|name| {
             tool(

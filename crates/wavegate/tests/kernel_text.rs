@@ -10,10 +10,8 @@ fn example() -> String {
 
 #[test]
 fn text_is_written_back_as_rocke_writes_it() {
-    let (folder, twice) = (
-        Folder::new(),
-        example() + &example().replace("@scale", "@again"),
-    );
+    let folder = Folder::new();
+    let twice = example() + &example().replace("@scale", "@again");
     folder.write(
         "k é.txt",
         format!(

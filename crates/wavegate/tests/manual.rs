@@ -8,7 +8,8 @@ use crate::support::{Folder, tool};
 
 #[test]
 fn the_commands_of_the_manual_print_what_it_shows() {
-    let (folder, mut commands) = (Folder::new(), 0);
+    let folder = Folder::new();
+    let mut commands = 0;
     tool(
         "cp",
         [

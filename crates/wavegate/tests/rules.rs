@@ -16,10 +16,8 @@ fn finds(flags: &str, top: &str, body: &str, expected: &[&str]) {
 
 #[test]
 fn what_llvm_deletes_or_folds_draws_no_error() {
-    let (flags, store) = (
-        "-t gfx942 --llvm 22",
-        "store double %r, ptr addrspace(1) %p",
-    );
+    let flags = "-t gfx942 --llvm 22";
+    let store = "store double %r, ptr addrspace(1) %p";
     finds(
         flags,
         "",
@@ -211,10 +209,8 @@ fn a_copy_in_assembly_needs_its_own_wait_and_another_buffer_needs_none() {
              %v = load i32, ptr addrspace(3) %at\nstore i32 %v, ptr addrspace(1) %p"
         )
     };
-    let (flags, barrier) = (
-        "-t gfx942 --llvm 22",
-        "fence syncscope(\"workgroup\") release\ncall void @llvm.amdgcn.s.barrier()",
-    );
+    let flags = "-t gfx942 --llvm 22";
+    let barrier = "fence syncscope(\"workgroup\") release\ncall void @llvm.amdgcn.s.barrier()";
     finds(flags, TILE, &body("", 0), &["copy-not-awaited"]);
     finds(flags, TILE, &body(barrier, 0), &["copy-not-awaited"]);
     finds(
@@ -252,10 +248,8 @@ fn an_immediate_is_judged_by_the_overloads_that_were_tried_with_it() {
 
 #[test]
 fn what_turns_on_its_neighbours_is_unknown() {
-    let (flags, global) = (
-        "-t gfx1250 --llvm 22",
-        "%g = atomicrmw nand ptr addrspace(1) %p, i32 1 monotonic",
-    );
+    let flags = "-t gfx1250 --llvm 22";
+    let global = "%g = atomicrmw nand ptr addrspace(1) %p, i32 1 monotonic";
     let stack = "%q = inttoptr i32 %id to ptr addrspace(5)\n%s = atomicrmw nand ptr addrspace(5) %q, i32 1 monotonic";
     finds(flags, "", stack, &["unsupported-atomic"]);
     finds(flags, "", &format!("{global}\n{stack}"), &["unmeasured"]);

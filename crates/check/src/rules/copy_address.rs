@@ -30,8 +30,8 @@ pub(super) fn check(cx: &Context) {
             .iter()
             .filter(|place| place.processor.direct_copy() == Some(DirectCopy::WaveAddress))
         {
-            let (mut evaluator, mut read_strides) =
-                (Evaluator::new(facts, place.wave), FxHashMap::default());
+            let mut evaluator = Evaluator::new(facts, place.wave);
+            let mut read_strides = FxHashMap::default();
             for &(id, block, copy) in &copies {
                 let (Some(stride), Some(lds)) = (
                     DirectCopy::lane_stride(copy.size),

@@ -152,15 +152,14 @@ struct Search<'a, 'm> {
 
 impl Search<'_, '_> {
     fn unawaited(&mut self, start: InstId, copy: &Copy) -> Option<(InstId, Diagnostic)> {
-        let (facts, module) = (&self.body.facts, self.cx.module);
+        let facts = &self.body.facts;
+        let module = self.cx.module;
         let written = self
             .evaluator
             .lanes(&copy.lds)
             .filter(|lanes| lanes.variable.is_some())?;
-        let (mut open, mut seen) = (
-            vec![(InstId::from_u32(start.as_u32() + 1), Passed::default())],
-            FxHashSet::default(),
-        );
+        let mut open = vec![(InstId::from_u32(start.as_u32() + 1), Passed::default())];
+        let mut seen = FxHashSet::default();
         for _ in 0..REACH.min(self.budget) {
             self.budget -= 1;
             let (id, mut passed) = open.pop()?;
@@ -222,7 +221,8 @@ impl Search<'_, '_> {
         (id, read): (InstId, &Lanes),
         passed: Passed,
     ) -> Option<(InstId, Diagnostic)> {
-        let (facts, place) = (&self.body.facts, self.place);
+        let facts = &self.body.facts;
+        let place = self.place;
         let inst = &facts.function.insts[id];
         let (meets, across_waves) = match written.is_shifted || read.is_shifted {
             true => (

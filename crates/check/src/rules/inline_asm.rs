@@ -116,13 +116,16 @@ fn bind<'m>(
         .filter(|constraint| is_result(constraint))
         .count();
     if (outputs, constraints.len() - outputs) != (results.len(), call.args.len()) {
-        let (inputs, results, arguments) =
-            (constraints.len() - outputs, results.len(), call.args.len());
+        let inputs = constraints.len() - outputs;
+        let results = results.len();
+        let arguments = call.args.len();
         return Err(format!(
             "the constraints name {outputs} outputs and {inputs} inputs, and the call has {results} and {arguments}"
         ));
     }
-    let (mut results, mut arguments, facts) = (results.iter(), call.args.iter(), &site.body.facts);
+    let mut results = results.iter();
+    let mut arguments = call.args.iter();
+    let facts = &site.body.facts;
     let bound = |constraint: Constraint<'m>| {
         let argument = if is_result(&constraint) {
             None

@@ -97,17 +97,16 @@ fn is_doubtful(
 }
 
 fn keys<'m>(facts: &Facts<'m>, inst: &Inst, mut add: impl FnMut(Key<'m>)) {
-    let (module, opcode) = (facts.module, inst.op.opcode());
+    let module = facts.module;
+    let opcode = inst.op.opcode();
     let space_of = |pointer: &Operand| module.types.address_space(pointer.ty).unwrap_or(0);
     let mut access =
         |operation, ty: TypeId, ptr: &Operand, align: Option<u64>, atomic: Option<Atomic>| {
             let Some(atomic) = atomic else {
                 return add(Key::Access(opcode, leaf(module, ty), space_of(ptr)));
             };
-            let (scope, bytes) = (
-                module.text(atomic.scope),
-                module.layout(ty).map_or(0, |layout| layout.stored()),
-            );
+            let scope = module.text(atomic.scope);
+            let bytes = module.layout(ty).map_or(0, |layout| layout.stored());
             add(Key::Atomic(
                 operation,
                 ty,

@@ -43,7 +43,8 @@ const MARKERS: [&str; 22] = [
 const LISTED: usize = 12;
 
 pub(super) fn check(cx: &Context) {
-    let (mut questions, mut immediates) = (Questions::new(), FxHashMap::default());
+    let mut questions = Questions::new();
+    let mut immediates = FxHashMap::default();
     for body in &cx.subject.bodies {
         for (id, _, call) in body.facts.function.calls() {
             let Some(callee) = call.direct_callee() else {
@@ -227,7 +228,8 @@ fn refusal(
     usage: &Usage,
     place: Subtarget,
 ) -> Diagnostic {
-    let (name, target) = (op.map_or(&usage.callee, |op| &op.name), place.processor);
+    let name = op.map_or(&usage.callee, |op| &op.name);
+    let target = place.processor;
     let listed = |lead: &str, items: Vec<String>| {
         let more = if items.len() > LISTED {
             format!(", among others (`wavegate which {name}`)")

@@ -114,13 +114,11 @@ fn variables(cx: &Context) {
 /// Padding is left out, so the sum is never more than LLVM's.
 fn lds(cx: &Context, kernel: &FunctionInfo, place: Subtarget, bytes: impl Fn(GlobalId) -> u64) {
     let reached = cx.subject.reached_from([kernel.facts.function.id]);
-    let (total, limit) = (
-        reached
-            .iter()
-            .map(|&id| bytes(id))
-            .fold(0, u64::saturating_add),
-        place.processor.lds_bytes(),
-    );
+    let total = reached
+        .iter()
+        .map(|&id| bytes(id))
+        .fold(0, u64::saturating_add);
+    let limit = place.processor.lds_bytes();
     let Some(&largest) = reached
         .iter()
         .max_by_key(|&&id| (bytes(id), id))
@@ -175,7 +173,8 @@ fn stack<'a>(
     done: &mut FxHashMap<GlobalId, Stack<'a>>,
     depth: usize,
 ) -> Stack<'a> {
-    let (facts, module) = (&body.facts, cx.module);
+    let facts = &body.facts;
+    let module = cx.module;
     if let Some(&known) = done.get(&facts.function.id) {
         return known;
     }

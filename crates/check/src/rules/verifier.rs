@@ -6,7 +6,8 @@ use wavegate_ir::{Module, verify};
 use crate::{CheckRequest, Locator, codes, own_processors};
 
 pub(crate) fn check(module: &Module, request: &CheckRequest) -> Vec<Diagnostic> {
-    let (locator, mut found) = (Locator::new(module, request.name), Vec::new());
+    let locator = Locator::new(module, request.name);
+    let mut found = Vec::new();
     let faults = verify(module);
     let own = if request.processors.is_empty() && !faults.is_empty() {
         own_processors(module)

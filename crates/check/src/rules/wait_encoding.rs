@@ -30,7 +30,8 @@ pub(super) fn check(cx: &Context) {
                 else {
                     continue;
                 };
-                let (here, meant) = (own.decode(bits), other.decode(bits));
+                let here = own.decode(bits);
+                let meant = other.decode(bits);
                 let message = format!(
                     "on {} the wait {bits:#06x} means `{here}`; it is {}'s way to write `{meant}`",
                     place.processor,
@@ -57,7 +58,8 @@ pub fn foreign_wait(bits: u16, own: WaitEncoding) -> Option<WaitEncoding> {
 
 /// Kernels wait for zero or for one counter's value, never on exports alone, and keep few LDS accesses open.
 fn oddness(bits: u16, encoding: WaitEncoding) -> u32 {
-    let (wait, unused) = (encoding.decode(bits), encoding.unused_bits());
+    let wait = encoding.decode(bits);
+    let unused = encoding.unused_bits();
     let is_partial = |count: Option<u32>| u32::from(count.is_some_and(|count| count > 0));
     let on_exports = wait.expcnt.is_some()
         && [wait.vmcnt, wait.expcnt, wait.lgkmcnt]

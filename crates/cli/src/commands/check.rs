@@ -52,17 +52,18 @@ type Grid = Vec<(String, Vec<(Processor, bool)>)>;
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let options = args.kernel.options();
     let checker = Checker::new(host, &options, &args.table)?;
-    let (mut exit, mut all, mut grid) = (Exit::Done, Vec::new(), Grid::new());
+    let mut exit = Exit::Done;
+    let mut all = Vec::new();
+    let mut grid = Grid::new();
     let files: Vec<Result<PathBuf>> = args.paths.iter().flat_map(|path| files_in(path)).collect();
     let has_several = files.len() > 1;
     for file in files {
-        let (prefix, first_row) = (
-            file.as_ref()
-                .ok()
-                .filter(|_| has_several)
-                .map(|file| format!("{}: ", file.display())),
-            grid.len(),
-        );
+        let prefix = file
+            .as_ref()
+            .ok()
+            .filter(|_| has_several)
+            .map(|file| format!("{}: ", file.display()));
+        let first_row = grid.len();
         for result in file.map_or_else(|error| vec![Err(error)], |file| checker.check_path(&file)) {
             match result {
                 Ok(report) => {

@@ -25,11 +25,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let (to_stdout, options, request) = (
-        args.output == Path::new("-"),
-        args.kernel.options(),
-        args.how.request(),
-    );
+    let to_stdout = args.output == Path::new("-");
+    let options = args.kernel.options();
+    let request = args.how.request();
     if to_stdout && args.format.format == Format::Json {
         return Err(Error::Usage(
             "the IR and the JSON report cannot both go to standard output".into(),

@@ -48,7 +48,8 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         .as_deref()
         .filter(|path| *path != Path::new("-"));
     output.map_or(Ok(()), |output| keep_apart(&args.file, output))?;
-    let (input, options) = (Input::read(&args.file)?, args.kernel.options());
+    let input = Input::read(&args.file)?;
+    let options = args.kernel.options();
     let lowered = match args.to {
         Language::Kernel => Lowered {
             text: lower::rewrite(&input)?,

@@ -24,7 +24,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let (to_stdout, options) = (args.output == Path::new("-"), args.kernel.options());
+    let to_stdout = args.output == Path::new("-");
+    let options = args.kernel.options();
     if to_stdout && args.format.format == Format::Json {
         return Err(Error::Usage(
             "the IR and the JSON report cannot both go to standard output".into(),
@@ -35,11 +36,9 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     progress::stop_at_interrupt(host);
     let reduced = reduce::reduce(host, input, &options, args.time.limit())?;
     terminal::write_output(Some(&args.output), &reduced.text)?;
-    let (before, after, level) = (
-        reduced.lines_before,
-        reduced.text.lines().count(),
-        reduced.level,
-    );
+    let before = reduced.lines_before;
+    let after = reduced.text.lines().count();
+    let level = reduced.level;
     let report = format!(
         "reduced {before} lines to {after}{}; {} still fails at O{level}{}: {}\n",
         if reduced.used_llvm_reduce {

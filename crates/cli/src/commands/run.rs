@@ -60,7 +60,8 @@ fn sizes(text: &str) -> std::result::Result<[u32; 3], String> {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let (options, mut given) = (args.kernel.options(), Arguments::read(&args.arguments)?);
+    let options = args.kernel.options();
+    let mut given = Arguments::read(&args.arguments)?;
     let Args {
         name: kernel,
         grid,

@@ -89,7 +89,8 @@ impl Campaign<'_> {
             .copied()
             .chain(one_of_each)
             .filter(|place| place.processor != trial.place.processor);
-        let (mut failing, mut sound) = (Vec::new(), Vec::new());
+        let mut failing = Vec::new();
+        let mut sound = Vec::new();
         for place in others
             .unique_by(|place| place.processor)
             .sorted_by_key(|place| place.processor.index())
@@ -108,7 +109,8 @@ impl Campaign<'_> {
                 and_list(processors)
             }
         };
-        let (processor, wave) = (trial.place.processor, trial.place.wave);
+        let processor = trial.place.processor;
+        let wave = trial.place.wave;
         let repro = [
             "wavegate",
             "repro",

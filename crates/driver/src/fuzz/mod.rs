@@ -119,11 +119,9 @@ pub fn fuzz(
     let mut workers: Vec<Worker> = (0..parallelism(request.jobs))
         .map(|_| host.prober(&campaign.toolchain.engine))
         .collect();
-    let (mut numbers, mut groups) = (
-        (0..request.runs)
-            .filter(|&number| request.shard.holds(number / campaign.places.len() as u64)),
-        BTreeMap::new(),
-    );
+    let mut numbers = (0..request.runs)
+        .filter(|&number| request.shard.holds(number / campaign.places.len() as u64));
+    let mut groups = BTreeMap::new();
     while let batch @ [_, ..] = &numbers.by_ref().take(BATCH).collect::<Vec<_>>()[..] {
         match campaign.batch(&mut workers, batch, &mut summary, &mut groups) {
             Err(Error::Interrupted) => {
@@ -140,7 +138,8 @@ pub fn fuzz(
 impl<'a> Campaign<'a> {
     fn new(host: &'a Host, request: &'a FuzzRequest, options: &Options) -> Result<Self> {
         options.validate()?;
-        let (targets, wave) = (options.parsed_targets()?, options.parsed_wave()?);
+        let targets = options.parsed_targets()?;
+        let wave = options.parsed_wave()?;
         let places: Vec<_> = targets
             .iter()
             .map(|target| Subtarget {
@@ -199,8 +198,8 @@ impl<'a> Campaign<'a> {
             .iter()
             .find(|table| table.compiler().version >= compiler.version)
             .unwrap_or(&built_in()[built_in().len() - 1]);
-        let (generator, mut suppressions) =
-            (Generator::new(table, request.seed), Suppressions::default());
+        let generator = Generator::new(table, request.seed);
+        let mut suppressions = Suppressions::default();
         for path in &request.suppressions {
             let input = Input::read(path)?;
             let unreadable = |error: wavegate_fuzz::SuppressionError| {
@@ -259,14 +258,12 @@ impl<'a> Campaign<'a> {
                 .entry((op.clone(), cause.clone()))
                 .or_insert_with(|| {
                     firsts.extend((!cause.is_clean_diagnostic()).then_some((list.len(), trial)));
-                    let (message, foreseen) = (
-                        if cause.is_clean_diagnostic() {
-                            cause.words.clone()
-                        } else {
-                            trial.failure().map(headline).unwrap_or_default()
-                        },
-                        trial.prediction == Prediction::Illegal,
-                    );
+                    let message = if cause.is_clean_diagnostic() {
+                        cause.words.clone()
+                    } else {
+                        trial.failure().map(headline).unwrap_or_default()
+                    };
+                    let foreseen = trial.prediction == Prediction::Illegal;
                     list.push(Group {
                         op,
                         message,
@@ -295,10 +292,8 @@ impl<'a> Campaign<'a> {
     }
 
     fn count(&self, trial: &Trial, summary: &mut Summary) -> Result<()> {
-        let (cause, is_refused) = (
-            trial.failure().map(Cause::of),
-            trial.prediction == Prediction::Illegal,
-        );
+        let cause = trial.failure().map(Cause::of);
+        let is_refused = trial.prediction == Prediction::Illegal;
         summary.runs += 1;
         summary.suppressed += u64::from(self.is_suppressed(trial));
         match &cause {

@@ -84,10 +84,8 @@ fn first_failure(
 
 impl Campaign<'_> {
     pub(super) fn trial(&self, worker: &mut Worker, number: u64) -> Result<Trial> {
-        let (place, turn) = (
-            self.places[(number % self.places.len() as u64) as usize],
-            number / self.places.len() as u64,
-        );
+        let place = self.places[(number % self.places.len() as u64) as usize];
+        let turn = number / self.places.len() as u64;
         let is_legal = |text: &str| {
             self.predict(text, place)
                 .is_ok_and(|prediction| prediction == Prediction::Legal)
@@ -100,10 +98,8 @@ impl Campaign<'_> {
             &is_banned,
             &is_legal,
         );
-        let (prediction, mut failed) = (
-            self.predict(&kernel.text, place)?,
-            first_failure(worker, &kernel.text, place, false)?,
-        );
+        let prediction = self.predict(&kernel.text, place)?;
+        let mut failed = first_failure(worker, &kernel.text, place, false)?;
         // An earlier crash may have damaged the worker.
         if failed.is_some() != (prediction == Prediction::Illegal) {
             worker.restart();

@@ -148,6 +148,7 @@ pub(super) fn parse_place(text: &str) -> Option<Location> {
         .trim_end_matches("fatal ")
         .trim_end_matches([':', ' '])
         .rsplitn(3, ':');
-    let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    let column = parts.next()?.parse().ok()?;
+    let line = parts.next()?.parse().ok()?;
     Some(Location::new(parts.next()?, line, column))
 }

@@ -205,7 +205,8 @@ fn device_module(text: &str, code: &str) -> String {
             &text[body.start..]
         );
     }
-    let (before, after) = (lines(outer.start..body.start), lines(body.end..outer.end));
+    let before = lines(outer.start..body.start);
+    let after = lines(body.end..outer.end);
     [
         &text[..outer.start],
         &before,
@@ -218,7 +219,8 @@ fn device_module(text: &str, code: &str) -> String {
 
 /// What lies inside each outermost pair of braces of `code[within]`.
 fn bodies(code: &str, within: Range<usize>) -> Vec<Range<usize>> {
-    let (mut open, mut found) = (Vec::new(), Vec::new());
+    let mut open = Vec::new();
+    let mut found = Vec::new();
     for (at, brace) in code[within.clone()].match_indices(['{', '}']) {
         if brace == "{" {
             open.push(within.start + at + 1);
@@ -231,7 +233,9 @@ fn bodies(code: &str, within: Range<usize>) -> Vec<Range<usize>> {
 
 /// `text` with a space for each byte of a string or comment.
 fn without_strings_and_comments(text: &str) -> String {
-    let (mut in_string, mut escaped, mut in_comment) = (false, false, false);
+    let mut in_string = false;
+    let mut escaped = false;
+    let mut in_comment = false;
     let blank = |(at, byte): (usize, u8)| {
         let was_in_string = in_string;
         in_comment = byte != b'\n'

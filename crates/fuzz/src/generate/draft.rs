@@ -134,7 +134,8 @@ impl Draft {
     /// Adds what `make` writes: as it is, under a branch or in a loop. Its result is stored, unless
     /// it would be compiled all the same.
     pub fn piece(&mut self, rng: &mut Rng, make: impl FnOnce(&mut Self, &mut Rng) -> Piece) {
-        let (shape, before) = (rng.u8(..5), self.label.clone());
+        let shape = rng.u8(..5);
+        let before = self.label.clone();
         let [inside, after, index] = ["inside", "after", "%i"].map(|stem| self.name(stem));
         let bound = pick(rng, "%n %id");
         match shape {

@@ -48,7 +48,8 @@ pub(super) fn instruction(draft: &mut Draft, rng: &mut Rng) -> Piece {
     let Some(&(names, types, count)) = ARITHMETIC.get(rng.usize(..2 * ARITHMETIC.len())) else {
         return other(draft, rng);
     };
-    let (op, ty) = (pick(rng, names), spell(pick(rng, types)));
+    let op = pick(rng, names);
+    let ty = spell(pick(rng, types));
     let operands = draft.operands(rng, &vec![&*ty; count]);
     let text = if op.starts_with("llvm.") {
         let callee = format!("{ty} @{op}.{}", shorten(&ty));
@@ -83,20 +84,16 @@ fn other(draft: &mut Draft, rng: &mut Rng) -> Piece {
     );
     let is_float = rng.bool();
     let any = if is_float { FLOATS } else { INTEGERS };
-    let (to_integer, to_float) = (
-        spell(pick(rng, "i8 i16 i32 i32 i64 i128")),
-        spell(pick(rng, "f16 bf16 f32 f32 f64 f128")),
-    );
-    let (loaded, operation) = (
-        spell(pick(rng, any)),
-        pick(
-            rng,
-            if is_float {
-                "fadd fmax fmin"
-            } else {
-                "xchg add and nand umax uinc_wrap"
-            },
-        ),
+    let to_integer = spell(pick(rng, "i8 i16 i32 i32 i64 i128"));
+    let to_float = spell(pick(rng, "f16 bf16 f32 f32 f64 f128"));
+    let loaded = spell(pick(rng, any));
+    let operation = pick(
+        rng,
+        if is_float {
+            "fadd fmax fmin"
+        } else {
+            "xchg add and nand umax uinc_wrap"
+        },
     );
     let mut typed = |types: &str| {
         let ty = spell(pick(rng, types));

@@ -55,7 +55,8 @@ pub(super) fn call(draft: &mut Draft, rng: &mut Rng, op: &Op, is_plainest: bool)
     } else {
         draft.operands(rng, &types)
     };
-    let (mut arguments, mut operands) = (Vec::new(), operands.into_iter());
+    let mut arguments = Vec::new();
+    let mut operands = operands.into_iter();
     for (position, (parameter, argument)) in pairs().enumerate() {
         let selected = case
             .selectors

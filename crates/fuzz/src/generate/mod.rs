@@ -75,7 +75,8 @@ impl Generator {
     fn intrinsic(&self, turn: u64) -> (&'static str, u64) {
         let share = self.images.len() / IMAGE_SHARE;
         let length = (self.plain.len() + share) as u64;
-        let (round, place) = (turn / length, (turn % length) as usize);
+        let round = turn / length;
+        let place = (turn % length) as usize;
         let image = || {
             self.images
                 [(round as usize).wrapping_mul(share).wrapping_add(place) % self.images.len()]

@@ -33,7 +33,8 @@ pub fn reduce<E>(
     mut module: Module,
     mut still_fails: impl FnMut(&str) -> Result<bool, E>,
 ) -> Result<String, E> {
-    let (faults, mut tried) = (verify(&module).len(), FxHashSet::default());
+    let faults = verify(&module).len();
+    let mut tried = FxHashSet::default();
     loop {
         let before = size(&module);
         for pass in PASSES {

@@ -10,10 +10,8 @@ fn lines(module: &Module) -> impl Iterator<Item = (Span, &str)> {
         .source()
         .split_inclusive('\n')
         .scan(0, |start, line| {
-            let (span, text) = (
-                Span::new(*start, *start + line.trim_end().len() as u32),
-                line.trim(),
-            );
+            let span = Span::new(*start, *start + line.trim_end().len() as u32);
+            let text = line.trim();
             *start += line.len() as u32;
             Some((span, text))
         })
@@ -89,7 +87,8 @@ pub(super) fn globals(module: &Module) -> Vec<Change> {
 pub(super) fn parameters(module: &Module) -> Vec<Change> {
     let mut changes = Vec::new();
     for function in module.kernels() {
-        let (uses, params) = (values::uses(function), &function.params);
+        let uses = values::uses(function);
+        let params = &function.params;
         for (index, param) in params
             .iter()
             .enumerate()

@@ -123,7 +123,8 @@ impl Dominators {
 
     /// Whether every way to `block` leads through `dominator`.
     pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
-        let (outer, inner) = (self.times[dominator], self.times[block]);
+        let outer = self.times[dominator];
+        let inner = self.times[block];
         outer.0 <= inner.0 && inner.1 <= outer.1
     }
 }

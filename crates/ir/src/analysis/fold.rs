@@ -4,7 +4,8 @@ use crate::{BinaryOp, IntPredicate, sign_extend, truncate};
 
 /// `a op b` on `bits`-wide integers, or `None` where LLVM leaves the result undefined.
 pub fn fold_binary(op: BinaryOp, a: u128, b: u128, bits: u32) -> Option<u128> {
-    let (signed_a, signed_b) = (sign_extend(a, bits), sign_extend(b, bits));
+    let signed_a = sign_extend(a, bits);
+    let signed_b = sign_extend(b, bits);
     let shift = || u32::try_from(b).ok().filter(|&shift| shift < bits.min(128));
     let value = match op {
         BinaryOp::Add => a.wrapping_add(b),

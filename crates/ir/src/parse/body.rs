@@ -125,7 +125,8 @@ impl<'t> Parser<'t> {
     }
 
     fn block(&mut self, function: &mut Function) -> Parsed<()> {
-        let (id, first) = (function.blocks.next_key(), function.insts.next_key());
+        let id = function.blocks.next_key();
+        let first = function.insts.next_key();
         let label = if self.token == Token::Label {
             self.advance()?
         } else {
@@ -170,7 +171,8 @@ impl<'t> Parser<'t> {
                 .get(&Name::of(&parser.slice(span)[1..]))
                 .copied()
         };
-        let (params, mut missing_block) = (function.params.len() as u32, None);
+        let params = function.params.len() as u32;
+        let mut missing_block = None;
         for inst in function.insts.values_mut() {
             inst.op
                 .for_each_block_mut(|block| match find(self, pending[block.index()]) {

@@ -63,7 +63,8 @@ impl Parser<'_> {
             _ => {
                 let constant = self.constant(ty)?;
                 if !self.fits(&constant, ty) {
-                    let (text, name) = (self.slice(self.since(start)), self.module.type_name(ty));
+                    let text = self.slice(self.since(start));
+                    let name = self.module.type_name(ty);
                     let text: String = text.chars().take(40).collect();
                     self.fault(
                         FaultKind::Type,

@@ -38,7 +38,8 @@ impl Parser<'_> {
         )?;
         let flags = self.flags()?;
         let (op, ty) = self.operation(opcode, flags)?;
-        let (mut location, mut attachments) = (None, Vec::new());
+        let mut location = None;
+        let mut attachments = Vec::new();
         while self.eat(b',')? {
             let attachment = self.attachment()?;
             if self.slice(attachment.name) == "dbg" {
@@ -124,10 +125,8 @@ impl Parser<'_> {
                 .typed_operand()
                 .map(|value| (Op::Freeze(value), value.ty))?,
             "icmp" => {
-                let (predicate, (lhs, rhs)) = (
-                    self.one_of("a condition", IntPredicate::from_keyword)?,
-                    self.two_operands()?,
-                );
+                let predicate = self.one_of("a condition", IntPredicate::from_keyword)?;
+                let (lhs, rhs) = self.two_operands()?;
                 (
                     Op::ICmp {
                         predicate,
@@ -138,10 +137,8 @@ impl Parser<'_> {
                 )
             }
             "fcmp" => {
-                let (predicate, (lhs, rhs)) = (
-                    self.one_of("a condition", FloatPredicate::from_keyword)?,
-                    self.two_operands()?,
-                );
+                let predicate = self.one_of("a condition", FloatPredicate::from_keyword)?;
+                let (lhs, rhs) = self.two_operands()?;
                 (
                     Op::FCmp {
                         predicate,
@@ -156,14 +153,16 @@ impl Parser<'_> {
             }
             "phi" => self.phi()?,
             "extractvalue" => {
-                let (aggregate, indices) = (self.typed_operand()?, self.trailing(Self::number)?);
+                let aggregate = self.typed_operand()?;
+                let indices = self.trailing(Self::number)?;
                 let Some(ty) = self.module.types.nested_member(aggregate.ty, &indices) else {
                     return stop(opcode, "these indices name no member of the aggregate");
                 };
                 (Op::ExtractValue { aggregate, indices }, ty)
             }
             "insertvalue" => {
-                let (aggregate, element) = (self.typed_operand()?, self.next_operand()?);
+                let aggregate = self.typed_operand()?;
+                let element = self.next_operand()?;
                 (
                     Op::InsertValue {
                         aggregate,
@@ -174,11 +173,9 @@ impl Parser<'_> {
                 )
             }
             "getelementptr" => {
-                let (source, base, indices) = (
-                    self.ty()?,
-                    self.next_operand()?,
-                    self.trailing(Self::typed_operand)?,
-                );
+                let source = self.ty()?;
+                let base = self.next_operand()?;
+                let indices = self.trailing(Self::typed_operand)?;
                 let scalar = self.module.types.scalar(base.ty);
                 let vector = indices
                     .iter()
@@ -205,7 +202,8 @@ impl Parser<'_> {
 
     fn on_elements(&mut self, opcode: Span) -> Parsed<(Op, TypeId)> {
         let word = self.slice(opcode);
-        let (a, b) = (self.typed_operand()?, self.next_operand()?);
+        let a = self.typed_operand()?;
+        let b = self.next_operand()?;
         let scalar = self.module.types.scalar(a.ty);
         if word == "extractelement" {
             return Ok((
@@ -229,7 +227,8 @@ impl Parser<'_> {
     }
 
     fn phi(&mut self) -> Parsed<(Op, TypeId)> {
-        let (ty, mut incoming) = (self.ty()?, Vec::new());
+        let ty = self.ty()?;
+        let mut incoming = Vec::new();
         while if incoming.is_empty() {
             self.at(b'[')
         } else {
@@ -243,7 +242,10 @@ impl Parser<'_> {
     }
 
     fn alloca(&mut self) -> Parsed<(Op, TypeId)> {
-        let (allocated, mut count, mut align, mut space) = (self.ty()?, None, None, 0);
+        let allocated = self.ty()?;
+        let mut count = None;
+        let mut align = None;
+        let mut space = 0;
         while self.more()? {
             match self.word() {
                 "align" => align = Some(self.advance().and_then(|_| self.number())?),
@@ -270,7 +272,9 @@ impl Parser<'_> {
         };
         Ok(match word {
             "load" => {
-                let (ty, ptr, atomic) = (self.ty()?, self.next_operand()?, if_atomic(self)?);
+                let ty = self.ty()?;
+                let ptr = self.next_operand()?;
+                let atomic = if_atomic(self)?;
                 (
                     Op::Load {
                         ptr,
@@ -281,11 +285,9 @@ impl Parser<'_> {
                 )
             }
             "store" => {
-                let (value, ptr, atomic) = (
-                    self.typed_operand()?,
-                    self.next_operand()?,
-                    if_atomic(self)?,
-                );
+                let value = self.typed_operand()?;
+                let ptr = self.next_operand()?;
+                let atomic = if_atomic(self)?;
                 (
                     Op::Store {
                         value,
@@ -298,8 +300,9 @@ impl Parser<'_> {
             }
             "atomicrmw" => {
                 let op = self.one_of("an atomic operation", RmwOp::from_keyword)?;
-                let (ptr, value, atomic) =
-                    (self.typed_operand()?, self.next_operand()?, self.atomic()?);
+                let ptr = self.typed_operand()?;
+                let value = self.next_operand()?;
+                let atomic = self.atomic()?;
                 (
                     Op::AtomicRmw {
                         op,
@@ -312,15 +315,11 @@ impl Parser<'_> {
                 )
             }
             "cmpxchg" => {
-                let (ptr, expected, new) = (
-                    self.typed_operand()?,
-                    self.next_operand()?,
-                    self.next_operand()?,
-                );
-                let (atomic, failure) = (
-                    self.atomic()?,
-                    self.one_of("an ordering", Ordering::from_keyword)?,
-                );
+                let ptr = self.typed_operand()?;
+                let expected = self.next_operand()?;
+                let new = self.next_operand()?;
+                let atomic = self.atomic()?;
+                let failure = self.one_of("an ordering", Ordering::from_keyword)?;
                 let ty = self.intern(Type::Struct {
                     name: None,
                     fields: [new.ty, TypeId::I1].into(),
@@ -377,10 +376,8 @@ impl Parser<'_> {
                 if_false: self.mark(b',').and_then(|_| self.label())?,
             },
             "switch" => {
-                let (value, default) = (
-                    self.typed_operand()?,
-                    self.mark(b',').and_then(|_| self.label())?,
-                );
+                let value = self.typed_operand()?;
+                let default = self.mark(b',').and_then(|_| self.label())?;
                 self.mark(b'[')?;
                 let mut cases = Vec::new();
                 while !self.eat(b']')? {
@@ -404,7 +401,9 @@ impl Parser<'_> {
             .split(' ')
             .find(|opcode| *opcode == word)
             .unwrap_or_default();
-        let (mut operands, mut successors, mut ty) = (Vec::new(), Vec::new(), TypeId::VOID);
+        let mut operands = Vec::new();
+        let mut successors = Vec::new();
+        let mut ty = TypeId::VOID;
         match word {
             "invoke" | "callbr" => {
                 let (call, result) = self.call()?;
@@ -485,7 +484,9 @@ impl Parser<'_> {
                 written,
             ),
         };
-        let (args, arg_syntax, bundled) = (args.into(), arg_syntax.into(), bundled.into());
+        let args = args.into();
+        let arg_syntax = arg_syntax.into();
+        let bundled = bundled.into();
         Ok((
             Call {
                 callee,
@@ -501,7 +502,8 @@ impl Parser<'_> {
     }
 
     fn argument(&mut self) -> Parsed<(Operand, (crate::Attributes, Span))> {
-        let (start, ty) = (self.span, self.ty()?);
+        let start = self.span;
+        let ty = self.ty()?;
         let (attributes, value) = match self.module.types[ty] {
             Type::Metadata => (
                 crate::Attributes::default(),
@@ -537,8 +539,8 @@ impl Parser<'_> {
             side_effects |= self.word() == "sideeffect";
             self.advance()?;
         }
-        let (template, constraints) =
-            (self.string()?, self.mark(b',').and_then(|_| self.string())?);
+        let template = self.string()?;
+        let constraints = self.mark(b',').and_then(|_| self.string())?;
         let [template, constraints] =
             [template, constraints].map(|span| unescape_text(self.slice(span)).into_owned());
         Ok(InlineAsm {

@@ -118,7 +118,8 @@ impl Parser<'_> {
 
     /// Everything up to the next comma or closing bracket.
     fn opaque_value(&mut self) -> Parsed<Span> {
-        let (start, mut in_vector) = (self.span, 0);
+        let start = self.span;
+        let mut in_vector = 0;
         loop {
             in_vector += i32::from(self.at(b'<')) - i32::from(self.at(b'>'));
             self.skip_balanced()?;

@@ -112,7 +112,8 @@ impl<'t> Parser<'t> {
 
     /// Moves on, and returns the span of the token that was current.
     fn advance(&mut self) -> Parsed<Span> {
-        let (passed, next) = (self.span, self.lexer.next());
+        let passed = self.span;
+        let next = self.lexer.next();
         let range = self.lexer.span();
         self.previous_end = passed.end;
         self.span = Span::new(range.start as u32, range.end as u32);
@@ -340,7 +341,8 @@ fn unquote(name: &str) -> Cow<'_, str> {
 
 /// The bytes of a string with its `\XX` and `\\` escapes decoded.
 fn unescape(text: &str) -> Vec<u8> {
-    let (mut bytes, mut rest) = (Vec::with_capacity(text.len()), text);
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
         bytes.extend(before.bytes());
         let digits = after

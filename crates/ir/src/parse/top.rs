@@ -140,7 +140,8 @@ impl Parser<'_> {
     fn type_definition(&mut self) -> Parsed<()> {
         let span = self.advance()?;
         self.mark(b'=').and_then(|_| self.keyword("type"))?;
-        let (name, mut id) = (self.name(span), self.named_type(span));
+        let name = self.name(span);
+        let mut id = self.named_type(span);
         if self.named_types[&name].1.is_none() {
             return stop(
                 span,
@@ -334,10 +335,8 @@ impl Parser<'_> {
             .written(attributes)
             .any(|(name, _)| matches!(name, "byref" | "byval"))
         {
-            let (end, previous_end) = (
-                (self.lexer.clone(), self.token, self.span),
-                self.previous_end,
-            );
+            let end = (self.lexer.clone(), self.token, self.span);
+            let previous_end = self.previous_end;
             (self.lexer, self.token, self.span) = resume;
             while !matches!(self.word(), "byref" | "byval") && self.span.start < previous_end {
                 self.advance()?;

@@ -106,7 +106,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn named_type(&mut self, span: Span) -> TypeId {
-        let (name, types) = (self.name(span), &mut self.module.types);
+        let name = self.name(span);
+        let types = &mut self.module.types;
         self.named_types
             .entry(name.clone())
             .or_insert_with(|| (types.intern(Type::Opaque(name.into())), Some(span)))
@@ -155,7 +156,8 @@ impl Parser<'_> {
         self.advance()?;
         self.mark(b'(')?;
         let name = self.string()?;
-        let (mut types, mut integers) = (Vec::new(), Vec::new());
+        let mut types = Vec::new();
+        let mut integers = Vec::new();
         while self.eat(b',')? {
             if self.token == Token::Integer {
                 integers.push(self.number()?)

@@ -39,17 +39,16 @@ impl Checker<'_> {
             Value::Param(index) => self.function.params[index as usize].ty,
             Value::Inst(id) => self.function.insts[id].ty,
             Value::Global(id) => {
-                let (global, stated) = (&module.globals[id], &module.types[operand.ty]);
+                let global = &module.globals[id];
+                let stated = &module.types[operand.ty];
                 if *stated == Type::Ptr(global.address_space)
                     || matches!(global.kind, GlobalKind::Undefined)
                 {
                     return Ok(());
                 }
-                let (name, space, stated) = (
-                    module.text(operand.span),
-                    global.address_space,
-                    module.type_name(operand.ty),
-                );
+                let name = module.text(operand.span);
+                let space = global.address_space;
+                let stated = module.type_name(operand.ty);
                 return Err(format!(
                     "`{name}` points into address space {space}, but is used as `{stated}`"
                 ));
@@ -80,10 +79,8 @@ impl Checker<'_> {
         if holds {
             return Ok(());
         }
-        let (text, ty) = (
-            self.module.text(operand.span),
-            self.module.type_name(operand.ty),
-        );
+        let text = self.module.text(operand.span);
+        let ty = self.module.type_name(operand.ty);
         Err(format!(
             "`{}` has type `{ty}`, but {wanted} is needed here",
             text.chars().take(40).collect::<String>()

@@ -170,7 +170,8 @@ impl<'a> Lowering<'a> {
         then: impl FnOnce() -> Vec<Val>,
         otherwise: impl FnOnce() -> Vec<Val>,
     ) -> Vec<Val> {
-        let (then, otherwise) = (self.block(then), self.block(otherwise));
+        let then = self.block(then);
+        let otherwise = self.block(otherwise);
         let results: Vec<Val> = then
             .yields
             .iter()

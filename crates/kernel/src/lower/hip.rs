@@ -27,8 +27,9 @@ const BUILTINS: [&str; 5] = [
 ];
 
 pub(super) fn write(functions: &[Function], goal: Goal) -> String {
-    let (mut types, mut intrinsics, mut kernels) =
-        (BTreeSet::new(), BTreeSet::new(), String::new());
+    let mut types = BTreeSet::new();
+    let mut intrinsics = BTreeSet::new();
+    let mut kernels = String::new();
     for (number, function) in functions.iter().enumerate() {
         let writer = Writer {
             function,
@@ -39,7 +40,8 @@ pub(super) fn write(functions: &[Function], goal: Goal) -> String {
         };
         writer.function(number);
     }
-    let (processor, wave) = (goal.place.processor, goal.place.wave);
+    let processor = goal.place.processor;
+    let wave = goal.place.wave;
     let flag = if wave == processor.default_wave() {
         String::new()
     } else {
@@ -93,7 +95,8 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn function(mut self, number: usize) {
-        let (function, kernel) = (self.function, self.function.kernel);
+        let function = self.function;
+        let kernel = self.function.kernel;
         let mut params = Vec::new();
         for (value, param) in &function.params {
             let is_set = |key: &str| param.attrs.get(key) == Some(&Attr::Bool(true));
@@ -104,14 +107,12 @@ impl Writer<'_> {
                 .unwrap_or(Ty::I8);
             params.push(match value.ty {
                 Ty::Pointer(0 | 1) => {
-                    let (constant, alone) = (
-                        if is_set("readonly") { "const " } else { "" },
-                        if is_set("noalias") {
-                            "__restrict__ "
-                        } else {
-                            ""
-                        },
-                    );
+                    let constant = if is_set("readonly") { "const " } else { "" };
+                    let alone = if is_set("noalias") {
+                        "__restrict__ "
+                    } else {
+                        ""
+                    };
                     format!(
                         "{constant}{} *{alone}{}_given",
                         self.ty(pointee),
@@ -176,7 +177,8 @@ impl Writer<'_> {
             .iter()
             .filter(|(value, _)| matches!(value.ty, Ty::Pointer(0 | 1)))
         {
-            let (ty, name) = (self.ty(value.ty), self.value(value));
+            let ty = self.ty(value.ty);
+            let name = self.value(value);
             self.line(format!("{ty} {name} = ({ty}){name}_given;"));
         }
         function
@@ -260,7 +262,8 @@ impl Writer<'_> {
         } else {
             access.align.min(piece.bytes())
         };
-        let (name, pointer) = (self.ty(piece), self.value(access.pointer));
+        let name = self.ty(piece);
+        let pointer = self.value(access.pointer);
         self.types.insert((
             true,
             format!(
@@ -337,7 +340,8 @@ impl Writer<'_> {
                 }
             }
             Inst::Store(access, value) => {
-                let (places, value) = (self.places(*access, value.ty), self.value(*value));
+                let places = self.places(*access, value.ty);
+                let value = self.value(*value);
                 let store = |(index, place): (usize, &String)| {
                     let part = if places.len() == 1 {
                         value.clone()
@@ -514,13 +518,11 @@ impl Writer<'_> {
                 });
             return format!("__builtin_{name}({generic}{})", self.list(arguments));
         }
-        let (symbol, types) = (
-            format!("{intrinsic}{suffix}"),
-            arguments
-                .iter()
-                .map(|argument| self.ty(argument.ty))
-                .join(", "),
-        );
+        let symbol = format!("{intrinsic}{suffix}");
+        let types = arguments
+            .iter()
+            .map(|argument| self.ty(argument.ty))
+            .join(", ");
         let name = symbol.replace('.', "_");
         self.intrinsics.insert(format!(
             "__attribute__((device)) {result} {name}({types}) __asm__(\"{symbol}\");\n"

@@ -47,10 +47,8 @@ pub(super) fn write(functions: &[Function], place: Subtarget) -> (String, Vec<u3
     );
     let unit = module.node(format!("distinct !DICompileUnit(language: DW_LANG_C, file: !{file}, producer: \"wavegate\", emissionKind: LineTablesOnly)"));
     for function in functions {
-        let (kernel, signature) = (
-            function.kernel,
-            module.node("!DISubroutineType(types: !{})".into()),
-        );
+        let kernel = function.kernel;
+        let signature = module.node("!DISubroutineType(types: !{})".into());
         let subprogram = module.node(format!(
             "distinct !DISubprogram(name: \"{}\", scope: !{file}, file: !{file}, line: {}, type: !{signature}, spFlags: DISPFlagDefinition, unit: !{unit})",
             escape(&kernel.name),
@@ -133,7 +131,8 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn function(mut self, place: Subtarget) {
-        let (function, kernel) = (self.function, self.function.kernel);
+        let function = self.function;
+        let kernel = self.function.kernel;
         self.module.lines.push((String::new(), 0));
         for (array, bytes, op) in &function.arrays {
             self.module.lines.push((
@@ -275,7 +274,8 @@ impl Writer<'_> {
     }
 
     fn statement(&mut self, statement: &Statement) {
-        let (op, result) = (statement.origin, statement.results.first().copied());
+        let op = statement.origin;
+        let result = statement.results.first().copied();
         let (name, ty) = result.map_or((String::new(), "void".into()), |result| {
             (self.value(result), result.ty.to_string())
         });
@@ -428,7 +428,8 @@ impl Writer<'_> {
         then: &Block,
         otherwise: Option<&Block>,
     ) {
-        let (op, [first, second, join]) = (statement.origin, self.labels(["then", "else", "join"]));
+        let op = statement.origin;
+        let [first, second, join] = self.labels(["then", "else", "join"]);
         self.line(
             op,
             format!(
@@ -465,7 +466,9 @@ impl Writer<'_> {
         (initial, body): (&[Val], &Block),
         asks_to_unroll: bool,
     ) {
-        let (op, before, name) = (statement.origin, self.label.clone(), self.value(index));
+        let op = statement.origin;
+        let before = self.label.clone();
+        let name = self.value(index);
         let [head, inside, latch, done] = self.labels(["loop", "body", "latch", "done"]);
         self.line(op, format!("br label %{head}"));
         self.start(&head);

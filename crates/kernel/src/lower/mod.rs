@@ -201,8 +201,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn knows_target(&self) -> bool {
-        let (Subtarget { processor, wave }, column) =
-            (self.goal.place, self.goal.compiler.compiler().version);
+        let Subtarget { processor, wave } = self.goal.place;
+        let column = self.goal.compiler.compiler().version;
         if self.goal.compiler.knows(processor) == Some(false) {
             self.fail(Diagnostic::error(
                 codes::UNKNOWN_PROCESSOR,
@@ -343,7 +343,8 @@ impl<'a> Lowering<'a> {
 
     /// The LDS array that the current op allocates: one, however often the op is repeated.
     pub fn array(&self) -> Val {
-        let (op, value) = (self.current(), self.current().results[0]);
+        let op = self.current();
+        let value = self.current().results[0];
         let known = self.values.borrow().get(&value).copied();
         known.unwrap_or_else(|| {
             let ty = self.kernel.type_of(value);
@@ -386,10 +387,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn op(&self, op: &'a Op) {
-        let (outer, decl) = (
-            self.op.replace(Some(op)),
-            op.decl.expect("unknown ops were refused"),
-        );
+        let outer = self.op.replace(Some(op));
+        let decl = op.decl.expect("unknown ops were refused");
         let faults = self.faults.borrow().len();
         let site = Site {
             view: View {

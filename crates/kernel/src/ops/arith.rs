@@ -393,7 +393,8 @@ fn constant(site: &Site, name: &str) -> Val {
 }
 
 fn keeps_length(view: &View) -> Checked {
-    let (from, to) = (view.ty("a"), view.ty("result"));
+    let from = view.ty("a");
+    let to = view.ty("result");
     ensure!(
         from.with_element(Scalar::I1) == to.with_element(Scalar::I1),
         "{from} and {to} differ in length"

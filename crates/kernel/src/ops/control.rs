@@ -55,7 +55,9 @@ pub(crate) fn check_placement(op: &Op, is_end_of_inner_region: bool) -> Checked 
 
 /// Checks that `region` yields the results of `owner`. The fault is placed at the yield, if there is one.
 pub(crate) fn check_yield(kernel: &Kernel, owner: &Op, region: &Region) -> Checked {
-    let (last, values, label) = (last_yield(region), yielded(region), &region.label);
+    let last = last_yield(region);
+    let values = yielded(region);
+    let label = &region.label;
     let check = || {
         ensure!(
             last.is_none() || !owner.results.is_empty() || owner.name == FOR,
@@ -69,7 +71,8 @@ pub(crate) fn check_yield(kernel: &Kernel, owner: &Op, region: &Region) -> Check
         );
         refuse_descriptors(kernel, values, Position::Yielded(label))?;
         for (position, (&value, &result)) in values.iter().zip(&owner.results).enumerate() {
-            let (found, wanted) = (kernel.type_of(value), kernel.type_of(result));
+            let found = kernel.type_of(value);
+            let wanted = kernel.type_of(result);
             ensure!(
                 found == wanted,
                 "region `{label}` must yield {wanted} as value {position}, not {found}"
@@ -96,11 +99,9 @@ pub(crate) fn check_yield(kernel: &Kernel, owner: &Op, region: &Region) -> Check
 }
 
 fn check_loop(view: &View) -> Checked {
-    let (kernel, initial, args) = (
-        view.kernel,
-        view.values("initial"),
-        &view.op.regions[0].args,
-    );
+    let kernel = view.kernel;
+    let initial = view.values("initial");
+    let args = &view.op.regions[0].args;
     let carried = count(initial.len(), "value");
     ensure!(
         args.len() == initial.len() + 1,
@@ -137,11 +138,9 @@ fn check_loop(view: &View) -> Checked {
 }
 
 fn lower_loop(l: &Lowering, site: &Site) -> Vec<Val> {
-    let (body, bounds, initial) = (
-        &l.current().regions[0],
-        [site[0], site[1], site[2]],
-        site.operands[3..].to_vec(),
-    );
+    let body = &l.current().regions[0];
+    let bounds = [site[0], site[1], site[2]];
+    let initial = site.operands[3..].to_vec();
     if let (Route::Unrolled, [Some(lower), Some(upper), Some(step @ 1..)]) =
         (l.route, bounds.map(Val::literal))
     {
@@ -176,10 +175,8 @@ fn unroll<'a>(
     like: Val,
     mut carried: Vec<Val>,
 ) -> Vec<Val> {
-    let (trips, mut size) = (
-        ((range.end - range.start).max(0) as u128).div_ceil(step as u128),
-        1,
-    );
+    let trips = ((range.end - range.start).max(0) as u128).div_ceil(step as u128);
+    let mut size = 1;
     body.walk(&mut |_| size += 1);
     let total = trips * size + u128::from(l.unrolled.get());
     if total > MAX_UNROLLED.into() {

@@ -110,7 +110,8 @@ pub(super) fn all() -> Vec<Decl> {
 }
 
 pub(super) fn has_rank(view: &View) -> Checked {
-    let (ty, given) = (view.ty("smem"), view.values("indices").len());
+    let ty = view.ty("smem");
+    let given = view.values("indices").len();
     ensure!(
         ty.shape().len() == given,
         "{ty} has {}, not {given}",

@@ -55,7 +55,8 @@ pub(super) fn all() -> Vec<Decl> {
 /// No back end has it, so it is made from `exp2`; near zero, where that cancels, from its series.
 fn tanh(l: &Lowering, x: Val) -> Val {
     let number = |value| Val::float(Ty::F32, value);
-    let (size, square) = (l.call("llvm.fabs", Ty::F32, &[x]), l.binary("fmul", x, x));
+    let size = l.call("llvm.fabs", Ty::F32, &[x]);
+    let square = l.binary("fmul", x, x);
     let power = l.call(
         "llvm.exp2",
         Ty::F32,

@@ -39,7 +39,8 @@ fn check(view: &View) -> Checked {
     let Some(matrix) = Matrix::find(id) else {
         return Ok(());
     };
-    let (a, wanted) = (view.ty("a"), matrix.operand_type());
+    let a = view.ty("a");
+    let wanted = matrix.operand_type();
     ensure!(
         view.values("scales").is_empty(),
         "`{id}` takes 3 operands, not {}",
@@ -86,7 +87,8 @@ fn lower(l: &Lowering, site: &Site) -> Val {
         listed.into_iter().chain(given).collect::<Vec<_>>()
     };
     // Some signatures take the same bits as integers.
-    let (own, bytes) = (site[0].ty, site[0].ty.bytes());
+    let own = site[0].ty;
+    let bytes = site[0].ty.bytes();
     let spellings = [own, Ty::Vector(Scalar::I16, bytes / 2), Ty::words(bytes)]
         .into_iter()
         .chain((bytes == 8).then_some(Ty::I64));

@@ -41,7 +41,8 @@ pub(super) fn all() -> Vec<Decl> {
              `vec` promises that `offset`, `stride`, `columns` and the source's address are multiples of that many elements.")
             .attrs("vec: align = 1, route: auto|direct|registers = auto, computed: bool = false")
             .rule(|view| {
-                let (source, tile) = (view.ty("source"), view.ty("tile"));
+                let source = view.ty("source");
+let tile = view.ty("tile");
                 ensure!(source.pointee().is_none_or(|pointee| Some(pointee) == tile.pointee()), "{source} does not point to the elements of {tile}");
                 is_flat(view)
             })
@@ -79,10 +80,8 @@ fn layout_with(kernel: &Kernel, allocation: Value, swizzle: Swizzle) -> Checked<
         (2..=3).contains(&ty.shape().len()),
         "a tile has 2 or 3 dimensions, and {ty} does not"
     );
-    let (rows_and_columns, bytes) = (
-        ty.shape()[ty.shape().len() - 2..].to_vec(),
-        ty.pointee().map_or(0, |element| element.bits() as u64 / 8),
-    );
+    let rows_and_columns = ty.shape()[ty.shape().len() - 2..].to_vec();
+    let bytes = ty.pointee().map_or(0, |element| element.bits() as u64 / 8);
     let layout = Tile::new(rows_and_columns, None, bytes)
         .and_then(|tile| Layout::new(tile, Arrangement::Swizzled(swizzle)));
     layout.map_err(|error| invalid(error.to_string()))
@@ -170,7 +169,9 @@ fn check_multiple(view: &View, value: Value, of: u64, what: &str) -> Checked {
 }
 
 fn check_view(view: &View) -> Checked {
-    let (whole, part, origin) = (view.ty("tile"), view.ty("result"), view.values("origin"));
+    let whole = view.ty("tile");
+    let part = view.ty("result");
+    let origin = view.values("origin");
     ensure!(
         origin.len() == whole.shape().len(),
         "{whole} needs an origin of {} indices, not {}",
@@ -200,7 +201,8 @@ fn check_view(view: &View) -> Checked {
 }
 
 fn check_read(view: &View) -> Checked {
-    let (tile, result) = (view.ty("tile"), view.ty("result"));
+    let tile = view.ty("tile");
+    let result = view.ty("result");
     is_flat(view)?;
     ensure!(
         result.element().map(Into::into) == tile.pointee(),
@@ -225,10 +227,8 @@ pub(super) fn origin(l: &Lowering, tile: Value) -> [Val; 2] {
 }
 
 fn lower_view(l: &Lowering, site: &Site) -> Val {
-    let (tile, [row, column]) = (
-        site.values("tile")[0],
-        [2, 1].map(|back| site[site.operands.len() - back]),
-    );
+    let tile = site.values("tile")[0];
+    let [row, column] = [2, 1].map(|back| site[site.operands.len() - back]);
     let buffer = if site.operands.len() == 4 {
         l.with("mul", site[1], site.ty("tile").shape()[1] as i64)
     } else {
@@ -279,12 +279,12 @@ pub(super) fn offset(l: &Lowering, layout: &Layout, row: Val, column: Val) -> Va
 }
 
 fn lower_read(l: &Lowering, site: &Site) -> Val {
-    let (tile, ty) = (site.values("tile")[0], site.result());
-    let (layout, [first_row, first_column]) = (layout(l, tile), origin(l, tile));
-    let (row, column) = (
-        l.binary("add", first_row, site[1]),
-        l.binary("add", first_column, site[2]),
-    );
+    let tile = site.values("tile")[0];
+    let ty = site.result();
+    let layout = layout(l, tile);
+    let [first_row, first_column] = origin(l, tile);
+    let row = l.binary("add", first_row, site[1]);
+    let column = l.binary("add", first_column, site[2]);
     let length = ty.count().min(layout.run() as u32);
     let read = |start: u32, piece: Ty| {
         let place = l.element(

@@ -37,7 +37,8 @@ fn source(view: &View) -> Source {
 
 /// Why this op cannot copy directly with `load_vec`, whatever the swizzle.
 fn obstacle(l: &Lowering, view: &View, layout: &Layout, load_vec: u64) -> Option<String> {
-    let (columns, lanes) = (view.ty("tile").shape()[1], l.goal.place.wave.lanes());
+    let columns = view.ty("tile").shape()[1];
+    let lanes = l.goal.place.wave.lanes();
     let column = l.goal.compiler.compiler().version;
     match copier(l).chunk(load_vec) {
         None => view
@@ -111,10 +112,8 @@ pub(super) fn lower(l: &Lowering, site: &Site) {
         route: direct.and(l.processor().direct_copy()),
     };
 
-    let (threads, thread) = (
-        u64::from(l.kernel.max_workgroup_size()),
-        l.call("llvm.amdgcn.workitem.id.x", Ty::I32, &[]),
-    );
+    let threads = u64::from(l.kernel.max_workgroup_size());
+    let thread = l.call("llvm.amdgcn.workitem.id.x", Ty::I32, &[]);
     let slots = site.ty("tile").shape().iter().product::<u64>() / copy.load_vec;
     let round = |first: Val, is_full: bool| match l.binary("add", thread, first) {
         slot if is_full => copy.fill(slot),
@@ -127,10 +126,8 @@ pub(super) fn lower(l: &Lowering, site: &Site) {
             .step_by(threads as usize)
             .for_each(|first| round(Val::i32(first as i64), first + threads <= slots));
     } else {
-        let (index, bounds) = (
-            l.local(Ty::I32),
-            [0, slots, threads].map(|bound| Val::i32(bound as i64)),
-        );
+        let index = l.local(Ty::I32);
+        let bounds = [0, slots, threads].map(|bound| Val::i32(bound as i64));
         let body = l.block(|| {
             round(index, slots.is_multiple_of(threads));
             Vec::new()
@@ -159,17 +156,14 @@ struct TileCopy<'a, 'k> {
 impl TileCopy<'_, '_> {
     /// Fills the view's load vector number `slot`, counted in the order of LDS.
     fn fill(&self, slot: Val) {
-        let (l, site) = (self.l, self.site);
+        let l = self.l;
+        let site = self.site;
         let [source, offset, stride, rows, columns, array] =
             [0, 1, 2, 3, 4, 5].map(|position| site[position]);
-        let (width, [first_row, first_column]) = (
-            site.ty("tile").shape()[1],
-            tile::origin(l, site.values("tile")[0]),
-        );
-        let (element, place) = (
-            self.layout.tile().element_bytes() as u32,
-            l.with("mul", slot, self.load_vec as i64),
-        );
+        let width = site.ty("tile").shape()[1];
+        let [first_row, first_column] = tile::origin(l, site.values("tile")[0]);
+        let element = self.layout.tile().element_bytes() as u32;
+        let place = l.with("mul", slot, self.load_vec as i64);
         let row = l.with("lshr", place, width.ilog2());
         let outer_row = l.binary("add", first_row, row);
         // A swizzle is its own inverse.
@@ -199,8 +193,10 @@ impl TileCopy<'_, '_> {
             column,
         );
 
-        let (bytes, zero) = (self.load_vec as u32 * element, Val::i32(0));
-        let (ty, own_place) = (Ty::words(bytes), l.offset(array, in_lds, true));
+        let bytes = self.load_vec as u32 * element;
+        let zero = Val::i32(0);
+        let ty = Ty::words(bytes);
+        let own_place = l.offset(array, in_lds, true);
         let wave_place = || {
             let first = l.binary("sub", in_lds, l.with("mul", l.lane(), bytes));
             l.offset(

@@ -183,13 +183,12 @@ fn has_index(view: &View) -> Checked {
 }
 
 fn holds_operands(view: &View) -> Checked {
-    let (result, parts) = (
-        view.ty("result"),
-        view.op
-            .operands
-            .iter()
-            .map(|&part| view.kernel.type_of(part)),
-    );
+    let result = view.ty("result");
+    let parts = view
+        .op
+        .operands
+        .iter()
+        .map(|&part| view.kernel.type_of(part));
     let length = parts
         .clone()
         .fold(0, |sum: u64, part| sum.saturating_add(part.count()));

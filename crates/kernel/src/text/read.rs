@@ -211,7 +211,8 @@ impl<'a> Reader<'a> {
         let attrs = cursor.optional_map()?;
         let loc = cursor.eat("@loc").then(|| cursor.string()).transpose()?;
         cursor.expect_end()?;
-        let (decl, name) = (ops::find(name), name.to_owned());
+        let decl = ops::find(name);
+        let name = name.to_owned();
         Ok(Op {
             name,
             decl,

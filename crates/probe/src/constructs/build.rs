@@ -172,7 +172,8 @@ fn atomic(f: &mut Fragment, operation: &str, ty: &str, space: u32, ordering: &st
             &format!("{ordering}, align {align}"),
         );
     }
-    let (at, value) = (pointer(f, space), f.typed(ty));
+    let at = pointer(f, space);
+    let value = f.typed(ty);
     if operation == "cmpxchg" {
         let new = f.typed(ty);
         let pair = f.value(format!(

@@ -216,10 +216,8 @@ fn ordered_count() -> Overloads {
 /// Each operand's width must match the format that an immediate names.
 fn formats(op: &str, signature: &Signature) -> Overloads {
     let is_wmma = op.starts_with("wmma");
-    let (widths, positions) = (
-        FORMAT_WIDTHS[usize::from(is_wmma)],
-        if is_wmma { [0, 2] } else { [3, 4] },
-    );
+    let widths = FORMAT_WIDTHS[usize::from(is_wmma)];
+    let positions = if is_wmma { [0, 2] } else { [3, 4] };
     let mut overloads = Overloads::default();
     for (a, b, format_a, format_b) in iproduct!(0..3, 0..3, 0..5, 0..5) {
         let accumulator = (signature.slots() == 3).then_some("v8f32");
@@ -298,7 +296,8 @@ fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
             } else {
                 1
             };
-        let (a, b) = (operand(m, k / sparse), operand(n, k));
+        let a = operand(m, k / sparse);
+        let b = operand(n, k);
         let d = vector(
             if result != "bf16f32" {
                 result

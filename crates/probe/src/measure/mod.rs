@@ -76,7 +76,8 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         |engine: &Engine| Worker::new(plan.launcher.clone(), engine.clone(), plan.limits.clone());
     let mut first = start(&plan.engine);
     let compiler = first.identity()?.compiler();
-    let (mut known, mut lacks) = (Vec::new(), Vec::new());
+    let mut known = Vec::new();
+    let mut lacks = Vec::new();
     for &processor in &plan.processors {
         if first.knows(processor)? {
             known.push(processor)

@@ -106,7 +106,8 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
         Study::immediates,
         Study::finer_immediates,
     ] {
-        let (mut owners, mut asks) = (Vec::new(), Vec::new());
+        let mut owners = Vec::new();
+        let mut asks = Vec::new();
         for (op, study) in studies.iter().enumerate() {
             for (case, ask) in stage(study).into_iter().filter(|(_, ask)| ask.is_wanted()) {
                 owners.push((op, case));
@@ -322,10 +323,8 @@ impl<'a> Study<'a> {
     fn lanes(&self) -> Asks {
         let mut asks = Vec::new();
         for case in self.usual.iter().chain(&self.unusual) {
-            let (plain, uniform) = (
-                self.base(case, |_| true),
-                self.base(&case.varied(Variation::Uniform), Outcome::is_ok),
-            );
+            let plain = self.base(case, |_| true);
+            let uniform = self.base(&case.varied(Variation::Uniform), Outcome::is_ok);
             let usage = intrinsics::usage(&self.entry.name, self.signature, case, None);
             for at in self.operands() {
                 let by_design = intrinsics::is_scalar_by_design(
@@ -355,7 +354,8 @@ impl<'a> Study<'a> {
 
     /// Tries `values` of immediate `at`, at each place with the first overload that works there.
     fn sweep(&self, at: usize, values: &[i64], spread: Spread) -> Asks {
-        let (mut asks, mut covered) = (Vec::new(), vec![false; self.places]);
+        let mut asks = Vec::new();
+        let mut covered = vec![false; self.places];
         // A DPP control on 64 bits is legal or not by the overload.
         let per_overload = self.signature.slots() == 0 && self.usual.len() == 1
             || self.entry.name.ends_with(".dpp");

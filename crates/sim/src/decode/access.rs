@@ -143,10 +143,8 @@ impl Decoder<'_> {
                 ptr, expected, new, ..
             } => {
                 let pointer = self.pointer(ptr)?;
-                let (old, expected) = (
-                    self.exchange(pointer, expected, new)?,
-                    self.scalar(expected)?,
-                );
+                let old = self.exchange(pointer, expected, new)?;
+                let expected = self.scalar(expected)?;
                 Ok(vec![
                     old,
                     self.map([old, expected], |[old, expected]| (old == expected).into()),
@@ -200,7 +198,8 @@ impl Decoder<'_> {
             return not_simulated("this `getelementptr`");
         };
         let widths = self.widths(self.module.types.scalar(base.ty))?;
-        let (mask, mut pointers) = (low_bits(widths[0]), self.registers(base)?);
+        let mask = low_bits(widths[0]);
+        let mut pointers = self.registers(base)?;
         let rest = if widths.len() > 1 {
             pointers.split_off(1)
         } else {
@@ -213,9 +212,10 @@ impl Decoder<'_> {
                     fixed.wrapping_add((signed(value as u64, width) as u64).wrapping_mul(scale));
                 continue;
             }
-            let (indices, add) = (self.registers(&index)?, move |[at, index]: [u64; 2]| {
+            let indices = self.registers(&index)?;
+            let add = move |[at, index]: [u64; 2]| {
                 at.wrapping_add((signed(index, width) as u64).wrapping_mul(scale)) & mask
-            });
+            };
             pointers = (0..indices.len().max(pointers.len()))
                 .map(|each| {
                     self.map(
@@ -244,19 +244,15 @@ impl Decoder<'_> {
         } else {
             self.constant(1)
         };
-        let (result, size, limit) = (
-            self.register(),
-            self.module.size_of(ty),
-            self.launch.processor.stack_bytes(self.launch.wave),
-        );
+        let result = self.register();
+        let size = self.module.size_of(ty);
+        let limit = self.launch.processor.stack_bytes(self.launch.wave);
         self.effect(&[count], move |wave, _| {
-            let (start, most) = (
-                align_up(wave.stack_top.into(), align),
-                bits(wave.exec)
-                    .map(|lane| wave.get(count)[lane])
-                    .max()
-                    .unwrap_or(0),
-            );
+            let start = align_up(wave.stack_top.into(), align);
+            let most = bits(wave.exec)
+                .map(|lane| wave.get(count)[lane])
+                .max()
+                .unwrap_or(0);
             let end = u32::try_from(size.saturating_mul(most).saturating_add(start))
                 .ok()
                 .filter(|&end| end <= limit);
@@ -321,10 +317,8 @@ impl Decoder<'_> {
         } else {
             self.fresh(ty)?
         };
-        let (cells, whole) = (
-            self.cells(&registers, ty, pieces),
-            self.module.layout(ty).map_or(0, |layout| layout.stored()),
-        );
+        let cells = self.cells(&registers, ty, pieces);
+        let whole = self.module.layout(ty).map_or(0, |layout| layout.stored());
         let (starts, is_buffer): (Arc<[u32]>, _) = (
             self.image.lds_starts.as_slice().into(),
             matches!(pointer, Pointer::Buffer(_)),
@@ -340,7 +334,8 @@ impl Decoder<'_> {
                 0
             };
             for cell in &cells {
-                let (mut values, mut tainted) = ([0; 64], 0);
+                let mut values = [0; 64];
+                let mut tainted = 0;
                 for lane in bits(wave.exec) {
                     let (value, is_tainted) = group.load(
                         wave,
@@ -380,12 +375,11 @@ impl Decoder<'_> {
         } else {
             self.registers(value)?
         };
-        let (cells, whole) = (
-            self.cells(&registers, value.ty, pieces),
-            self.module
-                .layout(value.ty)
-                .map_or(0, |layout| layout.stored()),
-        );
+        let cells = self.cells(&registers, value.ty, pieces);
+        let whole = self
+            .module
+            .layout(value.ty)
+            .map_or(0, |layout| layout.stored());
         let (starts, counts): (Arc<[u32]>, _) = (
             self.image.lds_starts.as_slice().into(),
             self.launch.processor.stores_count_in_vmcnt(),
@@ -405,10 +399,8 @@ impl Decoder<'_> {
                     } else {
                         None
                     };
-                    let (address, value) = (
-                        pointer.address(wave, lane, cell.offset, cell.length, whole)?,
-                        wave.get(cell.register)[lane],
-                    );
+                    let address = pointer.address(wave, lane, cell.offset, cell.length, whole)?;
+                    let value = wave.get(cell.register)[lane];
                     group.store(wave, lane, address, cell.length, (value, from), writer);
                 }
                 Ok(())
@@ -434,7 +426,8 @@ impl Decoder<'_> {
             &[pointer.registers(), inputs.to_vec()].concat(),
             move |wave, group| {
                 wait_if_aliased(wave, group, &pointer, &starts);
-                let (mut values, mut tainted) = ([0; 64], 0);
+                let mut values = [0; 64];
+                let mut tainted = 0;
                 for lane in bits(wave.exec) {
                     let address = pointer.address(wave, lane, 0, bytes, bytes as u64)?;
                     let (old, is_tainted) = group.load(wave, lane, address, bytes, true);
@@ -454,10 +447,8 @@ impl Decoder<'_> {
     }
 
     pub fn exchange(&mut self, pointer: Pointer, expected: &Operand, new: &Operand) -> Ran<Reg> {
-        let (inputs, bytes) = (
-            [self.scalar(expected)?, self.scalar(new)?],
-            self.module.size_of(new.ty) as usize,
-        );
+        let inputs = [self.scalar(expected)?, self.scalar(new)?];
+        let bytes = self.module.size_of(new.ty) as usize;
         self.update(pointer, bytes, inputs, |old, [expected, new]| {
             if old == expected { new } else { old }
         })
@@ -469,18 +460,14 @@ impl Decoder<'_> {
         pointer: Pointer,
         value: &Operand,
     ) -> Ran<Vec<Reg>> {
-        let (width, bytes) = (
-            self.width(value.ty)?,
-            self.module.size_of(value.ty) as usize,
-        );
-        let (format, packed) = (
-            if op.is_float() {
-                self.format(value.ty)?
-            } else {
-                Format::Double
-            },
-            self.split(value, 64)?[0],
-        );
+        let width = self.width(value.ty)?;
+        let bytes = self.module.size_of(value.ty) as usize;
+        let format = if op.is_float() {
+            self.format(value.ty)?
+        } else {
+            Format::Double
+        };
+        let packed = self.split(value, 64)?[0];
         let old = self.update(pointer, bytes, [packed; 2], move |old, [given, _]| {
             let element = |shift: u32| {
                 (combine(
@@ -502,7 +489,8 @@ impl Decoder<'_> {
 }
 
 fn combine(op: RmwOp, old: u64, given: u64, width: u32, format: Format) -> u64 {
-    let (a, b) = (format.decode(old), format.decode(given));
+    let a = format.decode(old);
+    let b = format.decode(given);
     match op {
         RmwOp::Xchg => given,
         RmwOp::Add => old.wrapping_add(given),

@@ -80,7 +80,8 @@ impl Decoder<'_> {
 
     /// Both halves of each element of two wide operands.
     fn wide_pairs(&mut self, lhs: &Operand, rhs: &Operand) -> Ran<Vec<[Reg; 4]>> {
-        let (a, b) = (self.registers(lhs)?, self.registers(rhs)?);
+        let a = self.registers(lhs)?;
+        let b = self.registers(rhs)?;
         Ok(a.chunks_exact(2)
             .zip(b.chunks_exact(2))
             .map(|(a, b)| [a[0], a[1], b[0], b[1]])

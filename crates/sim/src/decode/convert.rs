@@ -12,13 +12,17 @@ impl Decoder<'_> {
     /// The bits of `registers`, which have the widths `from`, in registers of the widths `to`. Bits beyond
     /// the source are zero.
     pub fn repack(&mut self, registers: &[Reg], from: &[u32], to: &[u32]) -> Vec<Reg> {
-        let (mut sources, mut used, mut packed) =
-            (registers.iter().zip(from).peekable(), 0, Vec::new());
+        let mut sources = registers.iter().zip(from).peekable();
+        let mut used = 0;
+        let mut packed = Vec::new();
         for &width in to {
-            let (mut result, mut filled) = (None, 0);
+            let mut result = None;
+            let mut filled = 0;
             while let Some(&(&source, &own)) = sources.peek().filter(|_| filled < width) {
                 let taken = (own - used).min(width - filled);
-                let (down, up, mask) = (used, filled, low_bits(taken));
+                let down = used;
+                let up = filled;
+                let mask = low_bits(taken);
                 result = Some(match result {
                     None if taken == own => source,
                     None => self.map([source], move |[value]| value >> down & mask),
@@ -36,7 +40,8 @@ impl Decoder<'_> {
 
     /// The bits of `operand` in registers of `width` bits.
     pub fn split(&mut self, operand: &Operand, width: u32) -> Ran<Vec<Reg>> {
-        let (registers, widths) = (self.registers(operand)?, self.widths(operand.ty)?);
+        let registers = self.registers(operand)?;
+        let widths = self.widths(operand.ty)?;
         Ok(self.repack(
             &registers,
             &widths,
@@ -63,10 +68,8 @@ impl Decoder<'_> {
             | CastOp::PtrToInt
             | CastOp::PtrToAddr
             | CastOp::IntToPtr => {
-                let (from, to) = (
-                    self.widths(types.scalar(value.ty))?,
-                    self.widths(types.scalar(ty))?,
-                );
+                let from = self.widths(types.scalar(value.ty))?;
+                let to = self.widths(types.scalar(ty))?;
                 Ok(self
                     .registers(value)?
                     .chunks(from.len())
@@ -74,7 +77,8 @@ impl Decoder<'_> {
                     .collect())
             }
             CastOp::SExt => {
-                let (from, to) = (self.width(value.ty)?, self.widths(types.scalar(ty))?);
+                let from = self.width(value.ty)?;
+                let to = self.widths(types.scalar(ty))?;
                 let parts = self
                     .registers(value)?
                     .into_iter()
@@ -88,12 +92,14 @@ impl Decoder<'_> {
                     .collect())
             }
             CastOp::FpTrunc | CastOp::FpExt => {
-                let (from, to) = (self.format(value.ty)?, self.format(ty)?);
+                let from = self.format(value.ty)?;
+                let to = self.format(ty)?;
                 self.each([value], move |[a]| to.encode(from.decode(a)))
             }
             CastOp::FpToUi | CastOp::FpToSi => self.float_to_int(value, ty, op == CastOp::FpToSi),
             CastOp::UiToFp | CastOp::SiToFp => {
-                let (width, format) = (self.width(value.ty)?, self.format(ty)?);
+                let width = self.width(value.ty)?;
+                let format = self.format(ty)?;
                 self.each([value], move |[a]| {
                     let number = if op == CastOp::SiToFp {
                         i128::from(signed(a, width))
@@ -128,7 +134,8 @@ impl Decoder<'_> {
 
     /// Saturates, as the hardware does.
     pub fn float_to_int(&mut self, value: &Operand, ty: TypeId, is_signed: bool) -> Ran<Vec<Reg>> {
-        let (format, width) = (self.format(value.ty)?, self.width(ty)?);
+        let format = self.format(value.ty)?;
+        let width = self.width(ty)?;
         let (least, most) = if is_signed {
             (-1_i128 << (width - 1), (1 << (width - 1)) - 1)
         } else {
@@ -154,7 +161,8 @@ impl Decoder<'_> {
                 element,
                 index,
             } => {
-                let (mut all, element) = (self.registers(vector)?, self.registers(element)?);
+                let mut all = self.registers(vector)?;
+                let element = self.registers(element)?;
                 all.chunks_mut(parts)
                     .enumerate()
                     .try_for_each(|(position, old)| {
@@ -215,7 +223,8 @@ impl Decoder<'_> {
 
     /// Which registers of an aggregate hold the member at `indices`.
     fn member(&self, mut ty: TypeId, indices: &[u32]) -> Ran<std::ops::Range<usize>> {
-        let (types, mut start) = (&self.module.types, 0);
+        let types = &self.module.types;
+        let mut start = 0;
         for &index in indices {
             for earlier in (0..index.into()).filter_map(|earlier| types.member(ty, earlier)) {
                 start += self.widths(earlier)?.len();

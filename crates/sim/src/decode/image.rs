@@ -43,7 +43,9 @@ impl Image {
             arguments: address_of(first + 1),
             implicit: address_of(first + 1) + implicit_at,
         };
-        let (mut end, mut dynamic, mut variables) = (0, Vec::new(), Vec::new());
+        let mut end = 0;
+        let mut dynamic = Vec::new();
+        let mut variables = Vec::new();
         for id in reached(module, launch.kernel) {
             let (global, GlobalKind::Variable(variable)) =
                 (&module.globals[id], &module.globals[id].kind)
@@ -56,13 +58,11 @@ impl Image {
                 );
                 continue;
             };
-            let (size, align) = (
-                module.size_of(variable.ty),
-                variable
-                    .align
-                    .or(module.layout(variable.ty).map(|layout| layout.align))
-                    .unwrap_or(1),
-            );
+            let size = module.size_of(variable.ty);
+            let align = variable
+                .align
+                .or(module.layout(variable.ty).map(|layout| layout.align))
+                .unwrap_or(1);
             if global.address_space == space::LDS && size == 0 {
                 dynamic.push((id, align));
             } else if global.address_space == space::LDS {
@@ -86,10 +86,8 @@ impl Image {
         image
             .addresses
             .extend(dynamic.into_iter().map(|(id, _)| (id, end)));
-        let (total, most) = (
-            end.saturating_add(launch.lds.into()),
-            launch.processor.lds_bytes(),
-        );
+        let total = end.saturating_add(launch.lds.into());
+        let most = launch.processor.lds_bytes();
         image.lds_bytes = u32::try_from(total)
             .ok()
             .filter(|total| *total <= most)
@@ -225,7 +223,8 @@ pub(crate) fn cast_pointer(pointer: u64, from: u32, to: u32) -> u64 {
 
 /// The globals that `kernel` leads to, in the order of the module.
 fn reached(module: &Module, kernel: GlobalId) -> Vec<GlobalId> {
-    let (mut found, mut open) = (FxHashSet::default(), vec![kernel]);
+    let mut found = FxHashSet::default();
+    let mut open = vec![kernel];
     while let Some(id) = open.pop() {
         let mut add = |operand: &Operand| module.globals_in(operand, &mut open);
         match &module.globals[id].kind {

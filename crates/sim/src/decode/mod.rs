@@ -70,7 +70,8 @@ pub(crate) struct Decoder<'a> {
 
 impl Decoder<'_> {
     fn function(mut self) -> Function {
-        let (source, cfg) = (self.source, Cfg::new(self.source));
+        let source = self.source;
+        let cfg = Cfg::new(self.source);
         let parameters = (0..)
             .zip(&source.params)
             .map(|(index, param)| (Value::Param(index), param.ty));
@@ -167,7 +168,8 @@ impl Decoder<'_> {
     }
 
     fn edge(&mut self, from: BlockId, to: BlockId) -> Ran<Edge> {
-        let (source, mut moves) = (self.source, Vec::new());
+        let source = self.source;
+        let mut moves = Vec::new();
         for id in source.blocks[to].insts() {
             let Op::Phi(incoming) = &source.insts[id].op else {
                 break;
@@ -202,11 +204,9 @@ impl Decoder<'_> {
                 if_true,
                 if_false,
             } => {
-                let (conditions, yes, no) = (
-                    self.registers(condition)?,
-                    self.registers(if_true)?,
-                    self.registers(if_false)?,
-                );
+                let conditions = self.registers(condition)?;
+                let yes = self.registers(if_true)?;
+                let no = self.registers(if_false)?;
                 Ok((0..yes.len())
                     .map(|part| {
                         self.select(

@@ -62,7 +62,8 @@ pub(crate) fn offsets(
     mut ty: TypeId,
     indices: &[Operand],
 ) -> Option<(u64, Vec<(Operand, u64)>)> {
-    let (mut fixed, mut terms) = (0_u64, Vec::new());
+    let mut fixed = 0_u64;
+    let mut terms = Vec::new();
     for (position, index) in indices.iter().enumerate() {
         if position > 0 && matches!(module.types[ty], Type::Struct { .. }) {
             let field = module.int(index.value)? as u64;

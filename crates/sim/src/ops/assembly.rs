@@ -130,10 +130,8 @@ impl Assembly<'_, '_> {
             .iter()
             .find_map(|word| word.strip_prefix("offset:"))
             .map_or(Ok(0), |offset| self.number(offset))?;
-        let (has, is_global) = (
-            |word| self.words.contains(&word),
-            mnemonic.starts_with("global_load_"),
-        );
+        let has = |word| self.words.contains(&word);
+        let is_global = mnemonic.starts_with("global_load_");
         let source = match *self.words {
             _ if !mnemonic.contains("_lds_") && !has("lds") => return Err(self.unknown.clone()),
             [address, "off", ..] if is_global => Pointer::Plain {
@@ -148,17 +146,16 @@ impl Assembly<'_, '_> {
                 }
             }
             [lane, descriptor, wave, ..] if mnemonic.starts_with("buffer_load_") => {
-                let (by_index, by_offset) = (has("idxen"), has("offen"));
+                let by_index = has("idxen");
+                let by_offset = has("offen");
                 let mut per_lane = if lane == "off" {
                     Vec::new()
                 } else {
                     self.d.split(&self.argument(lane)?, 32)?
                 }
                 .into_iter();
-                let (index, lane_offset) = (
-                    by_index.then(|| per_lane.next()).flatten(),
-                    by_offset.then(|| per_lane.next()).flatten(),
-                );
+                let index = by_index.then(|| per_lane.next()).flatten();
+                let lane_offset = by_offset.then(|| per_lane.next()).flatten();
                 let &[low, high] = &self.d.split(&self.argument(descriptor)?, 64)?[..] else {
                     return Err(self.unknown.clone());
                 };

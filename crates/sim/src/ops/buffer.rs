@@ -52,11 +52,9 @@ impl Buffer {
         else {
             return not_simulated("this form of buffer access");
         };
-        let (index, lane_offset, wave_offset) = (
-            index.first().map(|index| d.scalar(index)).transpose()?,
-            d.scalar(lane_offset)?,
-            d.scalar(wave_offset)?,
-        );
+        let index = index.first().map(|index| d.scalar(index)).transpose()?;
+        let lane_offset = d.scalar(lane_offset)?;
+        let wave_offset = d.scalar(wave_offset)?;
         Ok(Self {
             index,
             wave_offset,
@@ -89,13 +87,12 @@ impl Buffer {
         let descriptor =
             u128::from(of(self.descriptor[1])) << 64 | u128::from(of(self.descriptor[0]));
         let field = |(low, width): (u32, u32)| (descriptor >> low) as u64 & low_bits(width);
-        let (records, stride) = (
-            field(self.format.num_records_field()),
-            field(self.format.stride_field()),
-        );
+        let records = field(self.format.num_records_field());
+        let stride = field(self.format.stride_field());
         let start = u64::from((of(self.lane_offset) as u32).wrapping_add(self.fixed))
             + of(self.wave_offset);
-        let (index, end) = (self.index.map_or(0, of), start + offset + length);
+        let index = self.index.map_or(0, of);
+        let end = start + offset + length;
         let is_kept = match self.format.range_check((descriptor >> 96) as u32) {
             RangeCheck::Unbound => false,
             _ if stride != 0 && self.index.is_some() => index < records,
@@ -167,15 +164,13 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
 }
 
 fn make(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
-    let (format, inputs) = (
-        format(d)?,
-        [
-            d.scalar(op.arg(0)?)?,
-            d.scalar(op.arg(1)?)?,
-            d.scalar(op.arg(2)?)?,
-            d.scalar(op.arg(3)?)?,
-        ],
-    );
+    let format = format(d)?;
+    let inputs = [
+        d.scalar(op.arg(0)?)?,
+        d.scalar(op.arg(1)?)?,
+        d.scalar(op.arg(2)?)?,
+        d.scalar(op.arg(3)?)?,
+    ];
     let build = move |[base, stride, records, flags]: [u64; 4]| {
         let field =
             |value: u64, (low, width): (u32, u32)| u128::from(value & low_bits(width)) << low;

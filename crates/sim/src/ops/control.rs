@@ -38,10 +38,8 @@ const HINTS: [&str; 22] = [
 const OVERFLOW_MODE: u64 = 1 | 23 << 6;
 
 pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
-    let (lanes, [across, down, _]) = (
-        u64::from(d.launch.wave.lanes()),
-        d.launch.block.map(u64::from),
-    );
+    let lanes = u64::from(d.launch.wave.lanes());
+    let [across, down, _] = d.launch.block.map(u64::from);
     let axis = op
         .name
         .bytes()

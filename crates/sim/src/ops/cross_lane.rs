@@ -20,7 +20,9 @@ pub(super) fn shuffle(
 ) -> Reg {
     let result = d.register();
     d.effect(&[&inputs, controls].concat(), move |wave, _| {
-        let (mut values, mut tainted, mut origin) = ([0; 64], 0, None);
+        let mut values = [0; 64];
+        let mut tainted = 0;
+        let mut origin = None;
         for lane in bits(wave.exec) {
             let Some((input, from)) = pick(wave, lane) else {
                 continue;
@@ -137,7 +139,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             })?
         }
         "ballot" | "icmp" | "fcmp" => {
-            let (flag, mask) = (vote(d, op)?, low_bits(d.width(op.ty)?));
+            let flag = vote(d, op)?;
+            let mask = low_bits(d.width(op.ty)?);
             vec![d.by_lane(&[flag], move |wave, _, _| {
                 bits(wave.exec)
                     .map(|lane| wave.get(flag)[lane] << lane)
@@ -150,11 +153,9 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             vec![d.by_lane(&[mask], move |wave, _, lane| wave.first(mask) >> lane & 1)]
         })?,
         "mbcnt.lo" | "mbcnt.hi" => {
-            let (mask, base, shift) = (
-                d.scalar(op.arg(0)?)?,
-                d.scalar(op.arg(1)?)?,
-                if op.name == "mbcnt.hi" { 32 } else { 0 },
-            );
+            let mask = d.scalar(op.arg(0)?)?;
+            let base = d.scalar(op.arg(1)?)?;
+            let shift = if op.name == "mbcnt.hi" { 32 } else { 0 };
             let count = move |wave: &Wave, lane: usize| {
                 (wave.get(mask)[lane] << shift & low_bits(lane as u32)).count_ones()
             };
@@ -166,10 +167,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         }
         "ds.bpermute" | "ds.permute" => {
             // In wave64 on gfx10 and gfx11, each half is a wave of its own.
-            let (address, span) = (
-                d.scalar(op.arg(0)?)?,
-                d.launch.processor.permute_lanes(d.launch.wave) as usize,
-            );
+            let address = d.scalar(op.arg(0)?)?;
+            let span = d.launch.processor.permute_lanes(d.launch.wave) as usize;
             let named = move |wave: &Wave, lane: usize| {
                 lane / span * span + wave.get(address)[lane] as usize / 4 % span
             };
@@ -207,13 +206,11 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             })
         })?,
         "permlane16" | "permlanex16" => {
-            let (low, high, across) = (
-                d.scalar(op.arg(2)?)?,
-                d.scalar(op.arg(3)?)?,
-                if op.name == "permlane16" { 0 } else { 16 },
-            );
-            let (reads_inactive, zero_if_invalid) =
-                (op.literal(d, 4)? != 0, op.literal(d, 5)? != 0);
+            let low = d.scalar(op.arg(2)?)?;
+            let high = d.scalar(op.arg(3)?)?;
+            let across = if op.name == "permlane16" { 0 } else { 16 };
+            let reads_inactive = op.literal(d, 4)? != 0;
+            let zero_if_invalid = op.literal(d, 5)? != 0;
             each(d, op, &[0, 1], &[low, high], move |wave, lane| {
                 let from = (lane & !15 ^ across)
                     | ((wave.first(high) << 32 | wave.first(low)) >> (lane % 16 * 4) & 15) as usize;
@@ -249,7 +246,10 @@ fn dpp(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
     let source = usize::from(op.name == "update.dpp");
     let [control, rows, banks, zero_if_invalid] =
         [1, 2, 3, 4].map(|after| op.literal(d, source + after).map(|value| value as usize));
-    let (control, rows, banks, zero_if_invalid) = (control?, rows?, banks?, zero_if_invalid? != 0);
+    let control = control?;
+    let rows = rows?;
+    let banks = banks?;
+    let zero_if_invalid = zero_if_invalid? != 0;
     if dpp_source(control, 63, 64).is_none() {
         return not_simulated(format!("the DPP control {control:#x}"));
     }
@@ -266,7 +266,9 @@ fn dpp(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
 
 /// The lane that `lane` reads, which may be none; or `None` if there is no such control.
 fn dpp_source(control: usize, lane: usize, size: usize) -> Option<Option<usize>> {
-    let (row, place, n) = (lane & !15, lane % 16, control % 16);
+    let row = lane & !15;
+    let place = lane % 16;
+    let n = control % 16;
     Some(match control {
         ..=0xFF => Some(lane & !3 | control >> (lane % 4 * 2) & 3),
         0x101..=0x10F => (place + n < 16).then_some(lane + n),

@@ -117,9 +117,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             } else {
                 (0, (1 << width) - 1)
             };
-            let (operands, exact) = ([first, op.arg(1)?], move |[a, b]: [u64; 2]| {
-                function(number(a), number(b))
-            });
+            let operands = [first, op.arg(1)?];
+            let exact = move |[a, b]: [u64; 2]| function(number(a), number(b));
             let is_product = operation.ends_with("mul");
             match kind {
                 "sat" => d.each(operands, move |all| exact(all).clamp(least, most) as u64 & mask)?,
@@ -148,7 +147,8 @@ fn dot(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
             .last()
             .and_then(|count| count.to_digit(10))
             .unwrap_or(1);
-    let (is_clamped, is_signed) = (op.literal(d, at[3])? != 0, op.name.starts_with('s'));
+    let is_clamped = op.literal(d, at[3])? != 0;
+    let is_signed = op.name.starts_with('s');
     let number = |value: u64, width: u32, is_signed: bool| {
         if is_signed {
             signed(value, width)

@@ -77,10 +77,8 @@ fn binary(name: &str) -> Option<fn(f64, f64) -> f64> {
 
 /// The bit of `llvm.is.fpclass` that a value has.
 fn class(format: Format, bits: u64) -> u64 {
-    let (value, least_normal) = (
-        format.decode(bits),
-        format.decode(1 << fraction_bits(format)),
-    );
+    let value = format.decode(bits);
+    let least_normal = format.decode(1 << fraction_bits(format));
     let rank = [0.0, format.decode(1), least_normal, f64::INFINITY]
         .iter()
         .rposition(|&least| value.abs() >= least);
@@ -140,7 +138,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             })
         })?,
         "ldexp" | "powi" => {
-            let (width, is_power) = (d.width(op.arg(1)?.ty)?, op.name == "powi");
+            let width = d.width(op.arg(1)?.ty)?;
+            let is_power = op.name == "powi";
             let function = move |a, n: i64| {
                 if is_power {
                     libm::pow(a, n as f64)
@@ -192,10 +191,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             ) else {
                 return Err(op.unknown_form());
             };
-            let (to, is_clamped) = (
-                d.format(op.ty)?,
-                op.literal(d, 3).is_ok_and(|flag| flag != 0),
-            );
+            let to = d.format(op.ty)?;
+            let is_clamped = op.literal(d, 3).is_ok_and(|flag| flag != 0);
             let dot = move |[a, b, c, e, sum]: [u64; 5]| {
                 f.decode(a) * f.decode(c) + f.decode(b) * f.decode(e) + to.decode(sum)
             };

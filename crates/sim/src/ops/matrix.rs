@@ -167,16 +167,15 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             .zip(&written)
             .for_each(|(result, &new)| *result = new);
     }
-    let (blocks, inputs) = (layout.blocks() as usize, reads.clone());
+    let blocks = layout.blocks() as usize;
+    let inputs = reads.clone();
     d.effect(&reads, move |wave, group| {
         if wave.exec != low_bits(wave.size as u32) {
             return not_simulated("a matrix instruction in a wave with inactive lanes");
         }
-        let (mut left, mut right, mut sums) = (
-            a.gather(wave, blocks * m * k),
-            b.gather(wave, blocks * k * n),
-            c.gather(wave, blocks * m * n),
-        );
+        let mut left = a.gather(wave, blocks * m * k);
+        let mut right = b.gather(wave, blocks * k * n);
+        let mut sums = c.gather(wave, blocks * m * n);
         scales[0].apply(wave, k, |row, depth, factor| {
             left[row * k + depth] *= factor
         });

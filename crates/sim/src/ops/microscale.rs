@@ -55,7 +55,8 @@ pub(super) fn formats(d: &Decoder, op: &Op, at: [usize; 2]) -> Ran<[Format; 2]> 
 
 /// The scales of A and B.
 pub(super) fn scales(d: &mut Decoder, op: &Op, layout: &MatrixOp) -> Ran<[Scales; 2]> {
-    let (rows, blocks) = (layout.m as usize, layout.k as usize / BLOCK);
+    let rows = layout.m as usize;
+    let blocks = layout.k as usize / BLOCK;
     let is_mfma = layout.kind() == MatrixKind::Mfma;
     // LLVM turns an MFMA whose scales are both the constant 0 into the instruction with none.
     let is_plain = is_mfma
@@ -66,10 +67,8 @@ pub(super) fn scales(d: &mut Decoder, op: &Op, layout: &MatrixOp) -> Ran<[Scales
         return Ok(Default::default());
     }
     let mut scales = |choice_at: usize, value_at: usize| {
-        let (choice, bytes) = (
-            op.literal(d, choice_at)? as usize,
-            d.split(op.arg(value_at)?, 8)?,
-        );
+        let choice = op.literal(d, choice_at)? as usize;
+        let bytes = d.split(op.arg(value_at)?, 8)?;
         if choice >= if is_mfma { 4 } else { 2 }
             || bytes.len() != 4
             || !is_mfma && op.literal(d, choice_at + 1)? != 0
@@ -78,7 +77,8 @@ pub(super) fn scales(d: &mut Decoder, op: &Op, layout: &MatrixOp) -> Ran<[Scales
         }
         // In MFMA the lane says which block, and the choice which byte. In WMMA it is the other way round.
         let source = |index: usize| {
-            let (row, block) = (index / blocks, index % blocks);
+            let row = index / blocks;
+            let block = index % blocks;
             let (byte, group) = if is_mfma {
                 (choice, block)
             } else {

@@ -16,10 +16,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
             [d.each([op.arg(0)?], half)?, d.each([op.arg(1)?], half)?].concat(),
         ));
     }
-    let (is_scaled, fnuz) = (
-        name.starts_with("scalef32."),
-        d.launch.processor.has_fnuz_fp8(),
-    );
+    let is_scaled = name.starts_with("scalef32.");
+    let fnuz = d.launch.processor.has_fnuz_fp8();
     let name = name.trim_start_matches("scalef32.");
     if let Some((to, from)) = name
         .trim_start_matches("scale.")
@@ -94,10 +92,8 @@ fn power(scale: u64) -> f64 {
 }
 
 fn narrowed(d: &mut Decoder, value: Reg, scale: Reg, to: Format, from: Format) -> Reg {
-    let (saturates, largest) = (
-        d.by_lane(&[], |wave, _, _| wave.saturates.into()),
-        to.largest(),
-    );
+    let saturates = d.by_lane(&[], |wave, _, _| wave.saturates.into());
+    let largest = to.largest();
     d.map(
         [value, scale, saturates],
         move |[value, scale, saturates]| {

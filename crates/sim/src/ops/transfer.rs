@@ -28,11 +28,10 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
         "masked.load" | "masked.store" => return masked(d, op).map(Some),
         _ => return Ok(None),
     };
-    let (pointer, widths) = (d.pointer(op.arg(0)?)?, d.widths(op.ty)?);
-    let (loaded, count) = (
-        d.load(pointer, op.ty, false, true)?,
-        (widths.iter().sum::<u32>() / width) as usize,
-    );
+    let pointer = d.pointer(op.arg(0)?)?;
+    let widths = d.widths(op.ty)?;
+    let loaded = d.load(pointer, op.ty, false, true)?;
+    let count = (widths.iter().sum::<u32>() / width) as usize;
     if count != if op.name.ends_with("b128") { 128 } else { 64 } / width as usize {
         return Err(op.unknown_form());
     }
@@ -47,7 +46,8 @@ pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
 }
 
 fn bytes(d: &mut Decoder, op: &Op) -> Ran {
-    let (to, length) = (d.pointer(op.arg(0)?)?, d.scalar(op.arg(2)?)?);
+    let to = d.pointer(op.arg(0)?)?;
+    let length = d.scalar(op.arg(2)?)?;
     let (from, filler) = if op.name.starts_with("memset") {
         (None, d.scalar(op.arg(1)?)?)
     } else {
@@ -55,7 +55,8 @@ fn bytes(d: &mut Decoder, op: &Op) -> Ran {
     };
     d.effect(&[length, filler], move |wave, group| {
         for lane in bits(wave.exec) {
-            let (count, mut moved) = (wave.get(length)[lane], Vec::new());
+            let count = wave.get(length)[lane];
+            let mut moved = Vec::new();
             group.spend(
                 usize::try_from(count / 16)
                     .unwrap_or(usize::MAX)
@@ -75,10 +76,8 @@ fn bytes(d: &mut Decoder, op: &Op) -> Ran {
                 });
             }
             for (offset, (value, is_tainted)) in (0..).zip(moved) {
-                let (address, origin) = (
-                    to.address(wave, lane, offset, 1, 1)?,
-                    is_tainted.then(|| wave.access(lane)),
-                );
+                let address = to.address(wave, lane, offset, 1, 1)?;
+                let origin = is_tainted.then(|| wave.access(lane));
                 group.store(wave, lane, address, 1, (value, origin), Writer::Store);
             }
         }
@@ -100,7 +99,8 @@ fn masked(d: &mut Decoder, op: &Op) -> Ran<Vec<Reg>> {
     for ((index, flag), given) in (0..).zip(d.registers(mask)?).zip(d.registers(data)?) {
         let result = d.register();
         d.effect(&[flag, given], move |wave, group| {
-            let (mut values, mut tainted) = (*wave.get(given), 0);
+            let mut values = *wave.get(given);
+            let mut tainted = 0;
             for lane in bits(wave.exec) {
                 let address =
                     pointer.address(wave, lane, index * length as u64, length, length as u64)?;

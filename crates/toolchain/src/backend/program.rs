@@ -207,7 +207,8 @@ fn clang_target(job: &Job) -> Vec<&str> {
 /// Runs `command` on `input`. Both ends are files, so neither side can block the other.
 fn run(command: &mut Command, input: &[u8]) -> Result<Finished, String> {
     let mut attempt = || {
-        let (mut given, mut taken) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut given = tempfile::tempfile()?;
+        let mut taken = tempfile::tempfile()?;
         given.write_all(input)?;
         given.rewind()?;
         let status = command

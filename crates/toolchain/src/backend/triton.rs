@@ -56,7 +56,9 @@ impl Triton {
         &self,
         run: impl FnOnce(&mut *mut c_void, &mut usize, &mut *mut c_void) -> c_int,
     ) -> Result<Vec<u8>, String> {
-        let (mut result, mut size, mut error) = (null_mut(), 0, null_mut());
+        let mut result = null_mut();
+        let mut size = 0;
+        let mut error = null_mut();
         let status = run(&mut result, &mut size, &mut error);
         // SAFETY: the library set each pointer to a buffer of its own or left it null.
         unsafe {
@@ -93,8 +95,8 @@ impl Backend for Triton {
             c_string(&job.processor)?,
             c_string(&features)?,
         ];
-        let ([triple, processor, features], empty) =
-            (strings.each_ref().map(|text| text.as_ptr()), c"".as_ptr());
+        let [triple, processor, features] = strings.each_ref().map(|text| text.as_ptr());
+        let empty = c"".as_ptr();
         let options = Options {
             abi_version: 1,
             triple,
@@ -167,7 +169,8 @@ fn settings_as_flags(features: &str) -> (String, String) {
         .split_terminator(',')
         .partition(|each| each.ends_with("xnack") || each.ends_with("sramecc"));
     let flag = |(node, setting): (u32, &str)| {
-        let (name, value) = (&setting[1..], u8::from(setting.starts_with('+')));
+        let name = &setting[1..];
+        let value = u8::from(setting.starts_with('+'));
         format!(
             "\n!llvm.module.flags = !{{!{node}}}\n!{node} = !{{i32 1, !\"amdgpu.{name}\", i32 {value}}}\n"
         )

@@ -30,7 +30,8 @@ pub fn draw(rng: &mut Rng, table: &Table) -> String {
         }
     };
     let slots = case.types.unwrap_or_default();
-    let (usage, mut writer) = (signature.instantiate(name, &slots), Writer::default());
+    let usage = signature.instantiate(name, &slots);
+    let mut writer = Writer::default();
     let mut arguments = Vec::new();
     for (at, (parameter, argument)) in signature
         .parameters

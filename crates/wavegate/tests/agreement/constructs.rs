@@ -55,7 +55,8 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
             )
         }
         5 => {
-            let (int, float) = (spell(pick(rng, INTEGERS)), spell(pick(rng, FLOATS)));
+            let int = spell(pick(rng, INTEGERS));
+            let float = spell(pick(rng, FLOATS));
             let (opcode, from, to) = if rng.bool() {
                 (pick(rng, "sitofp uitofp"), int, float)
             } else {
@@ -75,7 +76,8 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
         }
         7 => {
             let scalars = if rng.bool() { FLOATS } else { INTEGERS };
-            let (ty, at) = (shaped(rng, scalars), pointer(rng, &mut w));
+            let ty = shaped(rng, scalars);
+            let at = pointer(rng, &mut w);
             if rng.bool() {
                 (ty.clone(), format!("load {ty}, {at}"))
             } else {
@@ -93,11 +95,9 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
                     "i8 i16 i32 i32 i64 i64 i128",
                 ),
             };
-            let (ty, at, ordering) = (
-                spell(pick(rng, types)),
-                pointer(rng, &mut w),
-                pick(rng, "monotonic acquire acq_rel seq_cst"),
-            );
+            let ty = spell(pick(rng, types));
+            let at = pointer(rng, &mut w);
+            let ordering = pick(rng, "monotonic acquire acq_rel seq_cst");
             let align = if rng.u8(..8) == 0 { ", align 2" } else { "" };
             (
                 ty.clone(),
@@ -116,10 +116,8 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
             ),
         ),
         _ => {
-            let (ty, code) = (
-                shaped(rng, "i8 i16 i32 i32 i64 f16 f32 f32 f64"),
-                pick(rng, "v v v s a r f l"),
-            );
+            let ty = shaped(rng, "i8 i16 i32 i32 i64 f16 f32 f32 f64");
+            let code = pick(rng, "v v v s a r f l");
             (
                 ty.clone(),
                 format!(

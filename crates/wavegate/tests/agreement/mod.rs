@@ -17,10 +17,8 @@ use crate::support::PROGRAM;
 
 fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (count, mut rng) = (
-        number("WAVEGATE_SWEEP", 400),
-        Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + u64::from(major)),
-    );
+    let count = number("WAVEGATE_SWEEP", 400);
+    let mut rng = Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + u64::from(major));
     let table = built_in_version(LlvmVersion::Release(major)).unwrap();
     let places: Vec<Subtarget> = Processor::all()
         .filter(|&each| table.knows(each) == Some(true))
@@ -31,7 +29,10 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
         Engine::Library(libllvm(major)),
         Limits::for_probes(),
     );
-    let (mut refused, mut missed, mut unknown, mut failures) = (0, 0, 0, 0);
+    let mut refused = 0;
+    let mut missed = 0;
+    let mut unknown = 0;
+    let mut failures = 0;
     for _ in 0..count {
         // Half of the draws go to the processors that are sold, by their default wave size.
         let only_main = rng.bool();
@@ -44,16 +45,15 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
                     || place.processor.name().ends_with("50")
             })
             .collect();
-        let (place, ir) = (*pool[rng.usize(..pool.len())], draw(&mut rng, table));
+        let place = *pool[rng.usize(..pool.len())];
+        let ir = draw(&mut rng, table);
         let options = Options::new()
             .target(place.processor.name())
             .wave(place.wave.lanes())
             .llvm(major);
         let found = wavegate::check(&ir, &options).unwrap_or_else(|error| panic!("{error}\n{ir}"));
-        let (is_refused, job) = (
-            found.iter().any(|each| each.severity() == Severity::Error),
-            Job::new(ir.clone(), place, vec!["k".into()]),
-        );
+        let is_refused = found.iter().any(|each| each.severity() == Severity::Error);
+        let job = Job::new(ir.clone(), place, vec!["k".into()]);
         let mut failure = worker.compile(&job).unwrap().err();
         if failure.is_some() != is_refused {
             worker.restart();

@@ -51,7 +51,9 @@ impl<'a> Context<'a> {
 
     /// Reads text or bitcode.
     pub(super) fn parse(&self, bytes: &[u8]) -> Result<Module<'_>, String> {
-        let (api, mut raw, mut message) = (self.api, null_mut(), null_mut());
+        let api = self.api;
+        let mut raw = null_mut();
+        let mut message = null_mut();
         // SAFETY: the buffer is a copy, which the parser takes over.
         unsafe {
             let buffer = (api.LLVMCreateMemoryBufferWithMemoryRangeCopy)(
@@ -127,7 +129,8 @@ extern "C" fn on_diagnostic(info: Ref, sink: *mut c_void) {
 impl Module<'_> {
     pub(super) fn verified(self) -> Result<Self, String> {
         const RETURN_STATUS: i32 = 2;
-        let (api, mut message) = (self.context.api, null_mut());
+        let api = self.context.api;
+        let mut message = null_mut();
         // SAFETY: the module is live.
         let (broken, message) = unsafe {
             (
@@ -180,7 +183,9 @@ impl Module<'_> {
 
     /// Generates code, which spoils the module.
     pub(super) fn emit(self, machine: Machine, kind: FileType) -> Vec<u8> {
-        let (api, mut message, mut buffer) = (self.context.api, null_mut(), null_mut());
+        let api = self.context.api;
+        let mut message = null_mut();
+        let mut buffer = null_mut();
         let emit = api.LLVMTargetMachineEmitToMemoryBuffer;
         // SAFETY: the module and the machine are live, and the buffer is copied before it is disposed of.
         unsafe {

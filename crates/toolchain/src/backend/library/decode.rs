@@ -30,7 +30,8 @@ pub(super) fn first_undecodable(
             while let Some(&word) = code.first_chunk() {
                 // SAFETY: each pointer comes with the length of its buffer.
                 let length = unsafe {
-                    let (bytes, size) = (code.as_ptr(), code.len() as u64);
+                    let bytes = code.as_ptr();
+                    let size = code.len() as u64;
                     (api.LLVMDisasmInstruction)(
                         machine.disassembler,
                         bytes,

@@ -39,7 +39,8 @@ pub(super) fn list(context: &Context) -> Vec<Intrinsic> {
 
 /// A type that differs between two instantiations, and is no slot, is derived from one.
 fn signature(context: &Context, id: u32) -> String {
-    let (first, second) = (instantiate(context, id, 32), instantiate(context, id, 64));
+    let first = instantiate(context, id, 32);
+    let second = instantiate(context, id, 64);
     let split = |text: &str| -> Vec<String> {
         text.split_inclusive([',', '(', ')', '{', '}'])
             .map(str::to_owned)

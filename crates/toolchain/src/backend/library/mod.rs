@@ -65,20 +65,21 @@ impl Library {
         }
         const POSITION_INDEPENDENT: i32 = 2;
         const DEFAULT_CODE_MODEL: i32 = 0;
-        let (api, processor, features) = (
-            &self.api,
-            c_string(&job.processor)?,
-            c_string(&job.features)?,
-        );
-        let (triple, processor, features) =
-            (TRIPLE.as_ptr(), processor.as_ptr(), features.as_ptr());
-        let (mut target, mut message) = (null_mut(), null_mut());
+        let api = &self.api;
+        let processor = c_string(&job.processor)?;
+        let features = c_string(&job.features)?;
+        let triple = TRIPLE.as_ptr();
+        let processor = processor.as_ptr();
+        let features = features.as_ptr();
+        let mut target = null_mut();
+        let mut message = null_mut();
         // SAFETY: the strings outlive the calls, and the disassembler's callbacks may be null.
         let machine = unsafe {
             if (api.LLVMGetTargetFromTriple)(triple, &mut target, &mut message) != 0 {
                 return Err(api.take(message));
             }
-            let (level, none) = (job.level.min(3).into(), null_mut());
+            let level = job.level.min(3).into();
+            let none = null_mut();
             Machine {
                 generator: (api.LLVMCreateTargetMachine)(
                     target,
@@ -111,7 +112,9 @@ extern "C" fn on_fatal_error(reason: *const c_char) {
 
 impl Backend for Library {
     fn identity(&self) -> Identity {
-        let (mut major, mut minor, mut patch) = (0, 0, 0);
+        let mut major = 0;
+        let mut minor = 0;
+        let mut patch = 0;
         // SAFETY: the pointers are to live integers.
         unsafe { (self.api.LLVMGetVersion)(&mut major, &mut minor, &mut patch) };
         Identity {
