@@ -1,0 +1,1 @@
+//! Divergence, direct copies, descriptors and waits of a function.

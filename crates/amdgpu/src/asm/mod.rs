@@ -1,0 +1,1 @@
+//! Inline assembly, parsed once.

@@ -1,0 +1,1 @@
+//! Each family of intrinsics, with named operands and properties.

@@ -1,0 +1,7 @@
+//! What a call *is* on an AMD GPU: the one place that knows intrinsics and assembly by name.
+//!
+//! Nothing here knows what a compiler accepts, and nothing here words a diagnostic.
+
+pub mod analysis;
+pub mod asm;
+pub mod intrinsic;
