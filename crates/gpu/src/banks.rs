@@ -14,17 +14,14 @@ const PAIRED_QUADS: [u64; 4] = [0x00F0_000F, 0x000F_00F0, 0xF000_0F00, 0x0F00_F0
 const FOURFOLD_QUADS: [u64; 2] = [0x0FF0_F00F, 0xF00F_0FF0];
 
 impl Processor {
-    /// The number of LDS banks. Only lanes that hit different dwords of one bank conflict.
-    pub fn lds_banks(self) -> u32 {
-        match self.family() {
-            Family::Cdna4 | Family::Cdna5 => 64,
-            _ => 32,
-        }
+    /// The number of LDS banks, if known. Only lanes that hit different dwords of one bank conflict.
+    pub fn lds_banks(self) -> Option<u32> {
+        self.family().facts().lds_banks
     }
 
     /// Whether an MFMA operand with elements of `bytes` can be read from LDS by transposing reads.
     pub fn transposes_mfma_operands(self, bytes: u64) -> bool {
-        self.family() == Family::Cdna4 && bytes <= 2
+        self.family().facts().transposes_mfma_operands && bytes <= 2
     }
 
     /// The lane masks of the groups in which an LDS read of `bytes` a lane (4, 8 or 16) is
@@ -45,7 +42,7 @@ impl Processor {
             (Cdna3 | Rdna3, 16) => Some(repeat(&PAIRED_QUADS, 32)),
             (Cdna4, 16) => Some(repeat(&FOURFOLD_QUADS, 32)),
             (Cdna3 | Cdna4 | Rdna3 | Rdna4, 4 | 8 | 16) => {
-                Some(runs(self.lds_banks() * BANK_BYTES / bytes))
+                Some(runs(self.lds_banks()? * BANK_BYTES / bytes))
             }
             _ => None,
         }
@@ -70,7 +67,7 @@ mod tests {
                 for group in groups {
                     assert_eq!(
                         group.count_ones() * bytes,
-                        processor.lds_banks() * BANK_BYTES
+                        processor.lds_banks().unwrap() * BANK_BYTES
                     );
                 }
             }

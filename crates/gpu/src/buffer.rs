@@ -1,6 +1,10 @@
 //! Buffer descriptors: where their fields lie, and which range check word 3 selects.
+//!
+//! The fields of gfx9 are from the CDNA4 ISA manual, 9.1.5 and 9.1.8. `OOB_SELECT` and gfx125x are as
+//! AMD's emulator rocjitsu models them (`addr_calc_buffer.h`, `cdna5/addr_calc.cpp`). The values of
+//! word 3 are those of Composable Kernel, rocKE and Triton. What LLVM makes of `flags` is measured.
 
-use crate::{Generation, Processor};
+use crate::Processor;
 
 /// A layout of the 128-bit buffer descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -122,13 +126,7 @@ impl DescriptorFormat {
 impl Processor {
     /// The layout of buffer descriptors, where it is known.
     pub fn descriptor_format(self) -> Option<DescriptorFormat> {
-        match self.generation() {
-            Generation::Gfx9 => Some(DescriptorFormat::Gfx9),
-            Generation::Gfx10 => Some(DescriptorFormat::Gfx10),
-            Generation::Gfx11 | Generation::Gfx12 => Some(DescriptorFormat::Gfx11),
-            Generation::Gfx1250 => Some(DescriptorFormat::Gfx1250),
-            Generation::Gfx13 => None,
-        }
+        self.generation().facts().descriptor_format
     }
 }
 

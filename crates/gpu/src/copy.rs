@@ -1,6 +1,9 @@
 //! Copies from global memory straight into LDS, as the hardware does them.
+//!
+//! The addresses and lane strides are from the CDNA4 ISA manual, 9.1.9; that older processors agree
+//! is assumed. gfx125x is as AMD's emulator rocjitsu models it. Spellings are measured with `llvm-mc`.
 
-use crate::{Family, Generation, Processor};
+use crate::Processor;
 
 /// How a direct copy finds each lane's place in LDS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,16 +48,12 @@ impl DirectCopy {
 impl Processor {
     /// The kind of direct copy that the hardware has, if any is known.
     pub fn direct_copy(self) -> Option<DirectCopy> {
-        match self.generation() {
-            Generation::Gfx9 | Generation::Gfx10 => Some(DirectCopy::WaveAddress),
-            Generation::Gfx1250 => Some(DirectCopy::LaneAddress),
-            Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => None,
-        }
+        self.generation().facts().direct_copy
     }
 
     /// Whether the copy from a pointer is spelt `global_load_lds_dword`, and not `global_load_dword ... lds`.
     pub fn names_lds_in_mnemonic(self) -> bool {
-        matches!(self.family(), Family::Cdna3 | Family::Cdna4)
+        self.family().facts().gfx940_spellings
     }
 
     /// The assembly of a [`DirectCopy::WaveAddress`] copy, whose address is spelt by `operands`. `policy`
@@ -84,14 +83,10 @@ impl Processor {
             .filter(|(bit, _)| policy & bit != 0)
             .map(|(_, hint)| *hint)
             .collect();
-        let rest = format!(
-            "{operands}{}{hints}",
-            if offset == 0 {
-                String::new()
-            } else {
-                format!(" offset:{offset}")
-            }
-        );
+        let rest = match offset {
+            0 => format!("{operands}{hints}"),
+            _ => format!("{operands} offset:{offset}{hints}"),
+        };
         match (is_buffer, self.names_lds_in_mnemonic()) {
             (true, _) => format!("buffer_load_{kind} {rest} lds"),
             (false, true) => format!("global_load_lds_{kind} {rest}"),
@@ -101,12 +96,7 @@ impl Processor {
 
     /// The bytes a lane that the hardware can copy directly. A compiler may accept fewer.
     pub fn direct_copy_sizes(self) -> &'static [u32] {
-        match self.direct_copy() {
-            Some(DirectCopy::WaveAddress) if self.family() == Family::Cdna4 => &[1, 2, 4, 12, 16],
-            Some(DirectCopy::WaveAddress) => &[1, 2, 4],
-            Some(DirectCopy::LaneAddress) => &[1, 4, 8, 16],
-            None => &[],
-        }
+        self.family().facts().direct_copy_sizes
     }
 }
 

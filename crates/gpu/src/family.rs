@@ -1,46 +1,10 @@
-//! The two groupings that hardware facts hang on: a generation shares encodings, and a family
-//! shares a compute unit.
+//! Families: processors with the same compute unit.
+//!
+//! Each has one [`FamilyFacts`], with no defaults, for what differs within a generation.
 
 use std::fmt;
 
-use crate::Wave;
-
-/// Processors that encode instructions, waits and buffer descriptors alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Generation {
-    /// GCN5 and CDNA1 to CDNA4.
-    Gfx9,
-    /// RDNA1 and RDNA2.
-    Gfx10,
-    /// RDNA3 and its successors numbered gfx11.
-    Gfx11,
-    /// RDNA4: gfx120x only.
-    Gfx12,
-    /// CDNA5: gfx125x, whose descriptors and copies differ from gfx120x.
-    Gfx1250,
-    /// gfx13, of which little is published.
-    Gfx13,
-}
-
-impl Generation {
-    /// The name used in messages.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Generation::Gfx9 => "gfx9",
-            Generation::Gfx10 => "gfx10",
-            Generation::Gfx11 => "gfx11",
-            Generation::Gfx12 => "gfx120x",
-            Generation::Gfx1250 => "gfx125x",
-            Generation::Gfx13 => "gfx13",
-        }
-    }
-}
-
-impl fmt::Display for Generation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+use crate::Generation;
 
 /// Processors with the same compute unit: matrix instructions, LDS and direct copies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,52 +25,254 @@ pub enum Family {
     Gfx13,
 }
 
+/// What the bytes of `fp8` and `bf8` mean. The intrinsics have the same names for both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fp8Format {
+    /// No infinity and no negative zero: `0x80` is the only NaN.
+    Fnuz,
+    /// The Open Compute Project's E4M3 and E5M2.
+    Ocp,
+}
+
+/// What holds for every processor of a family. Each field names its source.
+pub(crate) struct FamilyFacts {
+    /// AMD's name for the family, or its number where there is no name yet.
+    pub name: &'static str,
+    pub generation: Generation,
+    /// The most LDS of one workgroup. Measured, from LLVM's "local memory exceeds limit". Where
+    /// versions differ it is the largest, so that no valid kernel is refused.
+    pub lds_bytes: u32,
+    /// The number of LDS banks, as Triton's AMD back end models them.
+    pub lds_banks: Option<u32>,
+    /// The bytes a lane of a direct copy. Measured with `llc` 22.
+    pub direct_copy_sizes: &'static [u32],
+    /// The format of its fp8 instructions, if it has any. Triton's AMD back end takes FNUZ
+    /// for CDNA3 alone.
+    pub fp8: Option<Fp8Format>,
+    /// Whether LLVM waits for every counter before `s_barrier`. Measured with `llc` 22.
+    pub drains_before_barrier: bool,
+    /// Whether assembly spells the cache policy `sc0`, `nt` and `sc1`, and a direct copy
+    /// `global_load_lds_*`. Measured with `llvm-mc` 22.
+    pub gfx940_spellings: bool,
+    /// Whether it has `ds_read_b64_tr_b16` and `ds_read_b64_tr_b8`. Measured with `llc` 22.
+    pub transposes_mfma_operands: bool,
+    /// Whether it has accumulation registers. Measured, by the `a` constraint of inline assembly.
+    pub agprs: bool,
+    /// Whether DPP has `row_share`, which CDNA calls `row_newbcast`. Measured with `llvm-mc` 22.
+    pub dpp_row_share: bool,
+}
+
+const KIB: u32 = 1024;
+
+const GCN5: FamilyFacts = FamilyFacts {
+    name: "GCN5",
+    generation: Generation::Gfx9,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[1, 2, 4],
+    fp8: None,
+    drains_before_barrier: true,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: false,
+};
+
+const CDNA1: FamilyFacts = FamilyFacts {
+    name: "CDNA1",
+    generation: Generation::Gfx9,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[1, 2, 4],
+    fp8: None,
+    drains_before_barrier: true,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: true,
+    dpp_row_share: false,
+};
+
+const CDNA2: FamilyFacts = FamilyFacts {
+    name: "CDNA2",
+    generation: Generation::Gfx9,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[1, 2, 4],
+    fp8: None,
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: true,
+    dpp_row_share: true,
+};
+
+const CDNA3: FamilyFacts = FamilyFacts {
+    name: "CDNA3",
+    generation: Generation::Gfx9,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[1, 2, 4],
+    fp8: Some(Fp8Format::Fnuz),
+    drains_before_barrier: false,
+    gfx940_spellings: true,
+    transposes_mfma_operands: false,
+    agprs: true,
+    dpp_row_share: true,
+};
+
+const CDNA4: FamilyFacts = FamilyFacts {
+    name: "CDNA4",
+    generation: Generation::Gfx9,
+    lds_bytes: 160 * KIB,
+    lds_banks: Some(64),
+    direct_copy_sizes: &[1, 2, 4, 12, 16],
+    fp8: Some(Fp8Format::Ocp),
+    drains_before_barrier: false,
+    gfx940_spellings: true,
+    transposes_mfma_operands: true,
+    agprs: true,
+    dpp_row_share: true,
+};
+
+const RDNA1: FamilyFacts = FamilyFacts {
+    name: "RDNA1",
+    generation: Generation::Gfx10,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[1, 2, 4],
+    fp8: None,
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: true,
+};
+
+const RDNA2: FamilyFacts = FamilyFacts {
+    name: "RDNA2",
+    generation: Generation::Gfx10,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[1, 2, 4],
+    fp8: None,
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: true,
+};
+
+const RDNA3: FamilyFacts = FamilyFacts {
+    name: "RDNA3",
+    generation: Generation::Gfx11,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[],
+    fp8: None,
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: true,
+};
+
+const RDNA3_5: FamilyFacts = FamilyFacts {
+    name: "RDNA3.5",
+    generation: Generation::Gfx11,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[],
+    fp8: None,
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: true,
+};
+
+const GFX117: FamilyFacts = FamilyFacts {
+    name: "gfx117x",
+    generation: Generation::Gfx11,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[],
+    fp8: Some(Fp8Format::Ocp),
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: true,
+};
+
+const RDNA4: FamilyFacts = FamilyFacts {
+    name: "RDNA4",
+    generation: Generation::Gfx12,
+    lds_bytes: 64 * KIB,
+    lds_banks: Some(32),
+    direct_copy_sizes: &[],
+    fp8: Some(Fp8Format::Ocp),
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: true,
+};
+
+const CDNA5: FamilyFacts = FamilyFacts {
+    name: "CDNA5",
+    generation: Generation::Gfx1250,
+    lds_bytes: 320 * KIB,
+    lds_banks: Some(64),
+    direct_copy_sizes: &[1, 4, 8, 16],
+    fp8: Some(Fp8Format::Ocp),
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: true,
+};
+
+const GFX13: FamilyFacts = FamilyFacts {
+    name: "gfx13",
+    generation: Generation::Gfx13,
+    // LLVM 23 stops at 64 KiB, and trunk at this.
+    lds_bytes: 192 * KIB,
+    lds_banks: None,
+    direct_copy_sizes: &[],
+    fp8: Some(Fp8Format::Ocp),
+    drains_before_barrier: false,
+    gfx940_spellings: false,
+    transposes_mfma_operands: false,
+    agprs: false,
+    dpp_row_share: true,
+};
+
 impl Family {
     /// AMD's name for the family, or its number where there is no name yet.
     pub const fn name(self) -> &'static str {
-        match self {
-            Family::Gcn5 => "GCN5",
-            Family::Cdna1 => "CDNA1",
-            Family::Cdna2 => "CDNA2",
-            Family::Cdna3 => "CDNA3",
-            Family::Cdna4 => "CDNA4",
-            Family::Rdna1 => "RDNA1",
-            Family::Rdna2 => "RDNA2",
-            Family::Rdna3 => "RDNA3",
-            Family::Rdna3_5 => "RDNA3.5",
-            Family::Gfx117 => "gfx117x",
-            Family::Rdna4 => "RDNA4",
-            Family::Cdna5 => "CDNA5",
-            Family::Gfx13 => "gfx13",
-        }
+        self.facts().name
     }
 
     /// The generation that the family belongs to.
     pub const fn generation(self) -> Generation {
-        use Family::*;
-        match self {
-            Gcn5 | Cdna1 | Cdna2 | Cdna3 | Cdna4 => Generation::Gfx9,
-            Rdna1 | Rdna2 => Generation::Gfx10,
-            Rdna3 | Rdna3_5 | Gfx117 => Generation::Gfx11,
-            Rdna4 => Generation::Gfx12,
-            Cdna5 => Generation::Gfx1250,
-            Gfx13 => Generation::Gfx13,
-        }
+        self.facts().generation
     }
 
-    pub(crate) const fn waves(self) -> &'static [Wave] {
-        match self.generation() {
-            Generation::Gfx9 => &[Wave::W64],
-            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 => &[Wave::W32, Wave::W64],
-            Generation::Gfx1250 | Generation::Gfx13 => &[Wave::W32],
-        }
-    }
-
-    pub(crate) const fn lds_bytes(self) -> u32 {
+    pub(crate) const fn facts(self) -> &'static FamilyFacts {
         match self {
-            Family::Cdna4 => 160 << 10,
-            Family::Cdna5 => 320 << 10,
-            _ => 64 << 10,
+            Family::Gcn5 => &GCN5,
+            Family::Cdna1 => &CDNA1,
+            Family::Cdna2 => &CDNA2,
+            Family::Cdna3 => &CDNA3,
+            Family::Cdna4 => &CDNA4,
+            Family::Rdna1 => &RDNA1,
+            Family::Rdna2 => &RDNA2,
+            Family::Rdna3 => &RDNA3,
+            Family::Rdna3_5 => &RDNA3_5,
+            Family::Gfx117 => &GFX117,
+            Family::Rdna4 => &RDNA4,
+            Family::Cdna5 => &CDNA5,
+            Family::Gfx13 => &GFX13,
         }
     }
 }

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use crate::rows::{self, ROWS, Row};
-use crate::{Family, Generation, Wave};
+use crate::{Family, Fp8Format, Generation, Wave};
 
-/// The most lanes that a workgroup can have, on every processor.
+/// The most lanes that a workgroup can have, on every processor: LLVM's
+/// `getMaxFlatWorkGroupSize`.
 pub const MAX_WORKGROUP_LANES: u32 = 1024;
 
 /// A processor as LLVM's `-mcpu` names it. Ordered by number, generic processors last.
@@ -65,6 +66,11 @@ impl Processor {
         self.name().ends_with("-generic")
     }
 
+    /// The generic processor whose code objects it also loads.
+    pub fn generic(self) -> Option<Processor> {
+        Processor::from_name(self.row().generic?)
+    }
+
     /// Whether it was never sold, so that later compilers have dropped it.
     pub fn is_retired(self) -> bool {
         self.row().flags & rows::RETIRED != 0
@@ -82,7 +88,7 @@ impl Processor {
 
     /// The wave sizes that it runs, the default first.
     pub fn waves(self) -> &'static [Wave] {
-        self.family().waves()
+        self.generation().facts().waves
     }
 
     /// The wave size that a compiler picks when nothing asks for one.
@@ -92,31 +98,31 @@ impl Processor {
 
     /// The most LDS that one workgroup can have, in bytes.
     pub fn lds_bytes(self) -> u32 {
-        self.family().lds_bytes()
+        self.family().facts().lds_bytes
     }
 
     /// The largest stack frame of one lane, in bytes: the most scratch memory that a wave can be
     /// given, shared among its lanes.
     pub fn stack_bytes(self, wave: Wave) -> u32 {
-        let (size_bits, unit_bytes) = match self.generation() {
-            Generation::Gfx9 | Generation::Gfx10 => (13, 1024),
-            Generation::Gfx11 => (15, 256),
-            Generation::Gfx12 | Generation::Gfx1250 | Generation::Gfx13 => (18, 256),
-        };
-        ((1 << size_bits) - 1) * unit_bytes / wave.lanes()
+        self.generation().facts().wave_scratch_bytes / wave.lanes()
+    }
+
+    /// What the bytes of its fp8 instructions mean, if it has any.
+    pub fn fp8_format(self) -> Option<Fp8Format> {
+        self.family().facts().fp8
     }
 
     /// Whether its 8-bit floats are the kind with no infinity and no negative zero, and not the OCP's.
     pub fn has_fnuz_fp8(self) -> bool {
-        self.family() == Family::Cdna3
+        self.fp8_format() == Some(Fp8Format::Fnuz)
     }
 
     /// How many lanes `ds_bpermute` reaches: on gfx10 and gfx11, only the lane's own half of a wave64.
     pub fn permute_lanes(self, wave: Wave) -> u32 {
-        if matches!(self.generation(), Generation::Gfx10 | Generation::Gfx11) {
-            32
-        } else {
+        if self.generation().facts().wave_wide_bpermute {
             wave.lanes()
+        } else {
+            32
         }
     }
 
@@ -177,6 +183,26 @@ mod tests {
             assert_eq!(processor.index(), index);
             assert_eq!(Processor::from_name(processor.name()), Some(processor));
             assert_eq!(Processor::from_triple(&processor.triple()), Some(processor));
+        }
+    }
+
+    #[test]
+    fn a_generic_processor_covers_only_its_own_members() {
+        let generic = |name| {
+            Processor::from_name(name)
+                .unwrap()
+                .generic()
+                .map(Processor::name)
+        };
+        assert_eq!(generic("gfx906"), Some("gfx9-generic"));
+        assert_eq!(generic("gfx90a"), None);
+        assert_eq!(generic("gfx950"), Some("gfx9-4-generic"));
+        assert_eq!(generic("gfx1151"), Some("gfx11-generic"));
+        for processor in Processor::all() {
+            assert_eq!(
+                processor.row().generic.is_some(),
+                processor.generic().is_some()
+            );
         }
     }
 

@@ -1,4 +1,6 @@
 //! The operand of `s_waitcnt`, whose fields move between generations.
+//!
+//! The fields are measured, by assembling each wait with `llvm-mc` 22.
 
 use std::fmt;
 
@@ -124,27 +126,22 @@ impl WaitEncoding {
 impl Processor {
     /// How `s_waitcnt` is read, or `None` where the instruction is gone or its layout unknown.
     pub fn wait_encoding(self) -> Option<WaitEncoding> {
-        match self.generation() {
-            Generation::Gfx9 => Some(WaitEncoding::Gfx9),
-            Generation::Gfx10 => Some(WaitEncoding::Gfx10),
-            Generation::Gfx11 | Generation::Gfx12 => Some(WaitEncoding::Gfx11),
-            Generation::Gfx1250 | Generation::Gfx13 => None,
-        }
+        self.generation().facts().wait_encoding
     }
 
     /// Whether each counter has a wait instruction of its own (`s_wait_loadcnt`, `s_wait_dscnt`).
     pub fn has_split_waits(self) -> bool {
-        self.generation() >= Generation::Gfx12
+        self.generation().facts().split_waits
     }
 
     /// Whether LLVM waits for all its own memory operations before a barrier, as the hardware needs.
     pub fn drains_before_barrier(self) -> bool {
-        matches!(self.family(), crate::Family::Gcn5 | crate::Family::Cdna1)
+        self.family().facts().drains_before_barrier
     }
 
     /// Whether stores to global memory count in `vmcnt` together with loads.
     pub fn stores_count_in_vmcnt(self) -> bool {
-        self.generation() == Generation::Gfx9
+        self.generation().facts().stores_count_in_vmcnt
     }
 }
 

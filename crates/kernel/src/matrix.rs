@@ -18,10 +18,10 @@ fn scalar(element: MatrixElement) -> Scalar {
     match element {
         MatrixElement::Fp8 => Scalar::Fp8,
         MatrixElement::Bf8 => Scalar::Bf8,
-        MatrixElement::I8 => Scalar::I8,
+        MatrixElement::I4 | MatrixElement::I8 => Scalar::I8,
         MatrixElement::F16 => Scalar::F16,
         MatrixElement::Bf16 => Scalar::Bf16,
-        MatrixElement::F32 => Scalar::F32,
+        MatrixElement::Xf32 | MatrixElement::F32 => Scalar::F32,
         MatrixElement::I32 => Scalar::I32,
         MatrixElement::F64 => Scalar::F64,
     }

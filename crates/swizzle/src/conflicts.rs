@@ -125,7 +125,7 @@ impl Reader {
     /// The cost under `layout`, or `None` where the lane groups are not known.
     pub fn cost(&self, layout: &Layout) -> Option<Cost> {
         let tile = &layout.tile;
-        let banks = u64::from(self.processor.lds_banks());
+        let banks = u64::from(self.processor.lds_banks()?);
         let dword = u64::from(BANK_BYTES);
         let width = self.read_elements(tile, layout.run());
         let read_bytes = width * tile.element_bytes();

@@ -16,7 +16,7 @@ const SHOWN_COLUMNS: u64 = 512;
 
 /// One panel for each layout, under its title, as a copy of that load vector writes it.
 pub fn svg(copier: &Copier, panels: &[(&str, &Layout, Option<u64>, Option<&Witness>)]) -> String {
-    let banks = u64::from(copier.processor().lds_banks());
+    let banks = u64::from(copier.processor().lds_banks().unwrap_or(32));
     let mut drawing = Drawing {
         body: String::new(),
         top: 0,

@@ -108,7 +108,7 @@ fn tritons_swizzle(tile: &Tile, reader: &Reader) -> Swizzle {
     let bytes = tile.element_bytes();
     let columns = tile.columns();
     let (banks, vec) = match reader.op.kind() {
-        MatrixKind::Mfma => (reader.processor.lds_banks(), reader.k_width),
+        MatrixKind::Mfma => (reader.processor.lds_banks().unwrap_or(32), reader.k_width),
         MatrixKind::Wmma => (32, reader.k_width.min(16 / bytes)),
     };
     let vec = vec.min(columns);
