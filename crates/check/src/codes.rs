@@ -1,13 +1,6 @@
-//! The code of every diagnostic, and its explanation.
-//!
-//! `codes.txt` holds a section for each: `== code: summary`, some text, then `-- flags` and an example. In
-//! the example, lines that start with `-` make it fail and lines that start with `+` mend it. The mended
-//! example takes the flags after `=>`, if there are any.
+//! The names of the codes.
 
-#![expect(
-    missing_docs,
-    reason = "each constant is documented by its section in codes.txt"
-)]
+#![expect(missing_docs, reason = "each is documented by its page")]
 
 pub const ADDRESS_SPACE: &str = "address-space";
 pub const ASM_EARLY_CLOBBER: &str = "asm-early-clobber";
@@ -73,60 +66,22 @@ pub struct Example {
     pub ir: String,
 }
 
-/// The start of the kernel that holds the indented lines of an example.
-const KERNEL: &str = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n  %id = call i32 @llvm.amdgcn.workitem.id.x()\n";
-
-/// The same for an example in the kernel IR, whose ops have spaced parentheses.
-const KERNEL_TEXT: &str = "ckdsl.ir v1\nkernel @k {\n  params {\n    %p : ptr<i32,global>\n    %n : i32\n  }\n  region @entry {\n";
-
 /// Every code, in order.
 pub fn all() -> impl Iterator<Item = Explanation> {
-    include_str!("codes.txt")
-        .split("== ")
-        .skip(1)
-        .filter_map(|section| {
-            let ((code, rest), example) = section
-                .split_once("\n-- ")
-                .and_then(|(head, example)| Some((head.split_once(": ")?, example)))?;
-            let (summary, text) = rest.split_once('\n')?;
-            let (flags, lines) = example.split_once('\n')?;
-            let (before, after) = flags.split_once(" => ").unwrap_or((flags, flags));
-            let example = |arguments, left_out| Example {
-                arguments,
-                ir: module(lines, left_out),
-            };
-            Some(Explanation {
-                code,
-                summary,
-                text,
-                failing: example(before, '+'),
-                mended: example(after, '-'),
-            })
-        })
+    let example = |side: wavegate_diagnostic::Invocation| Example {
+        arguments: side.arguments,
+        ir: side.input,
+    };
+    crate::CODES.iter().map(move |code| Explanation {
+        code: code.name,
+        summary: code.summary,
+        text: code.explanation,
+        failing: example(code.example.failing()),
+        mended: example(code.example.mended()),
+    })
 }
 
 /// The explanation of `code`.
 pub fn find(code: &str) -> Option<Explanation> {
     all().find(|explanation| explanation.code.eq_ignore_ascii_case(code))
-}
-
-fn module(lines: &str, left_out: char) -> String {
-    let kept = lines
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with(left_out))
-        .map(|line| &line[1..]);
-    let (inner, outer): (Vec<&str>, Vec<&str>) = kept.partition(|line| line.starts_with(' '));
-    let text = |lines: Vec<&str>| {
-        lines
-            .into_iter()
-            .flat_map(|line| [line, "\n"])
-            .collect::<String>()
-    };
-    if inner.first().is_some_and(|line| line.contains(" ( ")) {
-        format!("{KERNEL_TEXT}{}  }}\n}}\n", text(inner))
-    } else if inner.is_empty() {
-        text(outer)
-    } else {
-        format!("{}{KERNEL}{}  ret void\n}}\n", text(outer), text(inner))
-    }
 }

@@ -3,6 +3,7 @@
 //! This crate knows no rule and reads no file: whoever makes a [`Diagnostic`] supplies the words
 //! and the quoted line, so the command, the Rust API and Python all print the same text.
 
+mod code;
 mod concise;
 mod fold;
 mod human;
@@ -14,6 +15,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+pub use code::{Code, Example, Invocation};
 pub use concise::concise;
 pub use human::{Style, human};
 pub use json::{JSON_VERSION, json, versioned_json};
@@ -189,6 +191,11 @@ impl Diagnostic {
     pub fn at(mut self, ir: Location) -> Self {
         self.ir = Some(ir);
         self
+    }
+
+    /// Whether it is of the kind `code`.
+    pub fn is(&self, code: &Code) -> bool {
+        self.code == code.name
     }
 
     /// Whether the compiler will fail.
