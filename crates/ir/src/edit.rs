@@ -2,7 +2,16 @@
 
 use std::fmt::Write;
 
-use crate::{Module, Span};
+use crate::build::{Line, Written};
+use crate::{Inst, Module, Span};
+
+/// Two different edits of the same text, which is a bug of whoever made them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("two edits overlap at line {line}")]
+pub struct Overlap {
+    /// The line, from 1, at which the later one starts.
+    pub line: u32,
+}
 
 /// Collects replacements in one module's text.
 #[derive(Debug)]
@@ -35,6 +44,51 @@ impl<'m> Editor<'m> {
         self.insert(self.module.source().len() as u32, format!("{line}\n"));
     }
 
+    /// Puts `instructions` before `inst`.
+    pub fn insert_before(&mut self, inst: &Inst, instructions: &[Line]) {
+        if !instructions.is_empty() {
+            self.insert(inst.span.start, joined(instructions) + "\n  ");
+        }
+    }
+
+    /// Puts `instructions` in the place of `inst`. With none, its line goes too, if it stands alone there.
+    pub fn replace_inst(&mut self, inst: &Inst, instructions: &[Line]) {
+        let source = self.module.source();
+        let mut span = inst.span;
+        let before = source[..span.start as usize].trim_end_matches([' ', '\t']);
+        let ends_line = source[span.end as usize..].starts_with(['\r', '\n']);
+        if instructions.is_empty() && before.ends_with('\n') && ends_line {
+            let previous_line = &before[..before.len() - 1];
+            span.start = previous_line.trim_end_matches('\r').len() as u32;
+        }
+        self.replace(span, joined(instructions));
+    }
+
+    /// Adds at the end what a builder has written at the top level.
+    pub fn append_written(&mut self, written: &Written) {
+        let definitions = written.definitions.iter().map(Line::to_string);
+        let declarations = written.declarations.iter().cloned();
+        for line in declarations
+            .chain(definitions)
+            .chain(written.metadata.clone())
+        {
+            self.append(&line);
+        }
+    }
+
+    /// The edited text, unless two edits overlap. The same replacement made twice counts once.
+    pub fn finish_without_overlap(mut self) -> Result<String, Overlap> {
+        self.edits.sort_by_key(|(span, _)| *span);
+        for pair in self.edits.windows(2) {
+            let later = pair[1].0;
+            if later.start < pair[0].0.end && pair[0] != pair[1] {
+                let line = self.module.position(later).line;
+                return Err(Overlap { line });
+            }
+        }
+        Ok(self.finish())
+    }
+
     /// The edited text. New lines end as the text's first does.
     pub fn finish(mut self) -> String {
         let source = self.module.source();
@@ -61,6 +115,12 @@ impl<'m> Editor<'m> {
         }
         text + &source[copied..]
     }
+}
+
+/// The lines, to start where an instruction starts: after its indentation.
+fn joined(instructions: &[Line]) -> String {
+    let lines: Vec<String> = instructions.iter().map(Line::to_string).collect();
+    lines.join("\n").trim_start().to_owned()
 }
 
 /// `text` as it stands between the quotes of an LLVM string.

@@ -469,6 +469,16 @@ macro_rules! flags {
                 match word { $($word => Some(Self::$name),)* _ => None }
             }
         }
+
+        /// Each flag that is set, after a space.
+        impl std::fmt::Display for Flags {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                $(if self.contains(Self::$name) {
+                    f.write_str(concat!(" ", $word))?;
+                })*
+                Ok(())
+            }
+        }
     };
 }
 

@@ -46,6 +46,8 @@ pub struct Module {
     pub(crate) layouts: SecondaryMap<TypeId, Option<Layout>>,
     /// The faults met while names and literals were resolved.
     pub(crate) faults: Vec<Fault>,
+    /// Every fault, once the verifier has run.
+    pub(crate) verdict: OnceLock<Vec<Fault>>,
     pub(crate) lines: OnceLock<LineIndex>,
 }
 

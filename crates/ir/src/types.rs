@@ -76,6 +76,15 @@ impl FloatKind {
             Self::Fp128 | Self::PpcFp128 => 128,
         }
     }
+
+    /// The format as it appears in an overloaded intrinsic's name.
+    pub(crate) fn mangled(self) -> String {
+        match self {
+            Self::BFloat => "bf16".into(),
+            Self::PpcFp128 => "ppcf128".into(),
+            _ => format!("f{}", self.bits()),
+        }
+    }
 }
 
 /// What a [`TypeId`] stands for.
@@ -261,9 +270,7 @@ impl Types {
         match &self[id] {
             Type::Void => "isVoid".into(),
             Type::Int(bits) => format!("i{bits}"),
-            Type::Float(FloatKind::BFloat) => "bf16".into(),
-            Type::Float(FloatKind::PpcFp128) => "ppcf128".into(),
-            Type::Float(kind) => format!("f{}", kind.bits()),
+            Type::Float(kind) => kind.mangled(),
             Type::Ptr(space) => format!("p{space}"),
             Type::Vector {
                 len,

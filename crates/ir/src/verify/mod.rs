@@ -35,8 +35,43 @@ pub struct Fault {
     pub inst: Option<InstId>,
 }
 
+/// A module without faults: its names are defined, it is well-typed, and it is in SSA form.
+#[derive(Clone, Copy, Debug)]
+pub struct Verified<'m>(&'m Module);
+
+impl<'m> Verified<'m> {
+    /// The module, for as long as it lives.
+    pub fn module(self) -> &'m Module {
+        self.0
+    }
+}
+
+impl std::ops::Deref for Verified<'_> {
+    type Target = Module;
+
+    fn deref(&self) -> &Module {
+        self.0
+    }
+}
+
+impl Module {
+    /// The module as [`Verified`], or its faults in the order of the text. Only the first call does any work.
+    pub fn verified(&self) -> Result<Verified<'_>, &[Fault]> {
+        let faults = self.verdict.get_or_init(|| find_faults(self));
+        if faults.is_empty() {
+            Ok(Verified(self))
+        } else {
+            Err(faults)
+        }
+    }
+}
+
 /// Every fault of `module`, in the order of the text.
 pub fn verify(module: &Module) -> Vec<Fault> {
+    module.verified().err().unwrap_or_default().to_vec()
+}
+
+fn find_faults(module: &Module) -> Vec<Fault> {
     let mut faults = module.faults.clone();
     for function in module.definitions() {
         let mut report = |kind, inst: InstId, message| {
