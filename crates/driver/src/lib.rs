@@ -6,6 +6,7 @@
 pub mod arguments;
 pub mod check;
 mod choose;
+pub mod codes;
 pub mod compile;
 mod error;
 mod failure;
@@ -32,4 +33,3 @@ pub use host::Host;
 pub use input::{Input, MAX_INPUT_BYTES};
 pub use options::Options;
 pub use output::{keep_apart, write_file};
-pub use wavegate_check::codes;
