@@ -13,6 +13,20 @@ pub enum Error {
         /// What the system said.
         source: io::Error,
     },
+    /// No temporary file can be made.
+    #[error("cannot write in the temporary folder {}, which TMPDIR chooses: {source}", std::env::temp_dir().display())]
+    TemporaryFolder {
+        /// What the system said.
+        source: io::Error,
+    },
+    /// Something outside ended the compiler, which says nothing of the kernel.
+    #[error("{compiler} was killed from outside by {signal}; the machine may be out of memory")]
+    Killed {
+        /// The compiler's name or path.
+        compiler: String,
+        /// The signal's name.
+        signal: &'static str,
+    },
     /// The worker program is something else, or another version.
     #[error("{} is not a worker of wavegate {}", .0.display(), env!("CARGO_PKG_VERSION"))]
     Version(PathBuf),
@@ -36,4 +50,17 @@ pub enum Error {
     /// The caller's interrupt flag was set.
     #[error("interrupted")]
     Interrupted,
+}
+
+impl Error {
+    /// Fails if `exit`, the shell status of `compiler`, says that something outside ended it.
+    pub fn unless_killed(compiler: impl std::fmt::Display, exit: i32) -> Result<(), Self> {
+        match crate::job::killing_signal(exit) {
+            Some(signal) => Err(Self::Killed {
+                compiler: compiler.to_string(),
+                signal,
+            }),
+            None => Ok(()),
+        }
+    }
 }

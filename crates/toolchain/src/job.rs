@@ -6,13 +6,15 @@ use serde::{Deserialize, Serialize};
 use wavegate_gpu::Processor;
 use wavegate_table::{Outcome, Subtarget};
 
-pub(crate) const TRIPLE: &str = "amdgcn-amd-amdhsa";
+const HSA_TRIPLE: &str = "amdgcn-amd-amdhsa";
 
 /// One module to compile.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Job {
     /// The module as LLVM IR text.
     pub ir: String,
+    /// The target triple. Empty stands for `amdgcn-amd-amdhsa`.
+    pub triple: String,
     /// LLVM's name of the processor.
     pub processor: String,
     /// Features such as `+wavefrontsize64`, joined by commas, for functions that name none.
@@ -50,11 +52,25 @@ impl Job {
         }
     }
 
+    /// The triple to compile for.
+    pub fn triple(&self) -> &str {
+        if self.triple.is_empty() {
+            HSA_TRIPLE
+        } else {
+            &self.triple
+        }
+    }
+
+    /// Whether the object is for HSA, the only system whose kernels have a descriptor.
+    pub(crate) fn is_for_hsa(&self) -> bool {
+        self.triple().split('-').any(|part| part == "amdhsa")
+    }
+
     /// The arguments with which `llc` or `opt` does the same.
     pub fn llc_arguments(&self) -> Vec<String> {
         let features = (!self.features.is_empty()).then(|| format!("-mattr={}", self.features));
         [
-            format!("-mtriple={TRIPLE}"),
+            format!("-mtriple={}", self.triple()),
             format!("-mcpu={}", self.processor),
         ]
         .into_iter()
@@ -121,6 +137,19 @@ impl Failure {
 
     /// Whether the compiler was stopped from outside, by the clock or by someone else.
     pub fn was_killed(&self) -> bool {
-        [libc::SIGKILL, libc::SIGTERM, libc::SIGINT].contains(&(self.exit - 128))
+        killing_signal(self.exit).is_some()
+    }
+}
+
+/// The name of the signal behind the shell status `exit`, if it is one that no crash raises.
+pub(crate) fn killing_signal(exit: i32) -> Option<&'static str> {
+    match exit - 128 {
+        libc::SIGKILL => Some("SIGKILL"),
+        libc::SIGTERM => Some("SIGTERM"),
+        libc::SIGINT => Some("SIGINT"),
+        libc::SIGHUP => Some("SIGHUP"),
+        libc::SIGXCPU => Some("SIGXCPU"),
+        libc::SIGXFSZ => Some("SIGXFSZ"),
+        _ => None,
     }
 }

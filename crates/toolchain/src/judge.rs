@@ -68,8 +68,9 @@ pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
             .filter_map(|symbol| symbol.name().ok())
             .filter(|name| !name.is_empty())
     };
+    let suffix = if job.is_for_hsa() { ".kd" } else { "" };
     let described: HashSet<_> = names(false)
-        .filter_map(|name| name.strip_suffix(".kd"))
+        .filter_map(|name| name.strip_suffix(suffix))
         .collect();
     if let Some(kernel) = job
         .kernels
@@ -83,7 +84,8 @@ pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
         );
     }
     let allowed: HashSet<_> = job.externals.iter().map(String::as_str).collect();
-    if let Some(symbol) = names(true).find(|name| !allowed.contains(name)) {
+    let is_missing = |name: &&str| !allowed.contains(name) && !is_linker_defined(name);
+    if let Some(symbol) = names(true).find(is_missing) {
         return fail(
             Outcome::Undefined,
             format!("undefined symbol `{symbol}`"),
@@ -102,6 +104,25 @@ pub(crate) fn judge(job: &Job, ending: Ending, printed: String) -> Verdict {
         assembly: output.assembly,
         remarks: printed,
     })
+}
+
+/// Whether `ld.lld` defines `symbol` for an object that refers to it, as the address sanitizer's do.
+///
+/// Source: `addReservedSymbols`, `addStartEndSymbols` and `addStartStopSymbols` in `lld/ELF/Writer.cpp`.
+fn is_linker_defined(symbol: &str) -> bool {
+    const RESERVED: [&str; 10] = [
+        "_DYNAMIC",
+        "_GLOBAL_OFFSET_TABLE_",
+        "__dso_handle",
+        "__ehdr_start",
+        "__fini_array_end",
+        "__fini_array_start",
+        "__init_array_end",
+        "__init_array_start",
+        "__preinit_array_end",
+        "__preinit_array_start",
+    ];
+    RESERVED.contains(&symbol) || symbol.starts_with("__start_") || symbol.starts_with("__stop_")
 }
 
 /// The same judgement on what a DSL's own code generator did with the module of `job`: the object, if this

@@ -38,6 +38,17 @@ pub(crate) enum Reply {
     Died(i32),
 }
 
+impl Reply {
+    /// The shell status with which the compiler died, if it did.
+    pub fn death(&self) -> Option<i32> {
+        match self {
+            Self::Died(exit) => Some(*exit),
+            Self::Compiled(output) => output.died,
+            _ => None,
+        }
+    }
+}
+
 /// What a compiler produced, before it is judged.
 #[derive(Serialize, Deserialize, Default)]
 pub(crate) struct Output {

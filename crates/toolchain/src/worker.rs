@@ -185,6 +185,9 @@ impl Worker {
     fn ask(&mut self, request: &WorkerRequest) -> Result<(Option<Reply>, String), Error> {
         let (mut process, identity) = self.take_running()?;
         let reply = process.exchange(request, self.limits.time, &self.limits.interrupt)?;
+        if let Some(exit) = reply.as_ref().and_then(Reply::death) {
+            Error::unless_killed(self.engine.path().display(), exit)?;
+        }
         let printed = process.take_printed();
         process.crashes += u32::from(matches!(reply, Some(Reply::Died(_))));
         if process.crashes < CRASHES_PER_PROCESS {
@@ -200,10 +203,12 @@ impl Worker {
             return Ok((process, identity));
         }
         let program = || self.launcher.program.clone();
-        let mut process = Process::spawn(&self.launcher).map_err(|source| Error::Start {
-            program: program(),
-            source,
-        })?;
+        let printed = tempfile::tempfile().map_err(|source| Error::TemporaryFolder { source })?;
+        let mut process =
+            Process::spawn(&self.launcher, printed).map_err(|source| Error::Start {
+                program: program(),
+                source,
+            })?;
         let Limits {
             processor_time,
             memory_bytes,
@@ -265,10 +270,9 @@ struct Process {
 }
 
 impl Process {
-    fn spawn(launcher: &Launcher) -> io::Result<Self> {
+    fn spawn(launcher: &Launcher, printed: File) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(TICK))?;
-        let printed = tempfile::tempfile()?;
         let child = Command::new(&launcher.program)
             .args(&launcher.arguments)
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")

@@ -11,7 +11,6 @@ use std::process::{Command, Stdio};
 
 use super::{Backend, Identity, NO_BACK_END};
 use crate::Job;
-use crate::job::TRIPLE;
 use crate::locate::{file_name, in_folder};
 use crate::protocol::Output;
 
@@ -137,11 +136,13 @@ impl Program {
             assembler = self
                 .sibling("llvm-mc")
                 .ok_or("there is no llvm-objdump beside it to check its code")?;
-            assembler.args(["-filetype=obj", "-triple", TRIPLE]).args(
-                job.llc_arguments()
-                    .iter()
-                    .filter(|flag| flag.starts_with("-mcpu") || flag.starts_with("-mattr")),
-            );
+            assembler
+                .args(["-filetype=obj", "-triple", job.triple()])
+                .args(
+                    job.llc_arguments()
+                        .iter()
+                        .filter(|flag| flag.starts_with("-mcpu") || flag.starts_with("-mattr")),
+                );
         }
         let assembly = self.generate(job, ir, false)?.unwrap_or_default();
         let refused = run(assembler.args(["-o", "-", "-"]), &assembly)?.is_err();
@@ -198,7 +199,7 @@ fn clang_target(job: &Job) -> Vec<&str> {
         .features
         .split_terminator(',')
         .flat_map(|feature| ["-target-feature", feature]);
-    ["-triple", TRIPLE, "-target-cpu", &job.processor]
+    ["-triple", job.triple(), "-target-cpu", &job.processor]
         .into_iter()
         .chain(features)
         .collect()

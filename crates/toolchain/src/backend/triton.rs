@@ -132,6 +132,7 @@ impl Backend for Triton {
                 });
             }
         };
+        let features = c_string(&assembler_features(&strings[2], &assembly))?;
         // SAFETY: as above.
         let object = self.step(|result, size, error| unsafe {
             let assemble = self.0.triton_amdgpu_assemble;
@@ -140,7 +141,7 @@ impl Backend for Triton {
                 assembly.count_bytes(),
                 triple,
                 processor,
-                features,
+                features.as_ptr(),
                 result,
                 size,
                 error,
@@ -161,6 +162,21 @@ impl Backend for Triton {
             },
         })
     }
+}
+
+/// `features` with the wave size of `assembly`, which function attributes may have chosen.
+///
+/// The assembler has one subtarget for the whole file, and on RDNA takes wave32 unless told otherwise.
+fn assembler_features(features: &CStr, assembly: &CStr) -> String {
+    let features = features.to_string_lossy();
+    let assembly = assembly.to_string_lossy();
+    let is_wave64 = assembly.contains(".amdhsa_wavefront_size32 0");
+    let mut list: Vec<&str> = features.split_terminator(',').collect();
+    if is_wave64 {
+        list.retain(|feature| !feature.contains("wavefrontsize"));
+        list.push("+wavefrontsize64");
+    }
+    list.join(",")
 }
 
 /// This LLVM takes the settings of a target id as module flags. Returns those, and the other features.

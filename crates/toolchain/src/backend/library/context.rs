@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 
+use super::Machine;
 use super::api::{Api, Ref};
-use super::{Machine, TRIPLE};
 
 /// One job's context. It owns its modules.
 pub(super) struct Context<'a> {
@@ -69,7 +69,12 @@ impl<'a> Context<'a> {
     }
 
     /// Reads and verifies `text` as `llc` does: under the machine's triple and data layout, whatever its own.
-    pub(super) fn read_for(&self, machine: Machine, text: &str) -> Result<Module<'_>, String> {
+    pub(super) fn read_for(
+        &self,
+        machine: Machine,
+        triple: &CStr,
+        text: &str,
+    ) -> Result<Module<'_>, String> {
         let api = self.api;
         // SAFETY: the layout is disposed of after its last use, and the module copies what it is given.
         unsafe {
@@ -80,7 +85,7 @@ impl<'a> Context<'a> {
                 api.take((api.LLVMCopyStringRepOfTargetData)(layout))
             );
             let module = self.parse((line + text).as_bytes()).inspect(|module| {
-                (api.LLVMSetTarget)(module.raw, TRIPLE.as_ptr());
+                (api.LLVMSetTarget)(module.raw, triple.as_ptr());
                 (api.LLVMSetModuleDataLayout)(module.raw, layout);
             });
             (api.LLVMDisposeTargetData)(layout);
@@ -156,11 +161,11 @@ impl Module<'_> {
     }
 
     /// Links in what this module needs of `library`. A failure reaches the context as an error.
-    pub(super) fn link(&self, library: Self) {
+    pub(super) fn link(&self, library: Self, triple: &CStr) {
         let api = self.context.api;
         // SAFETY: both modules are live, and the linker takes over the second.
         unsafe {
-            (api.LLVMSetTarget)(library.raw, TRIPLE.as_ptr());
+            (api.LLVMSetTarget)(library.raw, triple.as_ptr());
             (api.LLVMSetDataLayout)(library.raw, (api.LLVMGetDataLayoutStr)(self.raw));
             (api.LLVMLinkModules2)(self.raw, library.raw);
         }

@@ -20,12 +20,18 @@ use crate::Job;
 use crate::protocol::Output;
 use crate::server::crash;
 
-const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
-
 pub(super) struct Library {
     api: Api,
-    /// By processor, features and level. Making one costs more than compiling a small kernel.
-    machines: Mutex<HashMap<(String, String, u8), Machine>>,
+    /// Making one costs more than compiling a small kernel, so they are kept.
+    machines: Mutex<HashMap<MachineKey, Machine>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct MachineKey {
+    triple: String,
+    processor: String,
+    features: String,
+    level: u8,
 }
 
 /// A target machine, and a disassembler for its code.
@@ -58,7 +64,12 @@ impl Library {
     }
 
     fn machine(&self, job: &Job) -> Result<Machine, String> {
-        let key = (job.processor.clone(), job.features.clone(), job.level);
+        let key = MachineKey {
+            triple: job.triple().to_owned(),
+            processor: job.processor.clone(),
+            features: job.features.clone(),
+            level: job.level,
+        };
         let machines = || self.machines.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&machine) = machines().get(&key) {
             return Ok(machine);
@@ -66,9 +77,10 @@ impl Library {
         const POSITION_INDEPENDENT: i32 = 2;
         const DEFAULT_CODE_MODEL: i32 = 0;
         let api = &self.api;
+        let triple = c_string(job.triple())?;
         let processor = c_string(&job.processor)?;
         let features = c_string(&job.features)?;
-        let triple = TRIPLE.as_ptr();
+        let triple = triple.as_ptr();
         let processor = processor.as_ptr();
         let features = features.as_ptr();
         let mut target = null_mut();
@@ -126,7 +138,8 @@ impl Backend for Library {
     fn compile(&self, job: &Job) -> Result<Output, String> {
         let machine = self.machine(job)?;
         let context = Context::new(&self.api);
-        let module = match context.read_for(machine, &job.ir) {
+        let triple = c_string(job.triple())?;
+        let module = match context.read_for(machine, &triple, &job.ir) {
             Ok(module) => module,
             Err(refusal) => {
                 return Ok(Output {
@@ -139,10 +152,9 @@ impl Backend for Library {
             let library = fs::read(file)
                 .map_err(|error| error.to_string())
                 .and_then(|bytes| context.parse(&bytes));
-            module.link(
-                library
-                    .map_err(|why| format!("it cannot read {}: {}", file.display(), why.trim()))?,
-            );
+            let library = library
+                .map_err(|why| format!("it cannot read {}: {}", file.display(), why.trim()))?;
+            module.link(library, &triple);
         }
         if job.optimise {
             module.run_passes(
