@@ -4,6 +4,7 @@ from . import kernel, swizzle
 from ._api import CodeObject, Fixed, KernelResources, check, compile, fix
 from ._diagnostic import Diagnostic, IllegalKernel, KernelWarning, Location
 from ._guard import Guard, guard
+from ._inspect import Inspection, inspect
 from ._native import VERSION as __version__
 from ._requirements import require, requires, supports
 from ._simulate import run
@@ -14,6 +15,7 @@ __all__ = [
     "Fixed",
     "Guard",
     "IllegalKernel",
+    "Inspection",
     "KernelResources",
     "KernelWarning",
     "Location",
@@ -22,6 +24,7 @@ __all__ = [
     "compile",
     "fix",
     "guard",
+    "inspect",
     "kernel",
     "require",
     "requires",

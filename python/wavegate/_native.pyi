@@ -39,6 +39,9 @@ def compile(
 def fix(
     source: _Source, wanted: Wanted, from_target: str | None, copy: str
 ) -> tuple[str, list[Diagnostic]]: ...
+def inspect(
+    path: str, targets: list[str], kernels: bool, allow: list[str]
+) -> tuple[str, list[Diagnostic]]: ...
 def refusal(
     question: tuple[str, int | None, list[str]], wanted: Wanted, caller: tuple[str, int, str | None] | None
 ) -> list[Diagnostic]: ...

@@ -51,6 +51,13 @@ impl Binary {
         self.targets.is_empty() && self.unread.is_empty()
     }
 
+    /// The targets, from the oldest generation.
+    pub fn targets_in_order(&self) -> impl Iterator<Item = (&TargetId, &TargetCode)> {
+        let mut targets: Vec<_> = self.targets.iter().collect();
+        targets.sort_by_key(|(id, _)| id.major_version().unwrap_or(u32::MAX));
+        targets.into_iter()
+    }
+
     /// The symbols of the kernels that do work on some target.
     pub fn working_kernels(&self) -> BTreeSet<&str> {
         let kernels = self.targets.values().flat_map(|code| &code.kernels);

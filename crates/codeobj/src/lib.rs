@@ -21,4 +21,4 @@ pub use body::Body;
 pub use container::{Found, read, read_file};
 pub use error::Error;
 pub use metadata::{Resources, resources};
-pub use target_id::{Loads, TargetId};
+pub use target_id::TargetId;

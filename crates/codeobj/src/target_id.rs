@@ -18,19 +18,6 @@ pub struct TargetId {
     pub xnack: Option<bool>,
 }
 
-/// Whether a GPU loads some code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loads {
-    /// It does.
-    Yes,
-    /// It does in one mode of `xnack` or `sramecc`, and the GPU's mode was not given.
-    InOneMode,
-    /// The processor is right, but the GPU is in the other mode.
-    InOtherMode,
-    /// The code is for another processor.
-    No,
-}
-
 impl TargetId {
     /// Reads `gfx90a:sramecc+:xnack-`.
     pub(crate) fn parse(text: &str) -> Self {
@@ -72,22 +59,22 @@ impl TargetId {
         self.processor.ends_with("-generic")
     }
 
-    /// The loader's rule, from "Target ID" and "Generic Processor Versioning" in LLVM's AMDGPUUsage.
-    /// Every member of a generic processor joined it at version 1, so the version decides nothing.
-    pub fn loads_on(&self, gpu: Target) -> Loads {
+    /// Whether the code is for `processor` or its family. Every member of a generic processor joined
+    /// it at version 1 ("Generic Processor Versioning" in AMDGPUUsage), so the version decides nothing.
+    pub fn suits(&self, processor: Processor) -> bool {
         let is_named = |processor: Processor| processor.name() == self.processor;
-        if !is_named(gpu.processor) && !gpu.processor.generic().is_some_and(is_named) {
-            return Loads::No;
-        }
-        let mut loads = Loads::Yes;
-        for (needed, given) in [(self.sramecc, gpu.sramecc), (self.xnack, gpu.xnack)] {
-            match (needed, given) {
-                (Some(needed), Some(given)) if needed != given => return Loads::InOtherMode,
-                (Some(_), None) => loads = Loads::InOneMode,
-                _ => {}
-            }
-        }
-        loads
+        is_named(processor) || processor.generic().is_some_and(is_named)
+    }
+
+    /// The loader's rule, from "Target ID" in AMDGPUUsage. A mode that `gpu` leaves out may be either.
+    pub fn loads_on(&self, gpu: Target) -> bool {
+        let agrees = |needed: Option<bool>, given: Option<bool>| match (needed, given) {
+            (Some(needed), Some(given)) => needed == given,
+            _ => true,
+        };
+        self.suits(gpu.processor)
+            && agrees(self.sramecc, gpu.sramecc)
+            && agrees(self.xnack, gpu.xnack)
     }
 
     /// The processor's major version: 9 for gfx90a and gfx9-4-generic, 11 for gfx1100.
@@ -117,27 +104,24 @@ impl fmt::Display for TargetId {
 mod tests {
     use super::*;
 
-    fn loads(code: &str, gpu: &str) -> Loads {
+    fn loads(code: &str, gpu: &str) -> bool {
         TargetId::parse(code).loads_on(gpu.parse().unwrap())
     }
 
     #[test]
     fn the_processor_must_be_the_same_or_its_generic_one() {
-        assert_eq!(loads("gfx1100", "gfx1100"), Loads::Yes);
-        assert_eq!(loads("gfx1100", "gfx1101"), Loads::No);
-        assert_eq!(loads("gfx11-generic", "gfx1151"), Loads::Yes);
-        assert_eq!(loads("gfx9-generic", "gfx90a"), Loads::No);
+        assert!(loads("gfx1100", "gfx1100"));
+        assert!(!loads("gfx1100", "gfx1101"));
+        assert!(loads("gfx11-generic", "gfx1151"));
+        assert!(!loads("gfx9-generic", "gfx90a"));
     }
 
     #[test]
     fn a_named_mode_must_match() {
-        assert_eq!(loads("gfx90a", "gfx90a:xnack+"), Loads::Yes);
-        assert_eq!(loads("gfx90a:xnack-", "gfx90a:xnack-"), Loads::Yes);
-        assert_eq!(loads("gfx90a:xnack-", "gfx90a"), Loads::InOneMode);
-        assert_eq!(
-            loads("gfx90a:sramecc+:xnack-", "gfx90a:xnack+"),
-            Loads::InOtherMode
-        );
+        assert!(loads("gfx90a", "gfx90a:xnack+"));
+        assert!(loads("gfx90a:xnack-", "gfx90a:xnack-"));
+        assert!(loads("gfx90a:xnack-", "gfx90a"));
+        assert!(!loads("gfx90a:sramecc+:xnack-", "gfx90a:xnack+"));
     }
 
     #[test]

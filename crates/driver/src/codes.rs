@@ -6,7 +6,7 @@ pub use wavegate_check::codes::*;
 use wavegate_diagnostic::{Code, Invocation};
 
 /// The list of each crate that declares codes.
-const LISTS: &[&[&Code]] = &[wavegate_check::CODES];
+const LISTS: &[&[&Code]] = &[wavegate_check::CODES, crate::inspect::CODES];
 
 /// What `wavegate explain` says of one code.
 #[derive(Clone, Debug)]

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use wavegate_check::{DEVICE_LIBRARIES, Locator, own_processors};
+pub use wavegate_codeobj::Resources;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_fix::retarget;
 use wavegate_gpu::{Target, Wave};
 use wavegate_ir::{Editor, GlobalId, Linkage};
 use wavegate_table::Outcome;
-pub use wavegate_toolchain::Resources;
 use wavegate_toolchain::{Failure, Job, Toolchain, Verdict};
 
 use crate::check::Checker;
@@ -306,7 +306,7 @@ pub fn compile(
     let compiled = unit
         .run(&toolchain, &job, settings.time)?
         .map_err(|failure| refuse(&failure))?;
-    let kernels = wavegate_toolchain::resources(&compiled.object).unwrap_or_default();
+    let kernels = wavegate_codeobj::resources(&compiled.object).unwrap_or_default();
     let bytes = match settings.emit {
         Emit::Object => compiled.object,
         Emit::Assembly => compiled.assembly.unwrap_or_default().into_bytes(),

@@ -1,6 +1,7 @@
 //! The native half of the Python package. It converts arguments and results, and holds no rule.
 
 mod gate;
+mod inspect;
 mod job;
 mod kernel;
 mod simulate;
@@ -185,6 +186,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check, module)?)?;
     module.add_function(wrap_pyfunction!(compile, module)?)?;
     module.add_function(wrap_pyfunction!(fix, module)?)?;
+    module.add_function(wrap_pyfunction!(inspect::inspect, module)?)?;
     module.add_function(wrap_pyfunction!(refusal, module)?)?;
     module.add_function(wrap_pyfunction!(resolve, module)?)?;
     module.add_function(wrap_pyfunction!(judge, module)?)?;

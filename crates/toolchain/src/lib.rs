@@ -19,6 +19,6 @@ pub use discover::{Finder, Toolchain};
 pub use error::Error;
 pub use job::{Compiled, Failure, Job, Verdict};
 pub use judge::judge_hosted;
-pub use link::{Resources, link, resources};
+pub use link::link;
 pub use server::serve;
 pub use worker::{Launcher, Limits, Worker};

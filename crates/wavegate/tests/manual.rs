@@ -26,7 +26,9 @@ fn the_commands_of_the_manual_print_what_it_shows() {
         let text = fs::read_to_string(&page).unwrap();
         for session in text.split("\n$ wavegate ").skip(1) {
             let mut lines = session.lines().take_while(|line| !line.starts_with("```"));
-            let ran = folder.run(lines.next().unwrap());
+            let arguments = lines.next().unwrap();
+            folder.build_sample_libraries(arguments);
+            let ran = folder.run(arguments);
             assert!(ran.exit < 2, "{}: {ran:#?}", page.display());
             lines.for_each(|line| ran.says(ran.exit, line.trim_end_matches("...").trim_end()));
             commands += 1;

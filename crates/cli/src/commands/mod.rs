@@ -7,6 +7,7 @@ mod explain;
 mod fix;
 mod fuzz;
 mod header;
+mod inspect;
 mod lower;
 mod measure;
 mod reduce;
@@ -27,6 +28,8 @@ use crate::Exit;
 pub(crate) enum Command {
     /// Say what a target and compiler cannot do in a kernel, at its author's line
     Check(check::Args),
+    /// List the GPU code in binaries and wheels, and say whether a target loads it
+    Inspect(inspect::Args),
     /// Compile a kernel in a child process, and verify the result
     Compile(compile::Args),
     /// Compile at O0 and O2, and print what the compiler did
@@ -65,6 +68,7 @@ impl Command {
     pub(crate) fn run(self, host: &Host) -> Result<Exit> {
         match self {
             Self::Check(args) => check::run(args, host),
+            Self::Inspect(args) => inspect::run(args),
             Self::Compile(args) => compile::run(args, host),
             Self::Repro(args) => repro::run(args, host),
             Self::Fix(args) => fix::run(args, host),
