@@ -2,6 +2,9 @@
 //!
 //! Nothing here knows what a compiler accepts, and nothing here words a diagnostic.
 
+#[macro_use]
+mod named;
+
 pub mod analysis;
 pub mod asm;
 pub mod intrinsic;

@@ -18,15 +18,15 @@ pub struct Access {
 }
 
 impl Access {
-    const READ: Self = Self {
+    pub(crate) const READ: Self = Self {
         reads: true,
         writes: false,
     };
-    const WRITE: Self = Self {
+    pub(crate) const WRITE: Self = Self {
         reads: false,
         writes: true,
     };
-    const BOTH: Self = Self {
+    pub(crate) const BOTH: Self = Self {
         reads: true,
         writes: true,
     };
@@ -36,7 +36,7 @@ impl Access {
         self.reads || self.writes
     }
 
-    fn add(&mut self, other: Self) {
+    pub(crate) fn add(&mut self, other: Self) {
         self.reads |= other.reads;
         self.writes |= other.writes;
     }
