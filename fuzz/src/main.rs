@@ -15,6 +15,10 @@ static READER: LazyLock<String> = LazyLock::new(|| std::env::var("READER").expec
 const SAMPLE: &str = include_str!("../../examples/tile.ll");
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    if *READER == "binary" {
+        _ = wavegate_codeobj::read(std::io::Cursor::new(bytes));
+        return;
+    }
     let Ok(text) = std::str::from_utf8(bytes) else {
         return;
     };

@@ -43,11 +43,14 @@ impl CodeObject {
 
         let symbols = Symbols::of(&file, budget)?;
         let mut kernels = Vec::new();
-        for name in symbols.kernels {
+        for (name, descriptor) in symbols.kernels {
             let body = match symbols.functions.get(name) {
                 Some(function) => {
                     budget.spend(function.size.unwrap_or(0) as u64)?;
-                    Body::of(function.code, function.size, target.major_version())
+                    let skipped = skipped_bytes(descriptor, &target);
+                    let code = function.bytes.get(skipped..).unwrap_or_default();
+                    let size = function.size.map(|size| size.saturating_sub(skipped));
+                    Body::of(code, size, target.major_version())
                 }
                 None => Body::Works,
             };
@@ -87,15 +90,33 @@ fn target_of(file: &File, metadata: &Metadata) -> TargetId {
     }
 }
 
-struct Function<'a> {
-    /// From the function's start to the end of its section.
-    code: &'a [u8],
+/// The bytes at a kernel's start that the GPU does not run. On gfx9, a kernel with preloaded arguments
+/// starts with code for older firmware, which some compilers make a trap ("Kernarg Preload" in AMDGPUUsage).
+fn skipped_bytes(descriptor: &[u8], target: &TargetId) -> usize {
+    /// The low seven bits of this byte of the descriptor are `KERNARG_PRELOAD_SPEC_LENGTH`.
+    const KERNARG_PRELOAD: usize = 58;
+    const PROLOGUE_BYTES: usize = 256;
+    let preloads = descriptor
+        .get(KERNARG_PRELOAD)
+        .is_some_and(|byte| byte & 0x7f != 0);
+    if preloads && target.major_version() == Some(9) {
+        PROLOGUE_BYTES
+    } else {
+        0
+    }
+}
+
+/// What a symbol stands for.
+struct Contents<'a> {
+    /// From the symbol to the end of its section.
+    bytes: &'a [u8],
     size: Option<usize>,
 }
 
 struct Symbols<'a> {
-    kernels: Vec<&'a str>,
-    functions: HashMap<&'a str, Function<'a>>,
+    /// Each kernel's name and descriptor.
+    kernels: Vec<(&'a str, &'a [u8])>,
+    functions: HashMap<&'a str, Contents<'a>>,
 }
 
 impl<'a> Symbols<'a> {
@@ -121,10 +142,13 @@ impl<'a> Symbols<'a> {
             budget.spend(name.len() as u64)?;
             let name = str::from_utf8(name).map_err(|error| Error::damaged(PART, error))?;
             if let Some(kernel) = name.strip_suffix(DESCRIPTOR_SUFFIX) {
-                symbols.kernels.push(kernel);
+                let descriptor = contents_of(file, symbol).map(|contents| contents.bytes);
+                symbols
+                    .kernels
+                    .push((kernel, descriptor.unwrap_or_default()));
             } else if symbol.st_type() == STT_AMDGPU_HSA_KERNEL {
-                symbols.kernels.push(name);
-            } else if let Some(function) = function_at(file, symbol) {
+                symbols.kernels.push((name, &[]));
+            } else if let Some(function) = contents_of(file, symbol) {
                 symbols.functions.insert(name, function);
             }
         }
@@ -132,17 +156,17 @@ impl<'a> Symbols<'a> {
     }
 }
 
-fn function_at<'a>(file: &File<'a>, symbol: &elf::Sym64<LittleEndian>) -> Option<Function<'a>> {
+fn contents_of<'a>(file: &File<'a>, symbol: &elf::Sym64<LittleEndian>) -> Option<Contents<'a>> {
     let index = object::SectionIndex(symbol.st_shndx(LittleEndian).into());
     let section = file.elf_section_table().section(index).ok()?;
     let offset = symbol
         .st_value(LittleEndian)
         .checked_sub(section.sh_addr(LittleEndian))?;
-    let bytes = section.data(LittleEndian, file.data()).ok()?;
-    let code = bytes.get(usize::try_from(offset).ok()?..)?;
+    let data = section.data(LittleEndian, file.data()).ok()?;
+    let bytes = data.get(usize::try_from(offset).ok()?..)?;
     let size = usize::try_from(symbol.st_size(LittleEndian)).ok()?;
-    Some(Function {
-        code,
-        size: (1..=code.len()).contains(&size).then_some(size),
+    Some(Contents {
+        bytes,
+        size: (1..=bytes.len()).contains(&size).then_some(size),
     })
 }

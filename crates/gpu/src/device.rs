@@ -1,6 +1,6 @@
 //! One product for each processor, with the figures that a runtime reports of it.
 //!
-//! The figures are from ROCm's `gpu-arch-specs.rst`, save where a row says otherwise.
+//! The figures are from ROCm's "AMD GPU specifications" page, save where a row says otherwise.
 
 use crate::{Generation, Processor};
 
@@ -37,7 +37,6 @@ const ROWS: &[Row] = &[
     Row { processor: "gfx908", name: "AMD Instinct MI100", compute_units: 120, memory_gib: 32, l2_mib: 8, vgpr_file_kib: 256 },
     Row { processor: "gfx90a", name: "AMD Instinct MI210", compute_units: 104, memory_gib: 64, l2_mib: 8, vgpr_file_kib: 512 },
     Row { processor: "gfx942", name: "AMD Instinct MI300X", compute_units: 304, memory_gib: 192, l2_mib: 4, vgpr_file_kib: 512 },
-    // Not in the edition of that page that was read: as AMD advertises it, unverified.
     Row { processor: "gfx950", name: "AMD Instinct MI355X", compute_units: 256, memory_gib: 288, l2_mib: 4, vgpr_file_kib: 512 },
     Row { processor: "gfx1012", name: "AMD Radeon Pro W5500", compute_units: 22, memory_gib: 8, l2_mib: 4, vgpr_file_kib: 512 },
     Row { processor: "gfx1030", name: "AMD Radeon RX 6900 XT", compute_units: 80, memory_gib: 16, l2_mib: 4, vgpr_file_kib: 512 },
@@ -46,7 +45,7 @@ const ROWS: &[Row] = &[
     Row { processor: "gfx1100", name: "AMD Radeon RX 7900 XTX", compute_units: 96, memory_gib: 24, l2_mib: 6, vgpr_file_kib: 768 },
     Row { processor: "gfx1101", name: "AMD Radeon RX 7800 XT", compute_units: 60, memory_gib: 16, l2_mib: 4, vgpr_file_kib: 768 },
     Row { processor: "gfx1102", name: "AMD Radeon RX 7600", compute_units: 32, memory_gib: 8, l2_mib: 2, vgpr_file_kib: 512 },
-    // As for gfx950. It shares the host's memory, and this is the most that it can be given.
+    // As AMD advertises it; the cache and VGPR sizes are unverified. This is the most host memory that it can be given.
     Row { processor: "gfx1151", name: "AMD Radeon 8060S", compute_units: 40, memory_gib: 96, l2_mib: 2, vgpr_file_kib: 768 },
     Row { processor: "gfx1200", name: "AMD Radeon RX 9060 XT", compute_units: 32, memory_gib: 16, l2_mib: 4, vgpr_file_kib: 768 },
     Row { processor: "gfx1201", name: "AMD Radeon RX 9070 XT", compute_units: 64, memory_gib: 16, l2_mib: 8, vgpr_file_kib: 768 },

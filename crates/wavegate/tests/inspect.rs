@@ -120,6 +120,34 @@ fn stubs_are_found_on_every_generation() {
 }
 
 #[test]
+fn a_trap_that_only_older_firmware_runs_is_no_stub() {
+    let folder = Folder::new();
+    let assembly = "
+        .globl k
+        .p2align 8
+        k:  s_trap 2
+            .fill 63, 4, 0xbf800000
+            global_store_dword v0, v0, s[2:3]
+            s_endpgm
+        .rodata
+        .amdhsa_kernel k
+            .amdhsa_user_sgpr_kernarg_segment_ptr 1
+            .amdhsa_user_sgpr_kernarg_preload_length PRELOADED
+            .amdhsa_next_free_vgpr 1
+            .amdhsa_next_free_sgpr 4
+            .amdhsa_accum_offset 4
+        .end_amdhsa_kernel";
+    for (preloaded, stubs) in [("2", 0), ("0", 1)] {
+        folder.write("k.s", assembly.replace("PRELOADED", preloaded));
+        folder.llvm("llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx942 -filetype=obj k.s -o k.o");
+        assert_eq!(
+            counts(&inspect(&folder, "k.o")),
+            json!([["gfx942", 1, stubs]])
+        );
+    }
+}
+
+#[test]
 fn a_missing_kernel_is_named() {
     let folder = Folder::new();
     folder.library("lib.so", &[(SCALE, BOTH), (SHIFT, "gfx942")]);
