@@ -5,7 +5,7 @@ use wavegate_table::{Subtarget, Table};
 
 use crate::attr::{Attr, Attrs, attrs};
 use crate::decl::{Decl, View};
-use crate::fault::{Checked, ensure, invalid, parse_location};
+use crate::fault::{KernelResult, ensure, invalid, parse_location};
 use crate::ir::{Kernel, MAX_NESTING, Op, Param, Region, Value};
 use crate::lower::{Goal, rehearse};
 use crate::ops::{self, control};
@@ -44,7 +44,7 @@ impl Builder {
         name: &str,
         attrs: Attrs,
         target: Option<(Subtarget, Vec<&'static Table>)>,
-    ) -> Checked<Self> {
+    ) -> KernelResult<Self> {
         let body = Region {
             label: "entry".into(),
             ..Region::default()
@@ -77,7 +77,7 @@ impl Builder {
     }
 
     /// Adds a parameter.
-    pub fn param(&mut self, name: &str, ty: Type, attrs: Attrs) -> Checked<Value> {
+    pub fn param(&mut self, name: &str, ty: Type, attrs: Attrs) -> KernelResult<Value> {
         let name = format!("%{name}");
         let is_taken = self.kernel.values.iter().any(|value| value.name == name);
         let param = Param {
@@ -108,7 +108,7 @@ impl Builder {
         arguments: &[Argument],
         attrs: Attrs,
         result: Option<Type>,
-    ) -> Checked<Vec<Value>> {
+    ) -> KernelResult<Vec<Value>> {
         let mut op = self.start(name, arguments, attrs, result.as_ref())?;
         let decl = op.decl.expect("only a known op is started");
         let types = self
@@ -131,13 +131,13 @@ impl Builder {
             }
         }
         self.check(&op)?;
-        if let Some((place, tables)) = &self.target {
+        if let Some((subtarget, tables)) = &self.target {
             let mut tries = tables.iter().map(|&table| {
                 rehearse(
                     &self.kernel,
                     &op,
                     Goal {
-                        place: *place,
+                        place: *subtarget,
                         compiler: table,
                     },
                 )
@@ -165,7 +165,7 @@ impl Builder {
         bounds: [Argument; 3],
         initial: &[Argument],
         unroll: bool,
-    ) -> Checked<Vec<Value>> {
+    ) -> KernelResult<Vec<Value>> {
         let mut op = self.start(
             control::FOR,
             &[&bounds, initial].concat(),
@@ -209,7 +209,7 @@ impl Builder {
     }
 
     /// Opens a branch, which has a second half if `has_else`.
-    pub fn begin_if(&mut self, condition: Argument, has_else: bool) -> Checked {
+    pub fn begin_if(&mut self, condition: Argument, has_else: bool) -> KernelResult {
         let op = self.start(
             if has_else {
                 control::IF_ELSE
@@ -224,7 +224,7 @@ impl Builder {
     }
 
     /// Goes from the first half of a branch to the second.
-    pub fn otherwise(&mut self) -> Checked {
+    pub fn otherwise(&mut self) -> KernelResult {
         if !self.lacks_else() {
             return Err(self.here(invalid(
                 "only the first half of an if/else can be followed by a second",
@@ -241,7 +241,7 @@ impl Builder {
     }
 
     /// Closes the innermost loop or branch, and gives its results.
-    pub fn end(&mut self) -> Checked<Vec<Value>> {
+    pub fn end(&mut self) -> KernelResult<Vec<Value>> {
         if self.lacks_else() {
             self.otherwise()?;
         }
@@ -265,7 +265,7 @@ impl Builder {
     }
 
     /// The kernel so far.
-    pub fn finish(&self) -> Checked<&Kernel> {
+    pub fn finish(&self) -> KernelResult<&Kernel> {
         match self.open.last() {
             Some((op, _)) => Err(self.kernel.in_op(op, invalid("is still open"))),
             None => Ok(&self.kernel),
@@ -309,7 +309,7 @@ impl Builder {
         arguments: &[Argument],
         attrs: Attrs,
         result: Option<&Type>,
-    ) -> Checked<Op> {
+    ) -> KernelResult<Op> {
         let mut op = Op {
             name: name.into(),
             decl: ops::find(name),
@@ -401,7 +401,7 @@ impl Builder {
         Ok(op)
     }
 
-    fn constant(&mut self, number: Attr, ty: Type) -> Checked<Value> {
+    fn constant(&mut self, number: Attr, ty: Type) -> KernelResult<Value> {
         let element = ty.element().unwrap_or(Scalar::I32);
         let number = number
             .int()
@@ -426,7 +426,7 @@ impl Builder {
         op: &Op,
         decl: &'static Decl,
         given: Option<Type>,
-    ) -> Checked<Vec<Type>> {
+    ) -> KernelResult<Vec<Type>> {
         ensure!(
             decl.regions.is_empty(),
             "has regions, so it is opened and closed"
@@ -455,14 +455,14 @@ impl Builder {
         })
     }
 
-    fn check(&self, op: &Op) -> Checked {
+    fn check(&self, op: &Op) -> KernelResult {
         let checked = verify::check_op(&self.kernel, op).and(self.scope.check(&self.kernel, op));
         checked
             .and(control::check_placement(op, !self.open.is_empty()))
             .map_err(|fault| self.kernel.in_op(op, fault))
     }
 
-    fn begin(&mut self, mut op: Op, args: Vec<Value>) -> Checked {
+    fn begin(&mut self, mut op: Op, args: Vec<Value>) -> KernelResult {
         if self.open.len() >= MAX_NESTING {
             return Err(self.kernel.in_op(
                 &op,
@@ -483,7 +483,7 @@ impl Builder {
     }
 
     /// Checks how the open region ends. The first half of a branch settles the branch's results.
-    fn check_yield(&mut self) -> Checked {
+    fn check_yield(&mut self) -> KernelResult {
         if self.lacks_else() {
             let yielded = control::yielded(self.region()).to_vec();
             let results = yielded

@@ -6,7 +6,7 @@
 use wavegate_check::codes;
 use wavegate_diagnostic::Diagnostic;
 
-use crate::fault::Checked;
+use crate::fault::KernelResult;
 use crate::ir::{Kernel, Role, Value};
 
 /// Where values are carried.
@@ -19,7 +19,11 @@ pub(crate) enum Position<'a> {
 }
 
 /// Refuses the first descriptor among `values`.
-pub(crate) fn refuse_descriptors(kernel: &Kernel, values: &[Value], position: Position) -> Checked {
+pub(crate) fn refuse_descriptors(
+    kernel: &Kernel,
+    values: &[Value],
+    position: Position,
+) -> KernelResult {
     let Some(index) = values
         .iter()
         .position(|&value| *kernel.role_of(value) == Role::Descriptor)

@@ -10,7 +10,7 @@
 use std::fmt;
 
 use crate::attr::Attr;
-use crate::fault::Checked;
+use crate::fault::KernelResult;
 use crate::ir::{Kernel, Op, Role, Value};
 use crate::lower::{Lowering, Site, Val};
 use crate::types::Type;
@@ -30,7 +30,7 @@ pub(crate) struct Decl {
     /// The intrinsic whose entry in the table says where the op works.
     pub requires: Option<&'static str>,
     /// What the patterns cannot say. It runs only once they hold.
-    pub rule: fn(&View) -> Checked,
+    pub rule: fn(&View) -> KernelResult,
     /// What its results are. It runs before the op is verified.
     pub role: fn(&Kernel, &Op) -> Role,
     pub lower: Lower,
@@ -126,7 +126,7 @@ impl Decl {
         }
     }
 
-    pub fn rule(self, rule: fn(&View) -> Checked) -> Self {
+    pub fn rule(self, rule: fn(&View) -> KernelResult) -> Self {
         Self { rule, ..self }
     }
 

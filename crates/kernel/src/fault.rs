@@ -9,7 +9,7 @@ use wavegate_diagnostic::{Diagnostic, Location};
 use crate::ir::{Kernel, Op};
 
 /// The outcome of one rule.
-pub type Checked<T = ()> = Result<T, Box<Diagnostic>>;
+pub type KernelResult<T = ()> = Result<T, Box<Diagnostic>>;
 
 /// The kernel breaks a rule of this IR, whatever the target.
 pub(crate) fn invalid(message: impl Into<String>) -> Box<Diagnostic> {

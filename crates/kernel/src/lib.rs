@@ -20,7 +20,7 @@ mod verify;
 
 pub use attr::{Attr, Attrs};
 pub use builder::{Argument, Builder};
-pub use fault::Checked;
+pub use fault::KernelResult;
 pub use ir::{Kernel, Value};
 pub use lower::{Goal, Lowered, Route, lower, usual_tables};
 pub use matrix::Matrix;

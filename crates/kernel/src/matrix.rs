@@ -6,7 +6,7 @@ use wavegate_gpu::{MatrixElement, MatrixKind, MatrixOp};
 
 use crate::attr::Attrs;
 use crate::builder::{Argument, Builder};
-use crate::fault::{Checked, invalid};
+use crate::fault::{KernelResult, invalid};
 use crate::ir::Value;
 use crate::types::{Scalar, Type};
 
@@ -85,7 +85,7 @@ impl Matrix {
 
 impl Builder {
     /// The target's wave size.
-    pub fn wave(&self) -> Checked<u32> {
+    pub fn wave(&self) -> KernelResult<u32> {
         let target = self
             .target
             .as_ref()
@@ -94,15 +94,15 @@ impl Builder {
     }
 
     /// The target's instruction for elements `element` and results of `size` by `size`, with the longest sums.
-    pub fn matrix(&self, element: &Type, size: u32) -> Checked<Matrix> {
-        let (place, _) = self
+    pub fn matrix(&self, element: &Type, size: u32) -> KernelResult<Matrix> {
+        let (subtarget, _) = self
             .target
             .as_ref()
             .ok_or_else(|| self.here(invalid("the builder has no target")))?;
         let suits = |Matrix(op): &Matrix| {
-            op.m == size && op.wave() == place.wave && Type::from(scalar(op.a)) == *element
+            op.m == size && op.wave() == subtarget.wave && Type::from(scalar(op.a)) == *element
         };
-        place
+        subtarget
             .processor
             .matrix_ops()
             .filter_map(Matrix::of)
@@ -111,17 +111,21 @@ impl Builder {
             .ok_or_else(|| {
                 let message = format!(
                     "no {size}x{size} matrix instruction for {element} is known for {} in {}",
-                    place.processor, place.wave
+                    subtarget.processor, subtarget.wave
                 );
                 self.here(Box::new(
                     Diagnostic::error(codes::UNSUPPORTED_OP, message)
-                        .with_target(place.processor.name()),
+                        .with_target(subtarget.processor.name()),
                 ))
             })
     }
 
     /// Where a lane's operand starts: its row of A or column of B, and its first place along K.
-    pub fn operand_position(&mut self, Matrix(op): Matrix, lane: Value) -> Checked<[Value; 2]> {
+    pub fn operand_position(
+        &mut self,
+        Matrix(op): Matrix,
+        lane: Value,
+    ) -> KernelResult<[Value; 2]> {
         self.position(op, lane, |lane| op.operand_position(lane, 0))
     }
 
@@ -131,7 +135,7 @@ impl Builder {
         Matrix(op): Matrix,
         lane: Value,
         index: u32,
-    ) -> Checked<[Value; 2]> {
+    ) -> KernelResult<[Value; 2]> {
         if index >= op.result_len() {
             return Err(self.here(invalid(format!(
                 "a lane has {} results, so none has index {index}",
@@ -146,7 +150,7 @@ impl Builder {
         op: &MatrixOp,
         lane: Value,
         at: impl Fn(u32) -> (u32, u32),
-    ) -> Checked<[Value; 2]> {
+    ) -> KernelResult<[Value; 2]> {
         let bits = op.wave().lanes().ilog2();
         Ok([
             self.coordinate(lane, bits, |lane| at(lane).0)?,
@@ -155,7 +159,12 @@ impl Builder {
     }
 
     /// Every layout makes a coordinate from one field of the lane's number, scaled, plus a constant.
-    fn coordinate(&mut self, lane: Value, bits: u32, at: impl Fn(u32) -> u32) -> Checked<Value> {
+    fn coordinate(
+        &mut self,
+        lane: Value,
+        bits: u32,
+        at: impl Fn(u32) -> u32,
+    ) -> KernelResult<Value> {
         let field: u32 = (0..bits)
             .map(|bit| 1 << bit)
             .filter(|&lane| at(lane) != at(0))

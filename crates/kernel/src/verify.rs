@@ -12,7 +12,7 @@ use wavegate_gpu::MAX_WORKGROUP_LANES;
 
 use crate::attr::Attr;
 use crate::decl::{AttrDecl, Decl, View};
-use crate::fault::{Checked, ensure};
+use crate::fault::{KernelResult, ensure};
 use crate::ir::{Kernel, Op, Param, Region, Value};
 use crate::ops::control;
 use crate::types::{MAX_VECTOR, Type};
@@ -64,7 +64,7 @@ struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
-    fn report(&mut self, op: &Op, checked: Checked) -> bool {
+    fn report(&mut self, op: &Op, checked: KernelResult) -> bool {
         let fault = checked.err().map(|fault| *self.kernel.in_op(op, fault));
         let is_sound = fault.is_none();
         self.found.extend(fault);
@@ -112,7 +112,7 @@ impl Scope {
         self.names.contains(name)
     }
 
-    pub fn define(&mut self, kernel: &Kernel, values: &[Value]) -> Checked {
+    pub fn define(&mut self, kernel: &Kernel, values: &[Value]) -> KernelResult {
         self.order.extend(values);
         self.values.extend(values);
         for name in values.iter().map(|&value| kernel.name_of(value)) {
@@ -124,7 +124,7 @@ impl Scope {
         Ok(())
     }
 
-    pub fn check(&self, kernel: &Kernel, op: &Op) -> Checked {
+    pub fn check(&self, kernel: &Kernel, op: &Op) -> KernelResult {
         for operand in &op.operands {
             ensure!(
                 self.values.contains(operand),
@@ -148,7 +148,7 @@ impl Scope {
     }
 }
 
-pub(crate) fn check_header(kernel: &Kernel) -> Checked {
+pub(crate) fn check_header(kernel: &Kernel) -> KernelResult {
     let name = &kernel.name;
     ensure!(
         text::is_writable_name(name) && !name.starts_with("llvm."),
@@ -182,7 +182,7 @@ pub(crate) fn check_header(kernel: &Kernel) -> Checked {
     Ok(())
 }
 
-pub(crate) fn check_param(kernel: &Kernel, param: &Param) -> Checked {
+pub(crate) fn check_param(kernel: &Kernel, param: &Param) -> KernelResult {
     let name = kernel.name_of(param.value);
     let ty = kernel.type_of(param.value);
     ensure!(
@@ -211,7 +211,7 @@ pub(crate) fn check_param(kernel: &Kernel, param: &Param) -> Checked {
     Ok(())
 }
 
-fn check_type(ty: &Type) -> Checked {
+fn check_type(ty: &Type) -> KernelResult {
     match ty {
         Type::Vector(_, length) => ensure!(
             (1..=MAX_VECTOR).contains(length),
@@ -243,7 +243,7 @@ fn check_type(ty: &Type) -> Checked {
     Ok(())
 }
 
-fn check_regions(op: &Op) -> Checked {
+fn check_regions(op: &Op) -> KernelResult {
     let Some(decl) = op.decl else { return Ok(()) };
     ensure!(
         op.regions.len() == decl.regions.len(),
@@ -262,7 +262,7 @@ fn check_regions(op: &Op) -> Checked {
 }
 
 /// Refuses a number of operands that `decl` cannot have.
-pub(crate) fn check_operand_count(decl: &Decl, given: usize) -> Checked {
+pub(crate) fn check_operand_count(decl: &Decl, given: usize) -> KernelResult {
     let fixed = decl
         .operands
         .iter()
@@ -282,7 +282,7 @@ pub(crate) fn check_operand_count(decl: &Decl, given: usize) -> Checked {
 }
 
 /// Checks all of a known op but what is in its regions. The counts come first, so that the rest may index.
-pub(crate) fn check_op(kernel: &Kernel, op: &Op) -> Checked {
+pub(crate) fn check_op(kernel: &Kernel, op: &Op) -> KernelResult {
     let Some(decl) = op.decl else { return Ok(()) };
     check_operand_count(decl, op.operands.len())?;
     let declared = if decl.results == ["*"] {
@@ -338,7 +338,7 @@ pub(crate) fn check_op(kernel: &Kernel, op: &Op) -> Checked {
         .try_for_each(|attr| check_attr(&view, attr))
 }
 
-fn check_attr(view: &View, declared: &AttrDecl) -> Checked {
+fn check_attr(view: &View, declared: &AttrDecl) -> KernelResult {
     let name = declared.name;
     let Some(given) = view.attr(name) else {
         ensure!(
@@ -362,7 +362,7 @@ fn check_attr(view: &View, declared: &AttrDecl) -> Checked {
     Ok(())
 }
 
-fn check_kind(name: &str, kind: &str, given: &Attr) -> Checked {
+fn check_kind(name: &str, kind: &str, given: &Attr) -> KernelResult {
     let range = kind
         .split_once("..")
         .and_then(|(low, high)| Some(low.parse().ok()?..=high.parse().ok()?));

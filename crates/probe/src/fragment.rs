@@ -53,10 +53,10 @@ impl Fragment {
             Operand::Undefined => "poison".to_owned(),
             Operand::Uniform => {
                 let offset = self.values * 256;
-                let at = self.value(format!(
+                let address = self.value(format!(
                     "getelementptr i8, ptr addrspace(4) %same, i32 {offset}"
                 ));
-                self.value(format!("load {ty}, ptr addrspace(4) {at}, align 128"))
+                self.value(format!("load {ty}, ptr addrspace(4) {address}, align 128"))
             }
             Operand::Divergent | Operand::Unknown | Operand::Unspecified => self.value(format!(
                 "load volatile {ty}, ptr addrspace(1) %source, align 128"

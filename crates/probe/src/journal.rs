@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 
 const RECORD_BYTES: usize = 13;
 
-/// Remembers outcomes by the hash of the compiler, the place and the probe's text.
+/// Remembers outcomes by the hash of the compiler, the subtarget and the probe's text.
 #[derive(Debug, Default)]
 pub struct Journal {
     outcomes: Mutex<FxHashMap<u64, Outcome>>,

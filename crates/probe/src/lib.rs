@@ -1,4 +1,4 @@
-//! Asks real compilers what they accept.
+//! Questions real compilers what they accept.
 //!
 //! A question becomes a fragment of a kernel, and a prober compiles fragments in a worker and remembers
 //! the outcomes. [`measure`] asks every question that a table answers; [`Live`] asks only those of one module.

@@ -26,7 +26,7 @@ pub struct Live {
 }
 
 impl Live {
-    /// Asks `worker`, and keeps its answers in `journal` under `build`, which must tell it from every other.
+    /// Questions `worker`, and keeps its answers in `journal` under `build`, which must tell it from every other.
     pub fn new(worker: Worker, compiler: Compiler, build: &str, journal: Journal) -> Self {
         let tables = built_in();
         let nearest = tables
@@ -52,13 +52,13 @@ impl Live {
             .map_or(Ok(()), Err)
     }
 
-    fn outcome(&self, fragment: Fragment, place: Subtarget) -> Option<Outcome> {
+    fn outcome(&self, fragment: Fragment, subtarget: Subtarget) -> Option<Outcome> {
         let (prober, error) = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if error.is_some() {
             return None;
         }
         prober
-            .confirmed(&fragment.into(), place)
+            .confirmed(&fragment.into(), subtarget)
             .map_err(|failure| *error = Some(failure))
             .ok()
     }
@@ -67,7 +67,7 @@ impl Live {
         &self,
         usage: &Usage,
         unknown_as: Operand,
-        place: Subtarget,
+        subtarget: Subtarget,
     ) -> Option<Outcome> {
         let mut usage = usage.clone();
         for argument in usage
@@ -77,7 +77,7 @@ impl Live {
         {
             argument.operand = unknown_as;
         }
-        self.outcome(intrinsics::fragment(&usage), place)
+        self.outcome(intrinsics::fragment(&usage), subtarget)
     }
 }
 
@@ -123,8 +123,8 @@ impl Legality for Live {
         self.reference.op(name)
     }
 
-    fn call(&self, usage: &Usage, place: Subtarget) -> Answer {
-        let measured = self.reference.call(usage, place);
+    fn call(&self, usage: &Usage, subtarget: Subtarget) -> Answer {
+        let measured = self.reference.call(usage, subtarget);
         let types = usage
             .arguments
             .iter()
@@ -157,10 +157,10 @@ impl Legality for Live {
                 }
             }
         }
-        if self.call_outcome(&general, Operand::Divergent, place) == Some(Outcome::Ok) {
+        if self.call_outcome(&general, Operand::Divergent, subtarget) == Some(Outcome::Ok) {
             return Answer::Legal;
         }
-        let failure = match self.call_outcome(usage, Operand::Divergent, place) {
+        let failure = match self.call_outcome(usage, Operand::Divergent, subtarget) {
             None => return Answer::Unknown(Gap::Subtarget),
             Some(Outcome::Ok) => return Answer::Legal,
             Some(failure) => failure,
@@ -171,7 +171,7 @@ impl Legality for Live {
             .iter()
             .any(|argument| argument.operand == Operand::Constant);
         match measured {
-            _ if self.call_outcome(usage, Operand::Uniform, place) == Some(Outcome::Ok) => {
+            _ if self.call_outcome(usage, Operand::Uniform, subtarget) == Some(Outcome::Ok) => {
                 Answer::Unknown(Gap::Operands)
             }
             Answer::Legal if has_own_values && failure != Outcome::Undefined => {
@@ -191,9 +191,9 @@ impl Legality for Live {
         }
     }
 
-    fn construct(&self, construct: &Construct, place: Subtarget) -> Answer {
+    fn construct(&self, construct: &Construct, subtarget: Subtarget) -> Answer {
         let outcome = is_plain(&construct.case())
-            .then(|| self.outcome(constructs::fragment(construct), place));
+            .then(|| self.outcome(constructs::fragment(construct), subtarget));
         outcome
             .flatten()
             .map_or(Answer::Unknown(Gap::Op), Answer::of_construct)

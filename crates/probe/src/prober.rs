@@ -56,18 +56,18 @@ impl Prober {
     }
 
     /// The outcome of one probe. A death without a message counts only in a fresh process.
-    pub fn confirmed(&mut self, probe: &Probe, place: Subtarget) -> Result<Outcome> {
+    pub fn confirmed(&mut self, probe: &Probe, subtarget: Subtarget) -> Result<Outcome> {
         if probe.fragment.mnemonic.is_some() {
-            return Ok(self.outcomes(&[(probe, false)], place)?[0]);
+            return Ok(self.outcomes(&[(probe, false)], subtarget)?[0]);
         }
-        let key = !self.key(probe, place);
+        let key = !self.key(probe, subtarget);
         if let Some(outcome) = self.journal.get(key) {
             return Ok(outcome);
         }
-        let mut failure = self.compile(&[&probe.fragment], place)?.err();
+        let mut failure = self.compile(&[&probe.fragment], subtarget)?.err();
         if failure.as_ref().is_some_and(Failure::is_unexplained) {
             self.worker.restart();
-            failure = self.compile(&[&probe.fragment], place)?.err();
+            failure = self.compile(&[&probe.fragment], subtarget)?.err();
         }
         Ok(self.record(key, failure))
     }
@@ -89,60 +89,60 @@ impl Prober {
     pub fn outcomes(
         &mut self,
         probes: &[(&Probe, bool)],
-        place: Subtarget,
+        subtarget: Subtarget,
     ) -> Result<Vec<Outcome>> {
         let mut hopeful = Vec::new();
         let mut mnemonics = Vec::new();
         for &(probe, expected_to_pass) in probes {
-            match self.journal.get(self.key(probe, place)) {
+            match self.journal.get(self.key(probe, subtarget)) {
                 Some(_) => {}
                 None if probe.fragment.mnemonic.is_some() => mnemonics.push(probe),
                 None if expected_to_pass && !probe.fragment.alone => hopeful.push(probe),
-                None => self.settle(&[probe], place)?,
+                None => self.settle(&[probe], subtarget)?,
             }
         }
         hopeful
             .chunks(BATCH)
-            .try_for_each(|batch| self.settle(batch, place))?;
+            .try_for_each(|batch| self.settle(batch, subtarget))?;
         mnemonics
             .chunks(MNEMONIC_BATCH)
-            .try_for_each(|batch| self.assemble(batch, place))?;
-        let recorded = |(probe, _): &(&Probe, bool)| self.journal.get(self.key(probe, place));
+            .try_for_each(|batch| self.assemble(batch, subtarget))?;
+        let recorded = |(probe, _): &(&Probe, bool)| self.journal.get(self.key(probe, subtarget));
         Ok(probes
             .iter()
             .map(|probe| recorded(probe).expect("every probe was just settled"))
             .collect())
     }
 
-    fn key(&self, probe: &Probe, place: Subtarget) -> u64 {
-        xxh3_64_with_seed(place.to_string().as_bytes(), self.salt ^ probe.hash)
+    fn key(&self, probe: &Probe, subtarget: Subtarget) -> u64 {
+        xxh3_64_with_seed(subtarget.to_string().as_bytes(), self.salt ^ probe.hash)
     }
 
-    fn compile(&mut self, fragments: &[&Fragment], place: Subtarget) -> Result<Verdict> {
+    fn compile(&mut self, fragments: &[&Fragment], subtarget: Subtarget) -> Result<Verdict> {
         let assembly = fragments.iter().any(|fragment| fragment.is_printed);
         Ok(self.worker.compile(&Job {
             assembly,
-            ..Job::new(fragment::module(fragments), place, vec![KERNEL.into()])
+            ..Job::new(fragment::module(fragments), subtarget, vec![KERNEL.into()])
         })?)
     }
 
     /// Records an outcome for each probe. A failure is only ever recorded for a probe that ran by itself.
-    fn settle(&mut self, probes: &[&Probe], place: Subtarget) -> Result<()> {
+    fn settle(&mut self, probes: &[&Probe], subtarget: Subtarget) -> Result<()> {
         let fragments: Vec<_> = probes.iter().map(|probe| &probe.fragment).collect();
-        let failure = self.compile(&fragments, place)?.err();
+        let failure = self.compile(&fragments, subtarget)?.err();
         if failure.is_none() || probes.len() == 1 {
             for probe in probes {
-                self.record(self.key(probe, place), failure.clone());
+                self.record(self.key(probe, subtarget), failure.clone());
             }
             return Ok(());
         }
         probes
             .chunks(probes.len().div_ceil(5))
-            .try_for_each(|part| self.settle(part, place))
+            .try_for_each(|part| self.settle(part, subtarget))
     }
 
     /// The assembler goes on after an error and quotes the line, so one job judges many mnemonics.
-    fn assemble(&mut self, probes: &[&Probe], place: Subtarget) -> Result<()> {
+    fn assemble(&mut self, probes: &[&Probe], subtarget: Subtarget) -> Result<()> {
         let names: Vec<&str> = probes
             .iter()
             .filter_map(|probe| probe.fragment.mnemonic.as_deref())
@@ -152,14 +152,14 @@ impl Prober {
             "call void asm sideeffect \"{}\", \"\"()",
             names.join("\\0A")
         ));
-        let complaints = match self.compile(&[&listing], place)? {
+        let complaints = match self.compile(&[&listing], subtarget)? {
             Err(failure) if failure.outcome == Outcome::Error => {
                 failure.message + "\n" + &failure.printed
             }
             Err(_) if probes.len() > 1 => {
                 return probes
                     .chunks(probes.len().div_ceil(5))
-                    .try_for_each(|part| self.assemble(part, place));
+                    .try_for_each(|part| self.assemble(part, subtarget));
             }
             // An assembler that dies of the missing operands knows the name.
             _ => String::new(),
@@ -175,7 +175,8 @@ impl Prober {
             } else {
                 Outcome::Ok
             };
-            self.journal.record(self.key(probe, place), outcome, true);
+            self.journal
+                .record(self.key(probe, subtarget), outcome, true);
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBool;
 use wavegate_driver::lower::{self, Route, refused};
 use wavegate_driver::{Error, Input};
-use wavegate_kernel::{Argument, Attr, Attrs, Checked, Matrix, Type, Value};
+use wavegate_kernel::{Argument, Attr, Attrs, KernelResult, Matrix, Type, Value};
 
 use crate::job::{Source, Wanted, diagnostics, exception, run};
 
@@ -50,14 +50,14 @@ pub(crate) struct Builder {
     values: Vec<Value>,
 }
 
-fn raised<T>(py: Python, checked: Checked<T>) -> PyResult<T> {
+fn raised<T>(py: Python, checked: KernelResult<T>) -> PyResult<T> {
     checked.map_err(|fault| exception(py, refused(fault)))
 }
 
 impl Builder {
     fn arguments(&self, operands: Vec<Operand>) -> Vec<Argument> {
         let argument = |operand| match operand {
-            Operand::Value((place,)) => Argument::Value(self.values[place]),
+            Operand::Value((index,)) => Argument::Value(self.values[index]),
             Operand::Int(number) => Argument::Int(number),
             Operand::Float(number) => Argument::Float(number),
         };
@@ -67,13 +67,13 @@ impl Builder {
     fn handles(
         &mut self,
         py: Python,
-        made: Checked<impl IntoIterator<Item = Value>>,
+        made: KernelResult<impl IntoIterator<Item = Value>>,
     ) -> PyResult<Vec<Handle>> {
         let first = self.values.len();
         self.values.extend(raised(py, made)?);
         Ok((first..)
             .zip(&self.values[first..])
-            .map(|(place, &value)| (place, self.inner.type_of(value).to_string()))
+            .map(|(index, &value)| (index, self.inner.type_of(value).to_string()))
             .collect())
     }
 
@@ -94,8 +94,8 @@ impl Builder {
         })
     }
 
-    fn at(&mut self, place: Option<String>) {
-        self.inner.at(place);
+    fn at(&mut self, index: Option<String>) {
+        self.inner.at(index);
     }
 
     fn param(

@@ -70,7 +70,7 @@ impl Outcome {
     }
 }
 
-/// Whether one compiler accepts one construct at one place.
+/// Whether one compiler accepts one construct at one subtarget.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Answer {
     /// It yields a sound object.

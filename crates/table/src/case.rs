@@ -73,7 +73,7 @@ impl Case {
             other => Some(match other.strip_prefix("lane") {
                 Some(position) => Variation::Lane(position.parse().ok()?),
                 None => assignment(other.strip_prefix('#')?)
-                    .map(|(at, value)| Variation::Immediate(at, value))?,
+                    .map(|(position, value)| Variation::Immediate(position, value))?,
             }),
         };
         let mut parts = overload.split('#');

@@ -9,8 +9,8 @@ use crate::{
     Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Subtarget, Usage, Variation, types,
 };
 
-/// The answer for `usage`, a call of `op`, at `place`.
-pub(crate) fn call(op: &Op, usage: &Usage, place: Subtarget) -> Answer {
+/// The answer for `usage`, a call of `op`, at `subtarget`.
+pub(crate) fn call(op: &Op, usage: &Usage, subtarget: Subtarget) -> Answer {
     if op.forms.is_empty() {
         return Answer::Unknown(Gap::Op);
     }
@@ -21,16 +21,20 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Subtarget) -> Answer {
     else {
         return Answer::Illegal(Cause::Signature, Outcome::Rejected);
     };
-    let is_literal = |&at: &usize| {
+    let is_literal = |&position: &usize| {
         matches!(
-            usage.arguments[at].operand,
+            usage.arguments[position].operand,
             Operand::Literal(_) | Operand::Constant | Operand::Unspecified
         )
     };
-    if let Some(operand) = form.signature.immediates().find(|at| !is_literal(at)) {
+    if let Some(operand) = form
+        .signature
+        .immediates()
+        .find(|position| !is_literal(position))
+    {
         return Answer::Illegal(Cause::RunTimeImmediate(operand), Outcome::Rejected);
     }
-    let Some(index) = op.index_of(place) else {
+    let Some(index) = op.index_of(subtarget) else {
         return Answer::Unknown(Gap::Subtarget);
     };
     if !op.is_target_specific() && !form.cases.contains_key(&Case::plain(types.clone())) {
@@ -67,13 +71,13 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Subtarget) -> Answer {
         op,
         usage,
         fields,
-        place,
+        subtarget,
     };
     let answer = Question {
         op,
         form,
         usage,
-        place,
+        subtarget,
         index,
         plain,
         doubts,
@@ -82,7 +86,7 @@ pub(crate) fn call(op: &Op, usage: &Usage, place: Subtarget) -> Answer {
     match answer {
         Answer::Illegal(_, Outcome::Rejected) => answer,
         _ if op.pure && !usage.result_used && usage.result != "void" => Answer::Legal,
-        Answer::Illegal(cause, _) if doubts.failure(cause) => Answer::Unknown(Gap::Operands),
+        Answer::Illegal(cause, _) if doubts.may_compile(cause) => Answer::Unknown(Gap::Operands),
         _ => answer,
     }
 }
@@ -94,7 +98,9 @@ fn select(form: &Form, types: Vec<String>, usage: &Usage, index: usize) -> Case 
         .cases
         .range(&first..)
         .take_while(|(case, _)| case.types == first.types);
-    let meets = |&(at, value): &(usize, i64)| usage.literal(at).is_none_or(|given| given == value);
+    let meets = |&(position, value): &(usize, i64)| {
+        usage.literal(position).is_none_or(|given| given == value)
+    };
     let candidates =
         same_types.filter(|(case, _)| case.variation.is_none() && case.selectors.iter().all(meets));
     let best = candidates.min_by_key(|(_, row)| row.at(index) != Some(Outcome::Ok));
@@ -105,7 +111,7 @@ struct Question<'a> {
     op: &'a Op,
     form: &'a Form,
     usage: &'a Usage,
-    place: Subtarget,
+    subtarget: Subtarget,
     index: usize,
     plain: Case,
     doubts: Doubts<'a>,
@@ -122,7 +128,7 @@ impl Question<'_> {
             .form
             .signature
             .immediates()
-            .map(|at| self.immediate(at))
+            .map(|position| self.immediate(position))
             .collect();
         if let Some(&refused) = immediates
             .iter()
@@ -163,7 +169,7 @@ impl Question<'_> {
             .enumerate();
         pairs
             .filter(|(_, (parameter, argument))| !parameter.immediate && argument.ty != "metadata")
-            .map(|(at, (_, argument))| (at, argument.operand))
+            .map(|(position, (_, argument))| (position, argument.operand))
     }
 
     fn all_constant(&self) -> bool {
@@ -197,7 +203,7 @@ impl Question<'_> {
             });
         match failure {
             Some(failure)
-                if works_elsewhere && self.op.works_at(self.place) == Some(false) && !folds =>
+                if works_elsewhere && self.op.works_at(self.subtarget) == Some(false) && !folds =>
             {
                 self.unless_an_immediate_helps(Cause::Absent, failure)
             }
@@ -231,14 +237,14 @@ impl Question<'_> {
     /// Judges each operand that may differ by lane by the case in which only it does.
     fn per_lane_operands(&self) -> Answer {
         let mut answer = Answer::Legal;
-        for (at, operand) in self.operands() {
+        for (position, operand) in self.operands() {
             match (
                 operand,
-                self.varied(Variation::Lane(at))
+                self.varied(Variation::Lane(position))
                     .filter(|outcome| !outcome.is_ok()),
             ) {
                 (Operand::Divergent, Some(failure)) => {
-                    return Answer::Illegal(Cause::DivergentOperand(at), failure);
+                    return Answer::Illegal(Cause::DivergentOperand(position), failure);
                 }
                 (Operand::Unknown, Some(_)) => answer = Answer::Unknown(Gap::Operands),
                 _ => {}
@@ -254,9 +260,10 @@ impl Question<'_> {
         }
         if works(Variation::Uniform) {
             let answer = self.per_lane_operands();
-            let blamed = self
-                .operands()
-                .any(|(at, _)| self.varied(Variation::Lane(at)).is_some_and(|o| !o.is_ok()));
+            let blamed = self.operands().any(|(position, _)| {
+                self.varied(Variation::Lane(position))
+                    .is_some_and(|outcome| !outcome.is_ok())
+            });
             return match answer {
                 Answer::Legal if !blamed && !self.all_uniform() => Answer::Unknown(Gap::Operands),
                 _ => answer,
@@ -289,19 +296,20 @@ impl Question<'_> {
 
     fn cause_of_failure(&self, failure: Outcome) -> Cause {
         let row = &self.form.cases[&self.plain];
-        let works_in =
-            |place| self.op.index_of(place).and_then(|index| row.at(index)) == Some(Outcome::Ok);
-        let others_work = self.op.works_at(self.place) == Some(true);
+        let works_in = |subtarget| {
+            self.op.index_of(subtarget).and_then(|index| row.at(index)) == Some(Outcome::Ok)
+        };
+        let others_work = self.op.works_at(self.subtarget) == Some(true);
         let selector = self.plain.selectors.first().filter(|_| {
             self.op
-                .working_overloads(self.place)
+                .working_overloads(self.subtarget)
                 .iter()
                 .any(|case| case.types == self.plain.types)
         });
-        if Subtarget::all_of(self.place.processor).any(works_in) {
+        if Subtarget::all_of(self.subtarget.processor).any(works_in) {
             Cause::Wave
-        } else if let Some(&(at, _)) = selector {
-            Cause::Immediate(at)
+        } else if let Some(&(position, _)) = selector {
+            Cause::Immediate(position)
         } else if others_work || (failure == Outcome::Rejected && self.form.signature.slots() > 0) {
             Cause::Overload
         } else if self.varied(Variation::Constant) == Some(Outcome::Ok) && !row.works_somewhere() {
@@ -312,18 +320,19 @@ impl Question<'_> {
     }
 
     /// A failure, unless the call has an immediate with which even a failing overload was seen to
-    /// compile, as an image load does with an empty channel mask.
+    /// compile, as an image load does with an empty dmask.
     fn unless_an_immediate_helps(&self, cause: Cause, failure: Outcome) -> Answer {
-        for at in self.form.signature.immediates() {
-            let Some(value) = self.usage.literal(at) else {
+        for position in self.form.signature.immediates() {
+            let Some(value) = self.usage.literal(position) else {
                 continue;
             };
-            if self.varied(Variation::Immediate(at, value)) == Some(Outcome::Ok) {
+            if self.varied(Variation::Immediate(position, value)) == Some(Outcome::Ok) {
                 return Answer::Legal;
             }
             let folds = |(case, row): (&Case, &crate::Row)| {
                 row.at(self.index).is_some_and(|outcome| !outcome.is_ok())
-                    && self.cell(&case.varied(Variation::Immediate(at, value))) == Some(Outcome::Ok)
+                    && self.cell(&case.varied(Variation::Immediate(position, value)))
+                        == Some(Outcome::Ok)
             };
             // A comparison with no such predicate is undefined, and so never selected.
             let is_undefined = self.op.name.ends_with(".icmp") && !(32..=41).contains(&value)
@@ -331,57 +340,59 @@ impl Question<'_> {
             let empties = value == 0
                 && self.op.pure
                 && self.op.name.contains(".image.")
-                && self.form.signature.immediates().next() == Some(at);
+                && self.form.signature.immediates().next() == Some(position);
             if is_undefined
                 || self.form.overloads().any(folds)
                 || empties
                     && !self.form.overloads().any(|(case, _)| {
-                        self.cell(&case.varied(Variation::Immediate(at, 0)))
+                        self.cell(&case.varied(Variation::Immediate(position, 0)))
                             .is_some()
                     })
             {
-                return Answer::Unknown(Gap::Immediate(at));
+                return Answer::Unknown(Gap::Immediate(position));
             }
         }
         Answer::Illegal(cause, failure)
     }
 
-    fn immediate(&self, at: usize) -> Answer {
-        let Some(value) = self.usage.literal(at) else {
+    fn immediate(&self, position: usize) -> Answer {
+        let Some(value) = self.usage.literal(position) else {
             return Answer::Legal;
         };
-        match self.measured_immediate(at, value) {
-            Answer::Legal if self.doubts.success(at, value) => Answer::Unknown(Gap::Immediate(at)),
+        match self.measured_immediate(position, value) {
+            Answer::Legal if self.doubts.immediate_may_fail(position, value) => {
+                Answer::Unknown(Gap::Immediate(position))
+            }
             answer => answer,
         }
     }
 
     /// Judges by this overload's own values, else by those for any overload, else by what the others agree on.
-    fn measured_immediate(&self, at: usize, value: i64) -> Answer {
-        let own = self.sweep(&self.plain, at);
+    fn measured_immediate(&self, position: usize, value: i64) -> Answer {
+        let own = self.sweep(&self.plain, position);
         let exact = own.iter().any(|&(tried, _)| tried == value);
         let any = Case::of_any_overload(Variation::Unused);
         let tried = if exact || own.len() > 1 {
             own
         } else {
-            self.sweep(&any, at)
+            self.sweep(&any, position)
         };
         if !tried.is_empty() {
-            return self.among(&tried, at, value);
+            return self.among(&tried, position, value);
         }
         let others = self
             .form
             .overloads()
             .filter(|(_, row)| row.at(self.index) == Some(Outcome::Ok));
         let sweeps = others
-            .map(|(case, _)| self.sweep(case, at))
+            .map(|(case, _)| self.sweep(case, position))
             .filter(|tried| tried.len() > 1);
-        let answers = sweeps.map(|tried| self.among(&tried, at, value));
+        let answers = sweeps.map(|tried| self.among(&tried, position, value));
         let agreed = |one, other| {
             if one == other {
                 one
             } else {
-                Answer::Unknown(Gap::Immediate(at))
+                Answer::Unknown(Gap::Immediate(position))
             }
         };
         answers.reduce(agreed).unwrap_or(Answer::Legal)
@@ -389,27 +400,27 @@ impl Question<'_> {
 
     /// A value that was not tried is legal between two that work, illegal beyond the last one that works
     /// if all tried there fail, and otherwise unknown.
-    fn among(&self, tried: &[(i64, Outcome)], at: usize, value: i64) -> Answer {
+    fn among(&self, tried: &[(i64, Outcome)], position: usize, value: i64) -> Answer {
         let (below, above) = tried.split_at(tried.partition_point(|&(tried, _)| tried < value));
         let all_fail = |side: &[(i64, Outcome)]| side.iter().all(|(_, outcome)| !outcome.is_ok());
         match (below.last(), above.first()) {
             (_, Some(&(next, Outcome::Ok))) if next == value => Answer::Legal,
             (_, Some(&(next, failure))) if next == value => {
-                Answer::Illegal(Cause::Immediate(at), failure)
+                Answer::Illegal(Cause::Immediate(position), failure)
             }
             (None | Some((_, Outcome::Ok)), None | Some((_, Outcome::Ok))) => Answer::Legal,
             (Some(&(_, failure)), _)
                 if !failure.is_ok() && value > 0 && self.is_closed(tried, above) =>
             {
-                Answer::Illegal(Cause::Immediate(at), failure)
+                Answer::Illegal(Cause::Immediate(position), failure)
             }
             (_, Some(&(_, failure)))
                 if !failure.is_ok() && value < 0 && self.is_closed(tried, below) =>
             {
-                Answer::Illegal(Cause::Immediate(at), failure)
+                Answer::Illegal(Cause::Immediate(position), failure)
             }
             _ if all_fail(tried) => Answer::Unknown(Gap::Overload),
-            _ => Answer::Unknown(Gap::Immediate(at)),
+            _ => Answer::Unknown(Gap::Immediate(position)),
         }
     }
 
@@ -421,9 +432,9 @@ impl Question<'_> {
         large().next().is_some() && large().chain(beyond).all(|(_, outcome)| !outcome.is_ok())
     }
 
-    /// The values tried here for immediate `at` of `overload`, in order.
-    fn sweep(&self, overload: &Case, at: usize) -> Vec<(i64, Outcome)> {
-        let bound = |value| overload.varied(Variation::Immediate(at, value));
+    /// The values tried here for immediate `position` of `overload`, in order.
+    fn sweep(&self, overload: &Case, position: usize) -> Vec<(i64, Outcome)> {
+        let bound = |value| overload.varied(Variation::Immediate(position, value));
         let cases = self.form.cases.range(bound(i64::MIN)..=bound(i64::MAX));
         cases
             .filter_map(|(case, row)| match case.variation {

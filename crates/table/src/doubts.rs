@@ -13,12 +13,12 @@ pub(crate) struct Doubts<'a> {
     pub op: &'a Op,
     pub usage: &'a Usage,
     pub fields: Option<Fields>,
-    pub place: Subtarget,
+    pub subtarget: Subtarget,
 }
 
 impl Doubts<'_> {
-    /// Whether immediate `at` may fail with `value` though it compiled in a probe.
-    pub fn success(self, at: usize, value: i64) -> bool {
+    /// Whether immediate `position` may fail with `value` though it compiled in a probe.
+    pub fn immediate_may_fail(self, position: usize, value: i64) -> bool {
         match self.name() {
             // No such scheduling strategy exists.
             "iglp.opt" => !(0..=3).contains(&value),
@@ -28,7 +28,7 @@ impl Doubts<'_> {
             | "interp.p10.rtz.f16"
             | "interp.p2.rtz.f16" => {
                 value != 0
-                    && self.usage.arguments[..at]
+                    && self.usage.arguments[..position]
                         .iter()
                         .any(|each| each.operand != Operand::Divergent)
             }
@@ -37,39 +37,39 @@ impl Doubts<'_> {
                 .iter()
                 .any(|space| self.usage.arguments[0].ty.ends_with(space)),
             // A fault's status needs a member of the result to go to.
-            _ if self.is_fault_control(at) => {
-                self.reports_faults()
+            _ if self.is_tfe_lwe(position) => {
+                self.enables_tfe()
                     && self.usage.result != "void"
                     && !self.usage.result.starts_with('{')
             }
-            _ => image::needs_a_channel(&self.op.name) && (at, value) == (0, 0),
+            _ => image::needs_dmask_bit(&self.op.name) && (position, value) == (0, 0),
         }
     }
 
     /// Whether the call may compile though a probe failed for `cause`.
-    pub fn failure(self, cause: Cause) -> bool {
+    pub fn may_compile(self, cause: Cause) -> bool {
         let arguments = &self.usage.arguments;
         match (cause, self.name()) {
-            // An image write with a fault control is malformed or not by the registers that its data is in.
-            (Cause::Immediate(at), _) if self.is_fault_control(at) => {
-                let has_data = self.fields.is_some_and(|fields| fields.channels != Some(0));
+            // An image write with a TFE/LWE operand is malformed or not by the registers that its data is in.
+            (Cause::Immediate(position), _) if self.is_tfe_lwe(position) => {
+                let has_data = self.fields.is_some_and(|fields| fields.dmask != Some(0));
                 let may_fit = match arguments[0].ty.as_str() {
                     "i64" => false,
                     "float" | "half" | "i32" => arguments[0].operand.is_constant(),
                     _ => true,
                 };
-                has_data && self.reports_faults() && may_fit
+                has_data && self.enables_tfe() && may_fit
             }
-            // A result with a member for the fault's status was only tried without the fault control.
-            (Cause::Overload, _) if self.reports_faults() => self.usage.result.starts_with('{'),
+            // A result with a member for the fault's status was only tried without the TFE/LWE operand.
+            (Cause::Overload, _) if self.enables_tfe() => self.usage.result.starts_with('{'),
             // Only one of the ways to address global memory has an offset to scale.
-            (Cause::Immediate(at), _) => {
-                self.place.processor.family() == Family::Cdna5
-                    && at + 1 == arguments.len()
+            (Cause::Immediate(position), _) => {
+                self.subtarget.processor.family() == Family::Cdna5
+                    && position + 1 == arguments.len()
                     && arguments.iter().any(|each| each.ty == "ptr addrspace(1)")
                     && self
                         .usage
-                        .literal(at)
+                        .literal(position)
                         .is_some_and(|policy| policy & SCALES_OFFSET != 0)
             }
             // A write to the low byte of the mode register is dropped if no instruction reads the mode.
@@ -93,12 +93,12 @@ impl Doubts<'_> {
         self.op.name.trim_start_matches("llvm.amdgcn.")
     }
 
-    fn reports_faults(self) -> bool {
+    fn enables_tfe(self) -> bool {
         self.fields
-            .is_some_and(|fields| self.usage.literal(fields.fault_control) == Some(1))
+            .is_some_and(|fields| self.usage.literal(fields.tfe_lwe) == Some(1))
     }
 
-    fn is_fault_control(self, at: usize) -> bool {
-        self.fields.is_some_and(|fields| fields.fault_control == at)
+    fn is_tfe_lwe(self, position: usize) -> bool {
+        self.fields.is_some_and(|fields| fields.tfe_lwe == position)
     }
 }

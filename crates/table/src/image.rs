@@ -1,19 +1,19 @@
 //! Reduces the immediates of an image op to the few values that are measured.
 //!
-//! There are hundreds of image ops, and each ends in the same three bit fields: a channel mask, a fault control
+//! There are hundreds of image ops, and each ends in the same three bit fields: a dmask, a TFE/LWE operand
 //! and a cache policy. LLVM looks only at how many channels there are and at which bits are set.
 
 use crate::{Op, Operand, Signature, Usage, types};
 
-/// A channel mask with more channels than any data has.
-pub const TOO_MANY_CHANNELS: i64 = 31;
-/// The fault controls that stand for all: none, a known bit, and a bit that is not known.
-pub const FAULT_CONTROLS: [i64; 3] = [0, 1, 4];
+/// A dmask with more channels than any data has.
+pub const OVERSIZED_DMASK: i64 = 31;
+/// The TFE/LWE operands that stand for all: none, a known bit, and a bit that is not known.
+pub const TFE_LWE_VALUES: [i64; 3] = [0, 1, 4];
 /// The bits of the cache policy. The last stands for all higher ones but the sign, which means `volatile`.
 pub const POLICY_BITS: [i64; 7] = [1, 2, 4, 8, 16, 32, 64];
 
 /// Whether the intrinsic `name` reads exactly one channel, and unlike other reads is not always dropped with none.
-pub fn needs_a_channel(name: &str) -> bool {
+pub fn needs_dmask_bit(name: &str) -> bool {
     name.contains(".image.gather4") || name.contains(".image.msaa")
 }
 
@@ -21,25 +21,24 @@ pub fn needs_a_channel(name: &str) -> bool {
 #[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "the module's description names them")]
 pub struct Fields {
-    pub channels: Option<usize>,
-    pub fault_control: usize,
+    pub dmask: Option<usize>,
+    pub tfe_lwe: usize,
     pub policy: usize,
 }
 
 impl Fields {
     /// The fields of the intrinsic `name`, if it is an image op.
     pub fn of(name: &str, signature: &Signature) -> Option<Self> {
-        let fault_control = signature.parameters.len().checked_sub(2);
-        let fault_control =
-            fault_control.filter(|_| name.contains(".image.") && !name.contains("bvh"))?;
-        let channels = signature
+        let tfe_lwe = signature.parameters.len().checked_sub(2);
+        let tfe_lwe = tfe_lwe.filter(|_| name.contains(".image.") && !name.contains("bvh"))?;
+        let dmask = signature
             .immediates()
             .next()
             .filter(|_| !name.contains(".atomic."));
         Some(Self {
-            channels,
-            fault_control,
-            policy: fault_control + 1,
+            dmask,
+            tfe_lwe,
+            policy: tfe_lwe + 1,
         })
     }
 
@@ -53,29 +52,27 @@ impl Fields {
         fails: impl Fn(i64) -> bool,
     ) -> Usage {
         let mut reduced = usage.clone();
-        let mut replace = |at: usize, by: &dyn Fn(i64) -> i64| {
-            if let Some(value) = usage.literal(at) {
-                reduced.arguments[at].operand = Operand::Literal(by(value));
+        let mut replace = |position: usize, by: &dyn Fn(i64) -> i64| {
+            if let Some(value) = usage.literal(position) {
+                reduced.arguments[position].operand = Operand::Literal(by(value));
             }
         };
         let data = types::members(data).map_or(data, |members| members[0]);
         let room = types::short_vector(data).map_or(1, |(length, _)| length);
-        let has_fault_control = usage
-            .literal(self.fault_control)
-            .is_some_and(|bits| bits != 0);
+        let has_tfe_lwe = usage.literal(self.tfe_lwe).is_some_and(|bits| bits != 0);
         let has_data = !op.name.ends_with(".nortn");
         let is_dropped = op.pure
-            && !has_fault_control
-            && self.channels.and_then(|at| usage.literal(at)) == Some(0);
-        self.channels.into_iter().for_each(|at| {
-            replace(at, &|mask| match (mask as u32).count_ones() {
-                0 if is_dropped || needs_a_channel(&op.name) => 0,
-                channels if has_data && channels > room => TOO_MANY_CHANNELS,
+            && !has_tfe_lwe
+            && self.dmask.and_then(|position| usage.literal(position)) == Some(0);
+        self.dmask.into_iter().for_each(|position| {
+            replace(position, &|mask| match (mask as u32).count_ones() {
+                0 if is_dropped || needs_dmask_bit(&op.name) => 0,
+                dmask if has_data && dmask > room => OVERSIZED_DMASK,
                 _ => 1,
             });
         });
-        replace(self.fault_control, &|bits| {
-            FAULT_CONTROLS[usize::from(bits != 0) + usize::from(bits & !3 != 0)]
+        replace(self.tfe_lwe, &|bits| {
+            TFE_LWE_VALUES[usize::from(bits != 0) + usize::from(bits & !3 != 0)]
         });
         replace(self.policy, &|bits| {
             let highest = POLICY_BITS[POLICY_BITS.len() - 1];

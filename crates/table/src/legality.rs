@@ -20,11 +20,11 @@ pub trait Legality: Send + Sync {
     /// The entry of exactly this name.
     fn op(&self, name: &str) -> Option<Arc<Op>>;
 
-    /// Whether this call of an intrinsic compiles at `place`.
-    fn call(&self, usage: &Usage, place: Subtarget) -> Answer;
+    /// Whether this call of an intrinsic compiles at `subtarget`.
+    fn call(&self, usage: &Usage, subtarget: Subtarget) -> Answer;
 
-    /// Whether `construct` compiles at `place`.
-    fn construct(&self, construct: &Construct, place: Subtarget) -> Answer;
+    /// Whether `construct` compiles at `subtarget`.
+    fn construct(&self, construct: &Construct, subtarget: Subtarget) -> Answer;
 
     /// Answers that cost no probe: these, or the table nearest to a live compiler.
     fn recorded(&self) -> &dyn Legality;

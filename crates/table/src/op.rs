@@ -7,12 +7,12 @@ use crate::{Case, Outcome, Signature, Subtarget, Variation};
 /// The symbol of a cell that was not measured.
 pub(crate) const UNMEASURED: u8 = b'.';
 
-/// One case's outcome at each place of a table.
+/// One case's outcome at each subtarget of a table.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Row(pub(crate) Arc<[u8]>);
 
 impl Row {
-    /// The outcome at the table's place number `index`.
+    /// The outcome at the table's subtarget number `index`.
     pub fn at(&self, index: usize) -> Option<Outcome> {
         Outcome::from_symbol(*self.0.get(index)?)
     }
@@ -30,7 +30,7 @@ impl Row {
             .or_else(|| is_refused().then_some(Outcome::Rejected))
     }
 
-    /// Whether the case compiles at some place.
+    /// Whether the case compiles at some subtarget.
     pub fn works_somewhere(&self) -> bool {
         self.0.contains(&Outcome::Ok.symbol())
     }
@@ -76,8 +76,8 @@ pub struct Op {
     pub forms: Vec<Form>,
     /// A family's cases, by name.
     pub constructs: BTreeMap<String, Row>,
-    /// The table's places, in the order of every row. `None` is a processor that this build of wavegate lacks.
-    pub places: Arc<[Option<Subtarget>]>,
+    /// The table's subtargets, in the order of every row. `None` is a processor that this build of wavegate lacks.
+    pub subtargets: Arc<[Option<Subtarget>]>,
 }
 
 impl Op {
@@ -89,17 +89,17 @@ impl Op {
         self.name.starts_with(Self::AMDGCN)
     }
 
-    /// The position of `place` in every row.
-    pub fn index_of(&self, place: Subtarget) -> Option<usize> {
-        self.places
+    /// The position of `subtarget` in every row.
+    pub fn index_of(&self, subtarget: Subtarget) -> Option<usize> {
+        self.subtargets
             .iter()
-            .position(|&candidate| candidate == Some(place))
+            .position(|&candidate| candidate == Some(subtarget))
     }
 
-    /// Whether any case compiles at `place`; `None` if none was measured there. A call that only compiles
+    /// Whether any case compiles at `subtarget`; `None` if none was measured there. A call that only compiles
     /// because it is folded away does not count.
-    pub fn works_at(&self, place: Subtarget) -> Option<bool> {
-        let index = self.index_of(place)?;
+    pub fn works_at(&self, subtarget: Subtarget) -> Option<bool> {
+        let index = self.index_of(subtarget)?;
         let real = |(case, _): &(&Case, &Row)| {
             !matches!(
                 case.variation,
@@ -117,17 +117,17 @@ impl Op {
             .max()
     }
 
-    /// Whether any case compiles at any place.
+    /// Whether any case compiles at any subtarget.
     pub fn works_somewhere(&self) -> bool {
-        self.places
+        self.subtargets
             .iter()
             .flatten()
-            .any(|&place| self.works_at(place) == Some(true))
+            .any(|&subtarget| self.works_at(subtarget) == Some(true))
     }
 
-    /// The plain cases that compile at `place`.
-    pub fn working_overloads(&self, place: Subtarget) -> Vec<&Case> {
-        let Some(index) = self.index_of(place) else {
+    /// The plain cases that compile at `subtarget`.
+    pub fn working_overloads(&self, subtarget: Subtarget) -> Vec<&Case> {
+        let Some(index) = self.index_of(subtarget) else {
             return Vec::new();
         };
         let overloads = self.forms.iter().flat_map(Form::overloads);
@@ -137,9 +137,9 @@ impl Op {
             .collect()
     }
 
-    /// The measured values of immediate `operand` that compile at `place`, in order.
-    pub fn working_values(&self, operand: usize, place: Subtarget) -> Vec<i64> {
-        let Some(index) = self.index_of(place) else {
+    /// The measured values of immediate `operand` that compile at `subtarget`, in order.
+    pub fn working_values(&self, operand: usize, subtarget: Subtarget) -> Vec<i64> {
+        let Some(index) = self.index_of(subtarget) else {
             return Vec::new();
         };
         let mut values = Vec::new();
@@ -148,11 +148,13 @@ impl Op {
                 values.extend(
                     case.selectors
                         .iter()
-                        .filter(|(at, _)| *at == operand)
+                        .filter(|(position, _)| *position == operand)
                         .map(|(_, value)| value),
                 );
                 match case.variation {
-                    Some(Variation::Immediate(at, value)) if at == operand => values.push(value),
+                    Some(Variation::Immediate(position, value)) if position == operand => {
+                        values.push(value)
+                    }
                     _ => {}
                 }
             }

@@ -25,31 +25,31 @@ pub(crate) const HEADER_LINES: usize = 6;
 
 pub(crate) fn header(text: &str) -> Result<Header, FormatError> {
     let lines: Vec<_> = text.lines().take(HEADER_LINES).collect();
-    let at = |line: usize| move |message: String| FormatError { line, message };
+    let at_line = |line: usize| move |message: String| FormatError { line, message };
     let field = |line: usize, key: &str| {
         let value = lines.get(line - 1).and_then(|text| text.strip_prefix(key));
         value
             .map(str::trim)
-            .ok_or_else(|| at(line)(format!("expected a line that starts with `{key}`")))
+            .ok_or_else(|| at_line(line)(format!("expected a line that starts with `{key}`")))
     };
-    let version =
-        field(1, MAGIC).map_err(|_| at(1)("this is not a table from `wavegate measure`".into()))?;
+    let version = field(1, MAGIC)
+        .map_err(|_| at_line(1)("this is not a table from `wavegate measure`".into()))?;
     if version.parse() != Ok(VERSION) {
-        return Err(at(1)(format!(
+        return Err(at_line(1)(format!(
             "the format has version {version}, and this wavegate reads {VERSION}"
         )));
     }
     Ok(Header {
         compiler: Compiler {
-            version: field(2, "llvm")?.parse().map_err(at(2))?,
+            version: field(2, "llvm")?.parse().map_err(at_line(2))?,
             build: field(3, "build")?.into(),
         },
         complete: field(4, "names")? == "complete",
-        places: field(5, "places")?
+        subtargets: field(5, "places")?
             .split_whitespace()
-            .map(place)
+            .map(subtarget)
             .collect::<Result<_, _>>()
-            .map_err(at(5))?,
+            .map_err(at_line(5))?,
         lacks: field(6, "lacks")?
             .split_whitespace()
             .map(str::to_owned)
@@ -57,7 +57,7 @@ pub(crate) fn header(text: &str) -> Result<Header, FormatError> {
     })
 }
 
-fn place(text: &str) -> Result<Option<Subtarget>, String> {
+fn subtarget(text: &str) -> Result<Option<Subtarget>, String> {
     let parts = text
         .split_once('/')
         .and_then(|(name, lanes)| Some((name, Wave::from_lanes(lanes.parse().ok()?)?)));
@@ -67,7 +67,7 @@ fn place(text: &str) -> Result<Option<Subtarget>, String> {
 }
 
 /// Reads the op whose block starts `text`. Lines in errors count from the block's first.
-pub(crate) fn op(text: &str, places: &Arc<[Option<Subtarget>]>) -> Result<Op, FormatError> {
+pub(crate) fn op(text: &str, subtargets: &Arc<[Option<Subtarget>]>) -> Result<Op, FormatError> {
     let mut lines = text.lines().zip(1..);
     let mut words = lines.next().map_or("", |(line, _)| line).split(' ');
     let (Some("op"), Some(name)) = (words.next(), words.next()) else {
@@ -79,7 +79,7 @@ pub(crate) fn op(text: &str, places: &Arc<[Option<Subtarget>]>) -> Result<Op, Fo
     let mut op = Op {
         name: name.into(),
         pure: words.next() == Some("pure"),
-        places: places.clone(),
+        subtargets: subtargets.clone(),
         ..Op::default()
     };
     for (text, line) in lines {
@@ -101,11 +101,11 @@ pub(crate) fn op(text: &str, places: &Arc<[Option<Subtarget>]>) -> Result<Op, Fo
 fn add_row(op: &mut Op, text: &str) -> Result<(), String> {
     let mut words = text.split(' ');
     let cells = words.next().unwrap_or_default().as_bytes();
-    if cells.len() != op.places.len() {
+    if cells.len() != op.subtargets.len() {
         return Err(format!(
             "the row has {} cells for {} places",
             cells.len(),
-            op.places.len()
+            op.subtargets.len()
         ));
     }
     if let Some(&cell) = cells
@@ -131,11 +131,12 @@ fn add_row(op: &mut Op, text: &str) -> Result<(), String> {
 pub(crate) fn row_of<'a>(block: &'a str, case: &str) -> Option<&'a str> {
     let bytes = block.as_bytes();
     let word = format!(" {case}");
-    let is_whole = |&at: &usize| matches!(bytes.get(at + word.len()), None | Some(b' ' | b'\n'));
+    let is_whole =
+        |&offset: &usize| matches!(bytes.get(offset + word.len()), None | Some(b' ' | b'\n'));
     memchr::memmem::find_iter(bytes, &word)
         .filter(is_whole)
-        .find_map(|at| {
-            let line = memchr::memrchr(b'\n', &bytes[..at])? + 1;
-            block.get(line + 1..at)?.split(' ').next()
+        .find_map(|offset| {
+            let line = memchr::memrchr(b'\n', &bytes[..offset])? + 1;
+            block.get(line + 1..offset)?.split(' ').next()
         })
 }

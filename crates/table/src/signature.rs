@@ -65,7 +65,7 @@ impl Signature {
             self.parameters
                 .iter()
                 .zip(&usage.arguments)
-                .map(|(p, a)| (p.ty.as_str(), a.ty.as_str())),
+                .map(|(parameter, argument)| (parameter.ty.as_str(), argument.ty.as_str())),
         );
 
         let mut bound = vec![None; self.slots()];
@@ -120,11 +120,11 @@ fn slot(ty: &str) -> Option<usize> {
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let spell = |p: &Parameter| {
-            if p.immediate {
-                format!("imm {}", p.ty)
+        let spell = |parameter: &Parameter| {
+            if parameter.immediate {
+                format!("imm {}", parameter.ty)
             } else {
-                p.ty.clone()
+                parameter.ty.clone()
             }
         };
         let mut parameters: Vec<_> = self.parameters.iter().map(spell).collect();

@@ -34,11 +34,11 @@ pub fn built_in() -> &'static [Table] {
     &BUILT_IN
 }
 
-/// The built-in table of `column`.
-pub fn built_in_version(column: LlvmVersion) -> Option<&'static Table> {
+/// The built-in table of `version`.
+pub fn built_in_version(version: LlvmVersion) -> Option<&'static Table> {
     built_in()
         .iter()
-        .find(|table| table.header.compiler.version == column)
+        .find(|table| table.header.compiler.version == version)
 }
 
 /// What one compiler was measured to accept.
@@ -46,7 +46,7 @@ pub fn built_in_version(column: LlvmVersion) -> Option<&'static Table> {
 pub struct Table {
     text: Cow<'static, str>,
     header: Header,
-    places: Arc<[Option<Subtarget>]>,
+    subtargets: Arc<[Option<Subtarget>]>,
     /// The ops looked up so far, also those that were not there.
     read: Mutex<FxHashMap<String, Option<Arc<Op>>>>,
 }
@@ -79,7 +79,7 @@ impl Table {
                     return fault("the ops are not in sorted order");
                 }
                 previous = name;
-                read::op(&text[offset..], &table.places).map_err(|error| FormatError {
+                read::op(&text[offset..], &table.subtargets).map_err(|error| FormatError {
                     line: line + error.line - 1,
                     ..error
                 })?;
@@ -100,7 +100,7 @@ impl Table {
     fn open(text: Cow<'static, str>) -> Result<Self, FormatError> {
         let header = read::header(&text)?;
         Ok(Self {
-            places: header.places.as_slice().into(),
+            subtargets: header.subtargets.as_slice().into(),
             text,
             header,
             read: Mutex::default(),
@@ -120,7 +120,8 @@ impl Table {
     /// The lines of op `name`, by binary search over the bytes of the text, whose blocks are sorted.
     fn block(&self, name: &str) -> Option<&str> {
         let next_block = |from: usize| {
-            memmem::find(&self.text.as_bytes()[from..], BLOCK.as_bytes()).map(|at| from + at)
+            memmem::find(&self.text.as_bytes()[from..], BLOCK.as_bytes())
+                .map(|offset| from + offset)
         };
         let mut low = 0;
         let mut high = self.text.len();
@@ -145,9 +146,9 @@ impl Table {
         None
     }
 
-    /// The answer for anything at `place`, if the compiler does not know its processor.
-    fn unknown_processor(&self, place: Subtarget) -> Option<Answer> {
-        (self.knows(place.processor) == Some(false))
+    /// The answer for anything at `subtarget`, if the compiler does not know its processor.
+    fn unknown_processor(&self, subtarget: Subtarget) -> Option<Answer> {
+        (self.knows(subtarget.processor) == Some(false))
             .then_some(Answer::Illegal(Cause::UnknownProcessor, Outcome::Error))
     }
 }
@@ -163,10 +164,10 @@ impl Legality for Table {
 
     fn knows(&self, processor: Processor) -> Option<bool> {
         if self
-            .places
+            .subtargets
             .iter()
             .flatten()
-            .any(|place| place.processor == processor)
+            .any(|subtarget| subtarget.processor == processor)
         {
             return Some(true);
         }
@@ -192,19 +193,19 @@ impl Legality for Table {
         }
         let op = self
             .block(name)
-            .and_then(|block| read::op(block, &self.places).ok());
+            .and_then(|block| read::op(block, &self.subtargets).ok());
         read.entry(name.to_owned())
             .or_insert(op.map(Arc::new))
             .clone()
     }
 
-    fn call(&self, usage: &Usage, place: Subtarget) -> Answer {
-        if let Some(answer) = self.unknown_processor(place) {
+    fn call(&self, usage: &Usage, subtarget: Subtarget) -> Answer {
+        if let Some(answer) = self.unknown_processor(subtarget) {
             return answer;
         }
         match self
             .resolve(&usage.callee)
-            .map(|op| decide::call(&op, usage, place))
+            .map(|op| decide::call(&op, usage, subtarget))
         {
             // The callee may be an unlisted intrinsic whose name starts with a listed one's.
             None | Some(Answer::Illegal(Cause::Signature, _)) if !self.header.complete => {
@@ -224,14 +225,14 @@ impl Legality for Table {
         }
     }
 
-    fn construct(&self, construct: &Construct, place: Subtarget) -> Answer {
-        if let Some(answer) = self.unknown_processor(place) {
+    fn construct(&self, construct: &Construct, subtarget: Subtarget) -> Answer {
+        if let Some(answer) = self.unknown_processor(subtarget) {
             return answer;
         }
         let Some(index) = self
-            .places
+            .subtargets
             .iter()
-            .position(|&measured| measured == Some(place))
+            .position(|&measured| measured == Some(subtarget))
         else {
             return Answer::Unknown(Gap::Subtarget);
         };

@@ -18,8 +18,8 @@ pub struct Header {
     pub compiler: Compiler,
     /// Whether the table lists every intrinsic of the compiler, so that any other name is an error.
     pub complete: bool,
-    /// The places measured, in the order of every row. `None` is a processor that this build of wavegate lacks.
-    pub places: Vec<Option<Subtarget>>,
+    /// The subtargets measured, in the order of every row. `None` is a processor that this build of wavegate lacks.
+    pub subtargets: Vec<Option<Subtarget>>,
     /// The processors that the compiler was found not to know.
     pub lacks: Vec<String>,
 }
@@ -43,9 +43,10 @@ pub fn write<'a>(header: &Header, ops: impl IntoIterator<Item = &'a Op>) -> Stri
         },
         list(
             header
-                .places
+                .subtargets
                 .iter()
-                .map(|place| place.map_or("?/64".to_owned(), |p| p.to_string()))
+                .map(|subtarget| subtarget
+                    .map_or("?/64".to_owned(), |subtarget| subtarget.to_string()))
                 .collect()
         ),
         list(header.lacks.clone()),

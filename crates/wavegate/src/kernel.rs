@@ -27,7 +27,7 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use wavegate_driver::lower::{self as job, refused};
-use wavegate_kernel::{Argument, Attr, Attrs, Checked, Type};
+use wavegate_kernel::{Argument, Attr, Attrs, KernelResult, Type};
 
 use crate::{Error, Options};
 
@@ -74,7 +74,7 @@ fn attrs(given: &[(&str, Attribute)]) -> Attrs {
         .collect()
 }
 
-fn raised<T>(checked: Checked<T>) -> Result<T, Error> {
+fn raised<T>(checked: KernelResult<T>) -> Result<T, Error> {
     checked.map_err(|fault| Error::new(refused(fault)))
 }
 
@@ -186,7 +186,7 @@ impl Builder {
         work: impl FnOnce(
             &mut wavegate_kernel::Builder,
             &[Argument],
-        ) -> Checked<Vec<wavegate_kernel::Value>>,
+        ) -> KernelResult<Vec<wavegate_kernel::Value>>,
     ) -> Result<Vec<Value>, Error> {
         if operands
             .iter()

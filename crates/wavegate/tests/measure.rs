@@ -55,20 +55,20 @@ fn a_table_repeats_merges_from_shards_and_answers_check() {
 #[test]
 fn a_fresh_measurement_agrees_with_the_built_in_tables() {
     let folder = Folder::new();
-    for (toolchain, column) in [("llvm-22", "22"), ("triton", "trunk")] {
+    for (toolchain, version) in [("llvm-22", "22"), ("triton", "trunk")] {
         folder.run(&format!("measure -t gfx1100,gfx950 --op amdgcn.permlane16 --exhaustive -o fresh --toolchain {toolchain}")).says(0, "wrote");
         let fresh = Table::parse(&folder.read("fresh")).unwrap();
-        let stored = wavegate_table::built_in_version(column.parse().unwrap()).unwrap();
+        let stored = wavegate_table::built_in_version(version.parse().unwrap()).unwrap();
         for (name, target) in fresh
             .names()
             .into_iter()
             .flat_map(|name| [(name, "gfx1100"), (name, "gfx950")])
         {
-            let place = Subtarget::default_of(Processor::from_name(target).unwrap());
+            let subtarget = Subtarget::default_of(Processor::from_name(target).unwrap());
             assert_eq!(
-                fresh.op(name).unwrap().works_at(place),
-                stored.op(name).unwrap().works_at(place),
-                "{name} {target} {column}"
+                fresh.op(name).unwrap().works_at(subtarget),
+                stored.op(name).unwrap().works_at(subtarget),
+                "{name} {target} {version}"
             );
         }
     }
@@ -76,11 +76,11 @@ fn a_fresh_measurement_agrees_with_the_built_in_tables() {
 
 #[test]
 fn every_built_in_table_is_whole() {
-    let columns: Vec<String> = built_in()
+    let versions: Vec<String> = built_in()
         .iter()
         .map(|table| table.compiler().version.to_string())
         .collect();
-    assert_eq!(columns, ["19", "20", "21", "22", "23", "trunk"]);
+    assert_eq!(versions, ["19", "20", "21", "22", "23", "trunk"]);
     for table in built_in() {
         let read = Table::parse(table.text()).unwrap();
         assert!(read.names().iter().all(|name| read.op(name).is_some()));

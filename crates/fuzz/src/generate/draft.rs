@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// A place of the lane's own behind `pointer`.
-    fn place(&mut self, pointer: &str) -> String {
+    fn address(&mut self, pointer: &str) -> String {
         self.value(format!(
             "getelementptr [512 x i8], ptr addrspace(1) {pointer}, i32 %id, i32 {}",
             self.names << 20
@@ -88,8 +88,8 @@ impl Draft {
 
     /// A value of type `ty` that differs by lane.
     pub fn per_lane(&mut self, ty: &str) -> String {
-        let place = self.place("%in");
-        self.value(format!("load {ty}, ptr addrspace(1) {place}"))
+        let address = self.address("%in");
+        self.value(format!("load {ty}, ptr addrspace(1) {address}"))
     }
 
     /// One operand of each type, not all of them constants: LLVM would only fold such a piece.
@@ -189,8 +189,8 @@ impl Draft {
             _ => {}
         }
         if let Some(name) = result.filter(|_| !has_effect || rng.u8(..4) > 0) {
-            let place = self.place("%out");
-            self.line(format!("store {ty} {name}, ptr addrspace(1) {place}"));
+            let address = self.address("%out");
+            self.line(format!("store {ty} {name}, ptr addrspace(1) {address}"));
             self.results.push((ty, name));
         }
     }

@@ -76,12 +76,15 @@ impl Generator {
         let share = self.images.len() / IMAGE_SHARE;
         let length = (self.plain.len() + share) as u64;
         let round = turn / length;
-        let place = (turn % length) as usize;
+        let position = (turn % length) as usize;
         let image = || {
             self.images
-                [(round as usize).wrapping_mul(share).wrapping_add(place) % self.images.len()]
+                [(round as usize).wrapping_mul(share).wrapping_add(position) % self.images.len()]
         };
-        (self.plain.get(place).copied().unwrap_or_else(image), round)
+        (
+            self.plain.get(position).copied().unwrap_or_else(image),
+            round,
+        )
     }
 
     /// Kernel `number`, whose subject is that of `turn`. No piece has an op that `is_banned`. Each piece keeps the module `is_legal`, and so does

@@ -35,7 +35,7 @@ impl fmt::Display for Ty {
 }
 
 /// The text, and for each of its lines the line of kernel text that it comes from.
-pub(super) fn write(functions: &[Function], place: Subtarget) -> (String, Vec<u32>) {
+pub(super) fn write(functions: &[Function], subtarget: Subtarget) -> (String, Vec<u32>) {
     let mut module = Module::default();
     module
         .lines
@@ -61,9 +61,9 @@ pub(super) fn write(functions: &[Function], place: Subtarget) -> (String, Vec<u3
             label: "entry".into(),
             blocks: 0,
         }
-        .function(place);
+        .function(subtarget);
     }
-    let version = if place.processor.is_generic() {
+    let version = if subtarget.processor.is_generic() {
         600
     } else {
         500
@@ -130,7 +130,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn function(mut self, place: Subtarget) {
+    fn function(mut self, subtarget: Subtarget) {
         let function = self.function;
         let kernel = self.function.kernel;
         self.module.lines.push((String::new(), 0));
@@ -160,12 +160,12 @@ impl Writer<'_> {
                 "amdgpu-flat-work-group-size",
                 format!("{},{}", function.least_threads, kernel.max_workgroup_size()),
             ),
-            ("target-cpu", place.processor.to_string()),
+            ("target-cpu", subtarget.processor.to_string()),
         ];
-        attributes.extend((place.processor.waves().len() > 1).then(|| {
+        attributes.extend((subtarget.processor.waves().len() > 1).then(|| {
             (
                 "target-features",
-                format!("+wavefrontsize{}", place.wave.lanes()),
+                format!("+wavefrontsize{}", subtarget.wave.lanes()),
             )
         }));
         for (key, name) in [
@@ -236,12 +236,12 @@ impl Writer<'_> {
             "!DILexicalBlockFile(scope: !{}, file: !{file}, discriminator: 0)",
             self.subprogram
         ));
-        let place = self.module.node(format!(
+        let subtarget = self.module.node(format!(
             "!DILocation(line: {line}, column: {column}, scope: !{scope})"
         ));
         self.module
             .lines
-            .push((format!("  {text}, !dbg !{place}"), op.line));
+            .push((format!("  {text}, !dbg !{subtarget}"), op.line));
     }
 
     fn start(&mut self, label: &str) {

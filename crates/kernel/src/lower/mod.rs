@@ -23,7 +23,7 @@ pub(crate) use code::{Access, Inst, Ty, Val};
 use code::{Block, DESCRIPTOR, Form, Function, Statement};
 
 use crate::decl::View;
-use crate::fault::{Checked, invalid};
+use crate::fault::{KernelResult, invalid};
 use crate::ir::{Kernel, Op, Region, Role, Value};
 use crate::ops::{control, tile};
 use crate::verify::{stops_lowering, verify};
@@ -65,12 +65,12 @@ pub struct Lowered {
 /// The tables to try, in order, when no compiler is named.
 pub fn usual_tables(processor: Processor) -> Vec<&'static Table> {
     let rank = |table: &&Table| {
-        let column = table.compiler().version;
+        let version = table.compiler().version;
         (
             table.knows(processor) != Some(true),
-            column != USUAL_LLVM,
-            column == LlvmVersion::Trunk,
-            std::cmp::Reverse(column),
+            version != USUAL_LLVM,
+            version == LlvmVersion::Trunk,
+            std::cmp::Reverse(version),
         )
     };
     built_in().iter().sorted_by_key(rank).collect()
@@ -79,8 +79,8 @@ pub fn usual_tables(processor: Processor) -> Vec<&'static Table> {
 /// Verifies `kernels`, and lowers them into one module.
 pub fn lower(kernels: &[Kernel], goal: Goal, route: Route) -> Result<Lowered, Vec<Diagnostic>> {
     let mut found: Vec<Diagnostic> = kernels.iter().flat_map(verify).collect();
-    let twins = kernels.iter().duplicates_by(|kernel| &kernel.name);
-    found.extend(twins.map(|kernel| {
+    let duplicates = kernels.iter().duplicates_by(|kernel| &kernel.name);
+    found.extend(duplicates.map(|kernel| {
         *kernel.at_line(
             kernel.line,
             invalid(format!("two kernels are named `{}`", kernel.name)),
@@ -111,7 +111,7 @@ pub fn lower(kernels: &[Kernel], goal: Goal, route: Route) -> Result<Lowered, Ve
 }
 
 /// Lowers one verified op on its own, for its faults.
-pub(crate) fn rehearse(kernel: &Kernel, op: &Op, goal: Goal) -> Checked {
+pub(crate) fn rehearse(kernel: &Kernel, op: &Op, goal: Goal) -> KernelResult {
     let lowering = Lowering::new(kernel, goal, Route::Looped);
     if lowering.knows_target() {
         lowering.op(op);
@@ -202,11 +202,11 @@ impl<'a> Lowering<'a> {
 
     fn knows_target(&self) -> bool {
         let Subtarget { processor, wave } = self.goal.place;
-        let column = self.goal.compiler.compiler().version;
+        let version = self.goal.compiler.compiler().version;
         if self.goal.compiler.knows(processor) == Some(false) {
             self.fail(Diagnostic::error(
                 codes::UNKNOWN_PROCESSOR,
-                format!("LLVM {column} does not know {processor}"),
+                format!("LLVM {version} does not know {processor}"),
             ));
         } else if !processor.waves().contains(&wave) {
             self.fail(Diagnostic::error(

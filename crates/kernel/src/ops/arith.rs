@@ -2,7 +2,7 @@
 
 use crate::attr::Attr;
 use crate::decl::{Decl, View, op};
-use crate::fault::{Checked, ensure};
+use crate::fault::{KernelResult, ensure};
 use crate::ir::Role;
 use crate::lower::code::Form;
 use crate::lower::{Inst, Lowering, Site, Ty, Val};
@@ -20,7 +20,8 @@ pub(super) fn binary(
     opcode: &'static str,
     doc: &'static str,
 ) -> Decl {
-    op(name, operands, "=a", doc).pure(move |l, s| l.binary(opcode, s[0], s[1]))
+    op(name, operands, "=a", doc)
+        .pure(move |lowering, site| lowering.binary(opcode, site[0], site[1]))
 }
 
 /// An op that is one call of `intrinsic` with its operands.
@@ -32,7 +33,7 @@ pub(super) fn call(
 ) -> Decl {
     op(name, operands, "=a", doc)
         .requires(intrinsic)
-        .pure(|l, s| l.own(s.result(), &s.operands))
+        .pure(|lowering, site| lowering.own(site.result(), &site.operands))
 }
 
 pub(super) fn cast(
@@ -50,18 +51,24 @@ pub(super) fn cast(
     };
     op(name, operand, result, doc)
         .rule(rule)
-        .pure(move |l, s| l.cast(opcode, s[0], s.result()))
+        .pure(move |lowering, site| lowering.cast(opcode, site[0], site.result()))
 }
 
 pub(super) fn all() -> Vec<Decl> {
     let division = |name, opcode, doc| {
-        op(name, INTS, "=a", doc)
-            .pure(move |l, s| l.each([s[0], s[1]], |[a, b]| l.binary(opcode, a, b)))
+        op(name, INTS, "=a", doc).pure(move |lowering, site| {
+            lowering.each([site[0], site[1]], |[a, b]| lowering.binary(opcode, a, b))
+        })
     };
     let of_three = |name, intrinsic, doc| {
         op(name, THREE_FLOATS, "=a", doc)
             .requires(intrinsic)
-            .pure(|l, s| l.own(s.result(), &[l.own(s.result(), &[s[0], s[1]]), s[2]]))
+            .pure(|lowering, site| {
+                lowering.own(
+                    site.result(),
+                    &[lowering.own(site.result(), &[site[0], site[1]]), site[2]],
+                )
+            })
     };
     let from_byte = |name, operand, intrinsic| {
         op(
@@ -71,7 +78,7 @@ pub(super) fn all() -> Vec<Decl> {
             "Widens an 8-bit float, in the target's own format.",
         )
         .requires(intrinsic)
-        .pure(|l, s| l.own(Ty::F32, &[s[0], Val::i32(0)]))
+        .pure(|lowering, site| lowering.own(Ty::F32, &[site[0], Val::i32(0)]))
     };
     let to_byte = |name, result, intrinsic| {
         op(
@@ -81,10 +88,10 @@ pub(super) fn all() -> Vec<Decl> {
             "Rounds to an 8-bit float, in the target's own format.",
         )
         .requires(intrinsic)
-        .pure(|l, s| {
-            l.cast(
+        .pure(|lowering, site| {
+            lowering.cast(
                 "trunc",
-                l.own(Ty::I32, &[s[0], s[0], Val::i32(0), Val::i32(0)]),
+                lowering.own(Ty::I32, &[site[0], site[0], Val::i32(0), Val::i32(0)]),
                 Ty::I8,
             )
         })
@@ -104,7 +111,7 @@ pub(super) fn all() -> Vec<Decl> {
                 .and_then(Attr::int)
                 .map_or(Role::Plain, Role::Constant)
         })
-        .pure(|_, s| constant(s, "value")),
+        .pure(|_, site| constant(site, "value")),
         op(
             "arith.constant_vec",
             "",
@@ -113,15 +120,15 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs("elem: =elem(result), vec: =count(result), fill: number")
         .rule(|view| check_constant(view, "fill"))
-        .pure(|l, s| match constant(s, "fill") {
+        .pure(|lowering, site| match constant(site, "fill") {
             Val {
                 form: Form::Int(0), ..
-            } => Val::zero(s.result()),
+            } => Val::zero(site.result()),
             Val {
                 form: Form::Float(fill),
                 ..
-            } if fill.to_bits() == 0 => Val::zero(s.result()),
-            fill => l.pack(vec![fill; s.result().count() as usize]),
+            } if fill.to_bits() == 0 => Val::zero(site.result()),
+            fill => lowering.pack(vec![fill; site.result().count() as usize]),
         }),
         binary("arith.add", INTS, "add", "The sum, wrapping."),
         binary("arith.sub", INTS, "sub", "The difference, wrapping."),
@@ -136,7 +143,7 @@ pub(super) fn all() -> Vec<Decl> {
         binary("arith.or", BITS, "or", "Bitwise or."),
         binary("arith.xor", BITS, "xor", "Bitwise exclusive or."),
         op("arith.not", "a: bits", "=a", "Bitwise complement.")
-            .pure(|l, s| l.each([s[0]], |[a]| l.with("xor", a, -1))),
+            .pure(|lowering, site| lowering.each([site[0]], |[a]| lowering.with("xor", a, -1))),
         binary("arith.shl", INTS, "shl", "Shifts left."),
         binary(
             "arith.lshr",
@@ -154,20 +161,20 @@ pub(super) fn all() -> Vec<Decl> {
             "i32",
             "The upper half of the unsigned product.",
         )
-        .pure(|l, s| {
-            let product = l.binary(
+        .pure(|lowering, site| {
+            let product = lowering.binary(
                 "mul",
-                l.cast("zext", s[0], Ty::I64),
-                l.cast("zext", s[1], Ty::I64),
+                lowering.cast("zext", site[0], Ty::I64),
+                lowering.cast("zext", site[1], Ty::I64),
             );
-            l.cast("trunc", l.with("lshr", product, 32), Ty::I32)
+            lowering.cast("trunc", lowering.with("lshr", product, 32), Ty::I32)
         }),
         binary("arith.fadd", FLOATS, "fadd", "The sum."),
         binary("arith.fsub", FLOATS, "fsub", "The difference."),
         binary("arith.fmul", FLOATS, "fmul", "The product."),
         binary("arith.fdiv", FLOATS, "fdiv", "The quotient."),
         op("arith.fneg", "a: float", "=a", "The negation.")
-            .pure(|l, s| l.emit(s.result(), Inst::Negate(s[0]))),
+            .pure(|lowering, site| lowering.emit(site.result(), Inst::Negate(site[0]))),
         call("arith.fabs", "a: float", "llvm.fabs", "The magnitude."),
         call(
             "arith.fmax",
@@ -206,7 +213,7 @@ pub(super) fn all() -> Vec<Decl> {
             "=a",
             "`a` where the condition holds, else `b`.",
         )
-        .pure(|l, s| l.select(s[0], s[1], s[2])),
+        .pure(|lowering, site| lowering.select(site[0], site[1], site[2])),
         cast("arith.zext", "a: bits", "int", "zext", "Widens with zeros."),
         cast(
             "arith.sext",
@@ -319,18 +326,18 @@ pub(super) fn all() -> Vec<Decl> {
             "i8",
             "Rounds to the nearest of -128 to 127.",
         )
-        .pure(|l, s| saturate(l, s[0], -128.0, 127.0)),
+        .pure(|lowering, site| saturate(lowering, site[0], -128.0, 127.0)),
         op(
             "arith.cvt_f32_to_u8_sat",
             "a: f32",
             "u8",
             "Rounds to the nearest of 0 to 255.",
         )
-        .pure(|l, s| saturate(l, s[0], 0.0, 255.0)),
+        .pure(|lowering, site| saturate(lowering, site[0], 0.0, 255.0)),
     ]
 }
 
-pub(super) fn compare(l: &Lowering, site: &Site) -> Val {
+pub(super) fn compare(lowering: &Lowering, site: &Site) -> Val {
     let names = [
         "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge", "oeq", "one", "olt",
         "ole", "ogt", "oge", "ord", "uno",
@@ -339,16 +346,23 @@ pub(super) fn compare(l: &Lowering, site: &Site) -> Val {
         .into_iter()
         .find(|name| name.trim_start_matches('s') == site.text("pred"))
         .expect("the declaration lists the predicates");
-    l.each([site[0], site[1]], |[a, b]| l.compare(predicate, a, b))
+    lowering.each([site[0], site[1]], |[a, b]| {
+        lowering.compare(predicate, a, b)
+    })
 }
 
-fn saturate(l: &Lowering, value: Val, least: f64, most: f64) -> Val {
-    let bound =
-        |intrinsic, value, limit| l.call(intrinsic, Ty::F32, &[value, Val::float(Ty::F32, limit)]);
+fn saturate(lowering: &Lowering, value: Val, least: f64, most: f64) -> Val {
+    let bound = |intrinsic, value, limit| {
+        lowering.call(intrinsic, Ty::F32, &[value, Val::float(Ty::F32, limit)])
+    };
     let bounded = bound("llvm.minnum", bound("llvm.maxnum", value, least), most);
-    l.cast(
+    lowering.cast(
         "trunc",
-        l.cast("fptosi", l.call("llvm.rint", Ty::F32, &[bounded]), Ty::I32),
+        lowering.cast(
+            "fptosi",
+            lowering.call("llvm.rint", Ty::F32, &[bounded]),
+            Ty::I32,
+        ),
         Ty::I8,
     )
 }
@@ -362,7 +376,7 @@ fn whole(number: &Attr) -> Option<i128> {
     }
 }
 
-fn check_constant(view: &View, name: &str) -> Checked {
+fn check_constant(view: &View, name: &str) -> KernelResult {
     let (Some(element), Some(number)) = (view.ty("result").element(), view.attr(name)) else {
         return Ok(());
     };
@@ -392,7 +406,7 @@ fn constant(site: &Site, name: &str) -> Val {
     }
 }
 
-fn keeps_length(view: &View) -> Checked {
+fn keeps_length(view: &View) -> KernelResult {
     let from = view.ty("a");
     let to = view.ty("result");
     ensure!(
@@ -402,7 +416,7 @@ fn keeps_length(view: &View) -> Checked {
     Ok(())
 }
 
-fn widens(view: &View) -> Checked {
+fn widens(view: &View) -> KernelResult {
     ensure!(
         view.ty("a").bits() <= view.ty("result").bits(),
         "{} is narrower than {}",
@@ -412,7 +426,7 @@ fn widens(view: &View) -> Checked {
     keeps_length(view)
 }
 
-fn narrows(view: &View) -> Checked {
+fn narrows(view: &View) -> KernelResult {
     ensure!(
         view.ty("a").bits() >= view.ty("result").bits(),
         "{} is wider than {}",
@@ -422,7 +436,7 @@ fn narrows(view: &View) -> Checked {
     keeps_length(view)
 }
 
-fn keeps_bits(view: &View) -> Checked {
+fn keeps_bits(view: &View) -> KernelResult {
     ensure!(
         view.ty("a").bits() == view.ty("result").bits(),
         "{} and {} differ in size",

@@ -1,7 +1,7 @@
 //! Buffer descriptors, and accesses through them. Each is one raw access, so the range check masks a tail.
 
 use crate::decl::{Decl, op};
-use crate::fault::{Checked, ensure};
+use crate::fault::{KernelResult, ensure};
 use crate::ir::Role;
 use crate::lower::{Lowering, Site, Ty, Val};
 use crate::types::Type;
@@ -27,11 +27,11 @@ pub(super) fn all() -> Vec<Decl> {
         .attrs(POLICY)
         .requires(LOAD)
         .rule(|view| check_width(view.ty("result")))
-        .value(|l, s| {
+        .value(|lowering, site| {
             load(
-                l,
-                s.result(),
-                [s[0], s[1], s[2], s.immediate("cachepolicy")],
+                lowering,
+                site.result(),
+                [site[0], site[1], site[2], site.immediate("cachepolicy")],
             )
         })
     };
@@ -46,13 +46,13 @@ pub(super) fn all() -> Vec<Decl> {
         .attrs(POLICY)
         .requires("llvm.amdgcn.raw.ptr.buffer.store")
         .rule(|view| check_width(view.ty("value")))
-        .effect(|l, s| {
-            l.own_effect(&[
-                l.cast("bitcast", s[3], Ty::words(s[3].ty.bytes())),
-                s[0],
-                s[1],
-                s[2],
-                s.immediate("cachepolicy"),
+        .effect(|lowering, site| {
+            lowering.own_effect(&[
+                lowering.cast("bitcast", site[3], Ty::words(site[3].ty.bytes())),
+                site[0],
+                site[1],
+                site[2],
+                site.immediate("cachepolicy"),
             ])
         })
     };
@@ -116,16 +116,22 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs("cachepolicy: 0..31 = 0")
         .requires("llvm.amdgcn.raw.ptr.buffer.atomic.fadd")
-        .effect(|l, s| {
-            l.own_unused(
+        .effect(|lowering, site| {
+            lowering.own_unused(
                 Ty::F32,
-                &[s[3], s[0], s[1], s[2], s.immediate("cachepolicy")],
+                &[
+                    site[3],
+                    site[0],
+                    site[1],
+                    site[2],
+                    site.immediate("cachepolicy"),
+                ],
             )
         }),
     ]
 }
 
-fn check_width(ty: &Type) -> Checked {
+fn check_width(ty: &Type) -> KernelResult {
     let bytes = ty.bits() / 8;
     ensure!(
         [1, 2, 4, 8, 16].contains(&bytes),
@@ -135,28 +141,28 @@ fn check_width(ty: &Type) -> Checked {
 }
 
 /// Loads `ty` with the descriptor, the two offsets and the cache policy in `arguments`.
-pub(super) fn load(l: &Lowering, ty: Ty, arguments: [Val; 4]) -> Val {
-    l.cast(
+pub(super) fn load(lowering: &Lowering, ty: Ty, arguments: [Val; 4]) -> Val {
+    lowering.cast(
         "bitcast",
-        l.call(LOAD, Ty::words(ty.bytes()), &arguments),
+        lowering.call(LOAD, Ty::words(ty.bytes()), &arguments),
         ty,
     )
 }
 
-fn descriptor(l: &Lowering, site: &Site) -> Val {
-    let word3 = l
+fn descriptor(lowering: &Lowering, site: &Site) -> Val {
+    let word3 = lowering
         .processor()
         .descriptor_format()
         .map(|format| format.raw_word3());
     if word3.is_none() {
-        l.lacks("known layout of buffer descriptors");
+        lowering.lacks("known layout of buffer descriptors");
     }
-    l.own(
+    lowering.own(
         site.result(),
         &[
             site[0],
             Val::i32(0),
-            l.cast("zext", site[1], Ty::I64),
+            lowering.cast("zext", site[1], Ty::I64),
             Val::i32(word3.unwrap_or(0)),
         ],
     )

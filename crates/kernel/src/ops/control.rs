@@ -4,7 +4,7 @@ use wavegate_diagnostic::words::count;
 
 use crate::carried::{Position, refuse_descriptors};
 use crate::decl::{Decl, View, op};
-use crate::fault::{Checked, ensure, invalid};
+use crate::fault::{KernelResult, ensure, invalid};
 use crate::ir::{Kernel, Op, Region, Value};
 use crate::lower::{Inst, Lowering, Route, Site, Val};
 use crate::types::Type;
@@ -24,14 +24,14 @@ pub(super) fn all() -> Vec<Decl> {
             .regions(&["body"])
             .rule(check_loop)
             .values(lower_loop),
-        op(IF, "condition: i1", "", "Runs its region in the lanes where the condition holds.").regions(&["then"]).effect(|l, s| {
-            l.when(s[0], || _ = l.region(&l.current().regions[0]));
+        op(IF, "condition: i1", "", "Runs its region in the lanes where the condition holds.").regions(&["then"]).effect(|lowering, site| {
+            lowering.when(site[0], || _ = lowering.region(&lowering.current().regions[0]));
         }),
         op(IF_ELSE, "condition: i1", "*", "Runs one of its regions in each lane. The results are what that region yields.")
             .regions(&["then", "else"])
-            .values(|l, s| l.either(s[0], || l.region(&l.current().regions[0]), || l.region(&l.current().regions[1]))),
+            .values(|lowering, site| lowering.either(site[0], || lowering.region(&lowering.current().regions[0]), || lowering.region(&lowering.current().regions[1]))),
         op(YIELD, "values*: any", "", "Ends a loop's body with the next carried values, or half of a branch with its results.").attrs("num: =len(values)"),
-        op("cf.return", "", "", "Ends the kernel in the lanes that reach it.").effect(|l, _| l.push(Inst::Return, Vec::new())),
+        op("cf.return", "", "", "Ends the kernel in the lanes that reach it.").effect(|lowering, _| lowering.push(Inst::Return, Vec::new())),
     ]
 }
 
@@ -45,7 +45,7 @@ pub(crate) fn yielded(region: &Region) -> &[Value] {
 }
 
 /// Refuses a yield that is not where a yield may be.
-pub(crate) fn check_placement(op: &Op, is_end_of_inner_region: bool) -> Checked {
+pub(crate) fn check_placement(op: &Op, is_end_of_inner_region: bool) -> KernelResult {
     ensure!(
         op.name != YIELD || is_end_of_inner_region,
         "must be the last op of a loop's body or of a branch"
@@ -54,7 +54,7 @@ pub(crate) fn check_placement(op: &Op, is_end_of_inner_region: bool) -> Checked 
 }
 
 /// Checks that `region` yields the results of `owner`. The fault is placed at the yield, if there is one.
-pub(crate) fn check_yield(kernel: &Kernel, owner: &Op, region: &Region) -> Checked {
+pub(crate) fn check_yield(kernel: &Kernel, owner: &Op, region: &Region) -> KernelResult {
     let last = last_yield(region);
     let values = yielded(region);
     let label = &region.label;
@@ -98,7 +98,7 @@ pub(crate) fn check_yield(kernel: &Kernel, owner: &Op, region: &Region) -> Check
     })
 }
 
-fn check_loop(view: &View) -> Checked {
+fn check_loop(view: &View) -> KernelResult {
     let kernel = view.kernel;
     let initial = view.values("initial");
     let args = &view.op.regions[0].args;
@@ -137,24 +137,24 @@ fn check_loop(view: &View) -> Checked {
     Ok(())
 }
 
-fn lower_loop(l: &Lowering, site: &Site) -> Vec<Val> {
-    let body = &l.current().regions[0];
+fn lower_loop(lowering: &Lowering, site: &Site) -> Vec<Val> {
+    let body = &lowering.current().regions[0];
     let bounds = [site[0], site[1], site[2]];
     let initial = site.operands[3..].to_vec();
     if let (Route::Unrolled, [Some(lower), Some(upper), Some(step @ 1..)]) =
-        (l.route, bounds.map(Val::literal))
+        (lowering.route, bounds.map(Val::literal))
     {
         return unroll(
-            l,
+            lowering,
             body,
             (lower.into()..upper.into(), step),
             site[0],
             initial,
         );
     }
-    let args: Vec<Val> = body.args.iter().map(|&arg| l.define(arg)).collect();
-    let body = l.block(|| l.region(body));
-    l.push(
+    let args: Vec<Val> = body.args.iter().map(|&arg| lowering.define(arg)).collect();
+    let body = lowering.block(|| lowering.region(body));
+    lowering.push(
         Inst::Loop {
             bounds,
             index: args[0],
@@ -169,7 +169,7 @@ fn lower_loop(l: &Lowering, site: &Site) -> Vec<Val> {
 
 /// Repeats the whole body, barriers and all, for every index that the loop would have.
 fn unroll<'a>(
-    l: &Lowering<'a>,
+    lowering: &Lowering<'a>,
     body: &'a Region,
     (range, step): (std::ops::Range<i128>, i64),
     like: Val,
@@ -178,18 +178,21 @@ fn unroll<'a>(
     let trips = ((range.end - range.start).max(0) as u128).div_ceil(step as u128);
     let mut size = 1;
     body.walk(&mut |_| size += 1);
-    let total = trips * size + u128::from(l.unrolled.get());
+    let total = trips * size + u128::from(lowering.unrolled.get());
     if total > MAX_UNROLLED.into() {
-        l.fail(*invalid(format!(
+        lowering.fail(*invalid(format!(
             "unrolling {trips} trips would make more than {MAX_UNROLLED} ops"
         )));
         return carried;
     }
-    l.unrolled.set(total as u64);
-    for index in range.step_by(step as usize).take_while(|_| !l.has_failed()) {
+    lowering.unrolled.set(total as u64);
+    for index in range
+        .step_by(step as usize)
+        .take_while(|_| !lowering.has_failed())
+    {
         carried.insert(0, Val::int(like.ty, index as i64));
-        l.bind(&body.args, &carried);
-        carried = l.region(body);
+        lowering.bind(&body.args, &carried);
+        carried = lowering.region(body);
     }
     carried
 }

@@ -13,15 +13,15 @@ pub(super) fn all() -> Vec<Decl> {
         op(name, operands, "", doc)
             .attrs("dwords: 1|3|4, aux: 0..31 = 0")
             .requires(intrinsic)
-            .effect(|l, s| {
-                l.own_effect(&[
-                    s[0],
-                    in_lds(l, s[1]),
-                    Val::i32(4 * s.int("dwords")),
-                    s[2],
-                    s[3],
+            .effect(|lowering, site| {
+                lowering.own_effect(&[
+                    site[0],
+                    in_lds(lowering, site[1]),
+                    Val::i32(4 * site.int("dwords")),
+                    site[2],
+                    site[3],
                     Val::i32(0),
-                    s.immediate("aux"),
+                    site.immediate("aux"),
                 ]);
             })
     };
@@ -53,14 +53,14 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs("size_bytes: 1|2|4|12|16, aux: 0..31 = 0")
         .requires(FROM_POINTER)
-        .effect(|l, s| {
-            let source = l.offset(s[0], l.cast("sext", s[1], Ty::I64), false);
-            l.own_effect(&[
+        .effect(|lowering, site| {
+            let source = lowering.offset(site[0], lowering.cast("sext", site[1], Ty::I64), false);
+            lowering.own_effect(&[
                 source,
-                in_lds(l, s[2]),
-                s.immediate("size_bytes"),
+                in_lds(lowering, site[2]),
+                site.immediate("size_bytes"),
                 Val::i32(0),
-                s.immediate("aux"),
+                site.immediate("aux"),
             ]);
         }),
         op(
@@ -72,31 +72,31 @@ pub(super) fn all() -> Vec<Decl> {
         .attrs("width_bytes: 1|4|8|16, offset_bytes: -8388608..8388607 = 0, cpol: 0..31 = 0")
         .requires("llvm.amdgcn.global.load.async.to.lds.b32")
         .rule(|view| lds::has_rank(view).and(global::has_sized_pointee(view)))
-        .effect(|l, s| {
+        .effect(|lowering, site| {
             let arguments = [
-                global::pointee_at(l, s),
-                lds::address(l, s),
-                s.immediate("offset_bytes"),
-                s.immediate("cpol"),
+                global::pointee_at(lowering, site),
+                lds::address(lowering, site),
+                site.immediate("offset_bytes"),
+                site.immediate("cpol"),
             ];
-            to_own_place(l, s.int("width_bytes") as u32, arguments);
+            to_own_place(lowering, site.int("width_bytes") as u32, arguments);
         }),
     ]
 }
 
 /// The copy of `bytes` in which each lane has its own LDS pointer.
-pub(super) fn to_own_place(l: &Lowering, bytes: u32, arguments: [Val; 4]) {
-    l.effect(
+pub(super) fn to_own_place(lowering: &Lowering, bytes: u32, arguments: [Val; 4]) {
+    lowering.effect(
         &wavegate_check::copies::lane_address_intrinsic(bytes),
         &arguments,
     );
 }
 
-fn in_lds(l: &Lowering, place: Val) -> Val {
+fn in_lds(lowering: &Lowering, place: Val) -> Val {
     if place.ty == Ty::I64 {
-        l.cast(
+        lowering.cast(
             "inttoptr",
-            l.cast("trunc", place, Ty::I32),
+            lowering.cast("trunc", place, Ty::I32),
             Ty::Pointer(LDS),
         )
     } else {

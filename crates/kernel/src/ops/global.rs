@@ -1,7 +1,7 @@
 //! Thread ids, and memory behind pointers.
 
 use crate::decl::{Decl, View, op};
-use crate::fault::{Checked, ensure};
+use crate::fault::{KernelResult, ensure};
 use crate::lower::{Access, Inst, Lowering, Site, Ty, Val};
 
 const PLACE: &str = "ptr: ptr, index: index";
@@ -11,18 +11,30 @@ pub(super) fn all() -> Vec<Decl> {
     let id = |name, intrinsic: &'static str, doc| {
         op(name, "", "i32", doc)
             .attrs("axis: x|y|z = x")
-            .pure(move |l, s| l.call(&format!("{intrinsic}.{}", s.text("axis")), Ty::I32, &[]))
+            .pure(move |lowering, site| {
+                lowering.call(&format!("{intrinsic}.{}", site.text("axis")), Ty::I32, &[])
+            })
     };
     let load = |name, result, attrs, doc| {
         op(name, PLACE, result, doc)
             .attrs(attrs)
-            .value(|l, s| l.emit(s.result(), Inst::Load(access(l, s, s.result()))))
+            .value(|lowering, site| {
+                lowering.emit(
+                    site.result(),
+                    Inst::Load(access(lowering, site, site.result())),
+                )
+            })
     };
     let store = |name, operands, attrs, doc| {
         op(name, operands, "", doc)
             .attrs(attrs)
             .rule(is_writable)
-            .effect(|l, s| l.push(Inst::Store(access(l, s, s[2].ty), s[2]), Vec::new()))
+            .effect(|lowering, site| {
+                lowering.push(
+                    Inst::Store(access(lowering, site, site[2].ty), site[2]),
+                    Vec::new(),
+                )
+            })
     };
     let packed_add = |name, operands| {
         op(
@@ -46,7 +58,8 @@ pub(super) fn all() -> Vec<Decl> {
             "llvm.amdgcn.workgroup.id",
             "The workgroup's index in the grid.",
         ),
-        op("tile.lane_id", "", "i32", "The lane's index in its wave.").pure(|l, _| l.lane()),
+        op("tile.lane_id", "", "i32", "The lane's index in its wave.")
+            .pure(|lowering, _| lowering.lane()),
         load(
             "memref.global_load_typed",
             "scalar bytes ~ pointee(ptr)",
@@ -100,11 +113,11 @@ pub(super) fn all() -> Vec<Decl> {
         ),
         op("memref.fence", "", "", "Orders memory accesses.")
             .attrs("ordering: acquire|release|acq_rel|seq_cst, scope: workgroup|agent|system")
-            .effect(|l, _| {
-                l.push(
+            .effect(|lowering, _| {
+                lowering.push(
                     Inst::Fence(
-                        word(l, "ordering").unwrap_or_default(),
-                        word(l, "scope").unwrap_or_default(),
+                        word(lowering, "ordering").unwrap_or_default(),
+                        word(lowering, "scope").unwrap_or_default(),
                     ),
                     Vec::new(),
                 );
@@ -115,21 +128,23 @@ pub(super) fn all() -> Vec<Decl> {
             "=ptr",
             "Adds unsigned bytes, staying in the object.",
         )
-        .pure(|l, s| l.offset(s[0], l.resize("zext", s[1], Ty::I64), true)),
+        .pure(|lowering, site| {
+            lowering.offset(site[0], lowering.resize("zext", site[1], Ty::I64), true)
+        }),
         op(
             "tile.global_ptr_offset",
             "ptr: global, offset: i64",
             "=ptr",
             "Adds bytes, which may be negative, with no promise to stay in the object.",
         )
-        .pure(|l, s| l.offset(s[0], s[1], false)),
+        .pure(|lowering, site| lowering.offset(site[0], site[1], false)),
         op(
             "tile.global_ptr_to_i64",
             "ptr: global",
             "i64",
             "The pointer's address.",
         )
-        .pure(|l, s| l.cast("ptrtoint", s[0], Ty::I64)),
+        .pure(|lowering, site| lowering.cast("ptrtoint", site[0], Ty::I64)),
         op(
             "tile.global_addr_of",
             "ptr: global, index: index",
@@ -137,38 +152,38 @@ pub(super) fn all() -> Vec<Decl> {
             "The address of element `index`.",
         )
         .rule(has_sized_pointee)
-        .pure(|l, s| l.cast("ptrtoint", pointee_at(l, s), Ty::I64)),
+        .pure(|lowering, site| lowering.cast("ptrtoint", pointee_at(lowering, site), Ty::I64)),
     ]
 }
 
 /// A text attribute of the current op, for as long as the kernel lives.
-fn word<'a>(l: &Lowering<'a>, name: &str) -> Option<&'a str> {
-    l.current().attrs.get(name)?.text()
+fn word<'a>(lowering: &Lowering<'a>, name: &str) -> Option<&'a str> {
+    lowering.current().attrs.get(name)?.text()
 }
 
-fn access(l: &Lowering, site: &Site, ty: Ty) -> Access {
+fn access(lowering: &Lowering, site: &Site, ty: Ty) -> Access {
     let is_nontemporal = site.flag("nontemporal");
-    if is_nontemporal && !l.processor().has_nontemporal_hint() {
-        l.lacks("`nontemporal` hint");
+    if is_nontemporal && !lowering.processor().has_nontemporal_hint() {
+        lowering.lacks("`nontemporal` hint");
     }
     let stated = site.optional_int("align").map(|align| align as u32);
     Access {
-        pointer: l.element(site[0], site[1], ty.element_bytes()),
+        pointer: lowering.element(site[0], site[1], ty.element_bytes()),
         align: stated.unwrap_or(ty.element_bytes()),
         is_nontemporal,
     }
 }
 
-fn atomic_add(l: &Lowering, site: &Site) -> Val {
-    let pointer = l.element(site[0], site[1], site[2].ty.element_bytes());
-    let ordering = word(l, "ordering").filter(|_| !site.results.is_empty());
-    l.emit(
+fn atomic_add(lowering: &Lowering, site: &Site) -> Val {
+    let pointer = lowering.element(site[0], site[1], site[2].ty.element_bytes());
+    let ordering = word(lowering, "ordering").filter(|_| !site.results.is_empty());
+    lowering.emit(
         site[2].ty,
         Inst::AtomicAdd(pointer, site[2], ordering.unwrap_or("monotonic")),
     )
 }
 
-fn is_writable(view: &View) -> Checked {
+fn is_writable(view: &View) -> KernelResult {
     ensure!(
         view.ty("ptr").address_space() != Some(4),
         "cannot store through {}",
@@ -181,7 +196,7 @@ fn pointee_bits(view: &View) -> u128 {
     view.ty("ptr").pointee().map_or(0, |pointee| pointee.bits())
 }
 
-pub(super) fn has_sized_pointee(view: &View) -> Checked {
+pub(super) fn has_sized_pointee(view: &View) -> KernelResult {
     ensure!(
         pointee_bits(view) > 0 && pointee_bits(view).is_multiple_of(8),
         "the elements of {} are not whole bytes",
@@ -191,6 +206,6 @@ pub(super) fn has_sized_pointee(view: &View) -> Checked {
 }
 
 /// The address of the element that the first two operands name.
-pub(super) fn pointee_at(l: &Lowering, site: &Site) -> Val {
-    l.element(site[0], site[1], (pointee_bits(site) / 8) as u32)
+pub(super) fn pointee_at(lowering: &Lowering, site: &Site) -> Val {
+    lowering.element(site[0], site[1], (pointee_bits(site) / 8) as u32)
 }

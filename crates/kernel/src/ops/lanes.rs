@@ -13,13 +13,18 @@ pub(super) fn all() -> Vec<Decl> {
     let call = |name, operands, result, intrinsic, doc| {
         op(name, operands, result, doc)
             .requires(intrinsic)
-            .value(|l, s| l.own(s.result(), &s.operands))
+            .value(|lowering, site| lowering.own(site.result(), &site.operands))
     };
     let shuffle =
         |name, attrs, intrinsic, doc| op(name, WORD, "=v", doc).attrs(attrs).requires(intrinsic);
     let vote = |name, doc, verdict: fn(&Lowering, Val) -> Val| {
-        op(name, PREDICATE, "i32", doc)
-            .value(move |l, s| l.cast("zext", verdict(l, ballot(l, s[0])), Ty::I32))
+        op(name, PREDICATE, "i32", doc).value(move |lowering, site| {
+            lowering.cast(
+                "zext",
+                verdict(lowering, ballot(lowering, site[0])),
+                Ty::I32,
+            )
+        })
     };
     vec![
         call(
@@ -29,7 +34,7 @@ pub(super) fn all() -> Vec<Decl> {
             "llvm.amdgcn.readfirstlane",
             "The first active lane's value.",
         ),
-        op("tile.pin_sgpr", "v: i32|i64", "=v", "The value unchanged.").pure(|_, s| s[0]),
+        op("tile.pin_sgpr", "v: i32|i64", "=v", "The value unchanged.").pure(|_, site| site[0]),
         call("tile.readlane", "v: i32|f32, lane: i32", "=v", "llvm.amdgcn.readlane", "One lane's value."),
         call(
             "tile.writelane",
@@ -39,16 +44,16 @@ pub(super) fn all() -> Vec<Decl> {
             "`v` in one lane, and `old` in the others.",
         ),
         op("tile.wave_ballot", PREDICATE, "i64", "The mask of the lanes in which the predicate holds.")
-            .value(|l, s| l.cast("zext", ballot(l, s[0]), Ty::I64)),
-        vote("tile.wave_any", "1 if the predicate holds in some lane, else 0.", |l, mask| l.truth(mask)),
+            .value(|lowering, site| lowering.cast("zext", ballot(lowering, site[0]), Ty::I64)),
+        vote("tile.wave_any", "1 if the predicate holds in some lane, else 0.", |lowering, mask| lowering.truth(mask)),
         vote(
             "tile.wave_all",
             "1 if every lane of the wave is active and the predicate holds in all, else 0.",
-            |l, mask| l.compare("eq", mask, Val::int(mask.ty, -1)),
+            |lowering, mask| lowering.compare("eq", mask, Val::int(mask.ty, -1)),
         ),
         op("tile.ds_bpermute", "address: i32, v: i32|f32", "=v", "The value of lane `address / 4`.")
             .requires("llvm.amdgcn.ds.bpermute")
-            .value(|l, s| as_word(l, s[1], |v| l.own(Ty::I32, &[s[0], v]))),
+            .value(|lowering, site| as_word(lowering, site[1], |v| lowering.own(Ty::I32, &[site[0], v]))),
         op(
             "tile.ds_bpermute_b64",
             "address: i32, v: i64|f64",
@@ -56,10 +61,10 @@ pub(super) fn all() -> Vec<Decl> {
             "The 64-bit value of lane `address / 4`.",
         )
         .requires("llvm.amdgcn.ds.bpermute")
-        .value(|l, s| {
+        .value(|lowering, site| {
             let halves =
-                l.each([l.cast("bitcast", s[1], Ty::words(8))], |[half]| l.own(Ty::I32, &[s[0], half]));
-            l.cast("bitcast", halves, s.result())
+                lowering.each([lowering.cast("bitcast", site[1], Ty::words(8))], |[half]| lowering.own(Ty::I32, &[site[0], half]));
+            lowering.cast("bitcast", halves, site.result())
         }),
         shuffle(
             "tile.ds_swizzle_xor",
@@ -67,26 +72,26 @@ pub(super) fn all() -> Vec<Decl> {
             "llvm.amdgcn.ds.swizzle",
             "The value of the lane whose index is this one's xor the mask.",
         )
-        .value(|l, s| as_word(l, s[0], |v| l.own(Ty::I32, &[v, Val::i32(s.int("xor_mask") << 10 | 0x1F)]))),
+        .value(|lowering, site| as_word(lowering, site[0], |v| lowering.own(Ty::I32, &[v, Val::i32(site.int("xor_mask") << 10 | 0x1F)]))),
         shuffle(
             "tile.ds_swizzle",
             "offset: 0..65535",
             "llvm.amdgcn.ds.swizzle",
             "The instruction with its raw pattern.",
         )
-        .value(|l, s| as_word(l, s[0], |v| l.own(Ty::I32, &[v, s.immediate("offset")]))),
+        .value(|lowering, site| as_word(lowering, site[0], |v| lowering.own(Ty::I32, &[v, site.immediate("offset")]))),
         shuffle(
             "tile.dpp_xor",
             "xor_mask: 1..15",
             DPP,
             "The value of the lane whose index is this one's xor the mask.",
         )
-        .value(|l, s| {
-            let control = l.processor().dpp_xor_control(s.int("xor_mask") as u32);
+        .value(|lowering, site| {
+            let control = lowering.processor().dpp_xor_control(site.int("xor_mask") as u32);
             if control.is_none() {
-                l.lacks(&format!("DPP control for xor by {}", s.int("xor_mask")));
+                lowering.lacks(&format!("DPP control for xor by {}", site.int("xor_mask")));
             }
-            dpp(l, s[0], control.unwrap_or(0).into(), true)
+            dpp(lowering, site[0], control.unwrap_or(0).into(), true)
         }),
         shuffle(
             "tile.quad_perm",
@@ -94,7 +99,7 @@ pub(super) fn all() -> Vec<Decl> {
             DPP,
             "The value of the lane of its quad that two bits of `ctrl` name.",
         )
-        .value(|l, s| dpp(l, s[0], s.int("ctrl"), true)),
+        .value(|lowering, site| dpp(lowering, site[0], site.int("ctrl"), true)),
         shuffle(
             "tile.mov_dpp",
             "row_shr?: 1..15, row_shl?: 1..15, bound_ctrl: bool = false",
@@ -108,12 +113,12 @@ pub(super) fn all() -> Vec<Decl> {
             );
             Ok(())
         })
-        .value(|l, s| {
+        .value(|lowering, site| {
             dpp(
-                l,
-                s[0],
-                s.optional_int("row_shr").map_or(0x100 + s.int("row_shl"), |lanes| 0x110 + lanes),
-                s.flag("bound_ctrl"),
+                lowering,
+                site[0],
+                site.optional_int("row_shr").map_or(0x100 + site.int("row_shl"), |lanes| 0x110 + lanes),
+                site.flag("bound_ctrl"),
             )
         }),
         shuffle(
@@ -122,16 +127,16 @@ pub(super) fn all() -> Vec<Decl> {
             "llvm.amdgcn.mov.dpp8",
             "The value of the lane among its 8 that three bits of `sel` name.",
         )
-        .value(|l, s| as_word(l, s[0], |v| l.own(Ty::I32, &[v, s.immediate("sel")]))),
+        .value(|lowering, site| as_word(lowering, site[0], |v| lowering.own(Ty::I32, &[v, site.immediate("sel")]))),
         shuffle(
             "tile.permlanex16",
             "",
             "llvm.amdgcn.permlanex16",
             "The value of the lane whose index is this one's xor 16.",
         )
-        .value(|l, s| {
-            as_word(l, s[0], |v| {
-                l.own(
+        .value(|lowering, site| {
+            as_word(lowering, site[0], |v| {
+                lowering.own(
                     Ty::I32,
                     &[v, v, Val::i32(0x7654_3210), Val::i32(0xFEDC_BA98_u32), Val::i32(0), Val::i32(0)],
                 )
@@ -145,8 +150,8 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs("fi: bool = false, bound_ctrl: bool = false")
         .requires("llvm.amdgcn.permlane16")
-        .value(|l, s| {
-            l.own(Ty::I32, &[s[0], s[1], s[2], s[3], s.immediate("fi"), s.immediate("bound_ctrl")])
+        .value(|lowering, site| {
+            lowering.own(Ty::I32, &[site[0], site[1], site[2], site[3], site.immediate("fi"), site.immediate("bound_ctrl")])
         }),
         call(
             "tile.permlane64",
@@ -162,7 +167,7 @@ pub(super) fn all() -> Vec<Decl> {
             "Exchanges the upper half of the wave's `a` with the lower half of its `b`.",
         )
         .requires("llvm.amdgcn.permlane32.swap")
-        .values(|l, s| l.elements(l.own(Ty::words(8), &[s[0], s[1], Val::i32(0), Val::i32(0)]))),
+        .values(|lowering, site| lowering.elements(lowering.own(Ty::words(8), &[site[0], site[1], Val::i32(0), Val::i32(0)]))),
         op("tile.wave_reduce", WORD, "=v", "The sum, or the signed extreme, over the active lanes.")
             .attrs("reduce_op: add|max|min|fadd|fmax, strategy: 0..2 = 0")
             .requires("llvm.amdgcn.wave.reduce.add")
@@ -176,11 +181,11 @@ pub(super) fn all() -> Vec<Decl> {
                 );
                 Ok(())
             })
-            .value(|l, s| {
-                l.call(
-                    &format!("llvm.amdgcn.wave.reduce.{}", s.text("reduce_op")),
-                    s.result(),
-                    &[s[0], s.immediate("strategy")],
+            .value(|lowering, site| {
+                lowering.call(
+                    &format!("llvm.amdgcn.wave.reduce.{}", site.text("reduce_op")),
+                    site.result(),
+                    &[site[0], site.immediate("strategy")],
                 )
             }),
         op(
@@ -190,34 +195,38 @@ pub(super) fn all() -> Vec<Decl> {
             "Picks bytes within the lane: 0 to 3 are those of `b`, 4 to 7 those of `a`.",
         )
         .requires("llvm.amdgcn.perm")
-        .pure(|l, s| l.own(Ty::I32, &s.operands)),
+        .pure(|lowering, site| lowering.own(Ty::I32, &site.operands)),
         op("tile.byte_perm", "a: i32, b: i32", "i32", "As `tile.perm_b32`, with a constant selector.")
             .attrs("sel: -2147483648..4294967295")
             .requires("llvm.amdgcn.perm")
-            .pure(|l, s| l.own(Ty::I32, &[s[0], s[1], s.immediate("sel")])),
+            .pure(|lowering, site| lowering.own(Ty::I32, &[site[0], site[1], site.immediate("sel")])),
     ]
 }
 
-fn as_word(l: &Lowering, value: Val, work: impl Fn(Val) -> Val) -> Val {
-    l.cast("bitcast", work(l.cast("bitcast", value, Ty::I32)), value.ty)
+fn as_word(lowering: &Lowering, value: Val, work: impl Fn(Val) -> Val) -> Val {
+    lowering.cast(
+        "bitcast",
+        work(lowering.cast("bitcast", value, Ty::I32)),
+        value.ty,
+    )
 }
 
 /// The mask, as wide as the wave.
-fn ballot(l: &Lowering, predicate: Val) -> Val {
-    l.call(
+fn ballot(lowering: &Lowering, predicate: Val) -> Val {
+    lowering.call(
         "llvm.amdgcn.ballot",
-        if l.goal.place.wave.lanes() == 32 {
+        if lowering.goal.place.wave.lanes() == 32 {
             Ty::I32
         } else {
             Ty::I64
         },
-        &[l.truth(predicate)],
+        &[lowering.truth(predicate)],
     )
 }
 
-fn dpp(l: &Lowering, value: Val, control: i64, bound_ctrl: bool) -> Val {
-    as_word(l, value, |v| {
-        l.call(
+fn dpp(lowering: &Lowering, value: Val, control: i64, bound_ctrl: bool) -> Val {
+    as_word(lowering, value, |v| {
+        lowering.call(
             DPP,
             Ty::I32,
             &[

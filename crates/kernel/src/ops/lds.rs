@@ -3,7 +3,7 @@
 use wavegate_diagnostic::words::count;
 
 use crate::decl::{Decl, View, op};
-use crate::fault::{Checked, ensure};
+use crate::fault::{KernelResult, ensure};
 use crate::lower::{Lowering, Site, Ty, Val};
 
 const PLACE: &str = "smem: smem, indices*: index";
@@ -17,13 +17,17 @@ pub(super) fn all() -> Vec<Decl> {
         op(name, PLACE, result, doc)
             .attrs(attrs)
             .rule(has_rank)
-            .value(|l, s| l.load(s.result(), address(l, s), align(s)))
+            .value(|lowering, site| {
+                lowering.load(site.result(), address(lowering, site), align(site))
+            })
     };
     let store = |name, operands, attrs, doc| {
         op(name, operands, "", doc)
             .attrs(attrs)
             .rule(has_rank)
-            .effect(|l, s| l.store(s.last(), address(l, s), align(s)))
+            .effect(|lowering, site| {
+                lowering.store(site.last(), address(lowering, site), align(site))
+            })
     };
     let transposing = |name, result, intrinsic| {
         op(
@@ -35,7 +39,7 @@ pub(super) fn all() -> Vec<Decl> {
         .attrs("elem_type: ~elem(result), rank: =len(indices)")
         .rule(has_rank)
         .requires(intrinsic)
-        .value(|l, s| l.own(s.result(), &[address(l, s)]))
+        .value(|lowering, site| lowering.own(site.result(), &[address(lowering, site)]))
     };
     vec![
         op(
@@ -45,7 +49,7 @@ pub(super) fn all() -> Vec<Decl> {
             "An array in LDS, aligned to 16 bytes. No two share space.",
         )
         .attrs("exclusive?: bool")
-        .value(|l, _| l.array()),
+        .value(|lowering, _| lowering.array()),
         store(
             "tile.smem_store",
             "smem: smem, indices*: index, value: scalar bytes",
@@ -88,14 +92,18 @@ pub(super) fn all() -> Vec<Decl> {
             "i64",
             "The array's address.",
         )
-        .pure(|l, s| l.cast("zext", l.cast("ptrtoint", s[0], Ty::I32), Ty::I64)),
+        .pure(|lowering, site| {
+            lowering.cast("zext", lowering.cast("ptrtoint", site[0], Ty::I32), Ty::I64)
+        }),
         op(
             "tile.smem_ptr_add",
             "address: i64, offset: index",
             "i64",
             "Adds bytes to an address.",
         )
-        .pure(|l, s| l.binary("add", s[0], l.resize("sext", s[1], Ty::I64))),
+        .pure(|lowering, site| {
+            lowering.binary("add", site[0], lowering.resize("sext", site[1], Ty::I64))
+        }),
         transposing(
             "tile.ds_read_tr16_b64",
             "vec<f16x4>|vec<bf16x4>|vec<i16x4>",
@@ -109,7 +117,7 @@ pub(super) fn all() -> Vec<Decl> {
     ]
 }
 
-pub(super) fn has_rank(view: &View) -> Checked {
+pub(super) fn has_rank(view: &View) -> KernelResult {
     let ty = view.ty("smem");
     let given = view.values("indices").len();
     ensure!(
@@ -133,15 +141,19 @@ fn align(site: &Site) -> u32 {
 }
 
 /// The address of the element at `indices` of `smem`.
-pub(super) fn address(l: &Lowering, site: &Site) -> Val {
+pub(super) fn address(lowering: &Lowering, site: &Site) -> Val {
     let indices = site
         .values("indices")
         .iter()
-        .map(|&index| l.resize("sext", l.get(index), Ty::I32));
+        .map(|&index| lowering.resize("sext", lowering.get(index), Ty::I32));
     let flat = indices
         .zip(site.ty("smem").shape())
         .fold(Val::i32(0), |outer, (index, &extent)| {
-            l.binary("add", l.with("mul", outer, extent as i64), index)
+            lowering.binary("add", lowering.with("mul", outer, extent as i64), index)
         });
-    l.element(l.get(site.values("smem")[0]), flat, element_bytes(site))
+    lowering.element(
+        lowering.get(site.values("smem")[0]),
+        flat,
+        element_bytes(site),
+    )
 }

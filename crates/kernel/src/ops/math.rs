@@ -29,7 +29,7 @@ pub(super) fn all() -> Vec<Decl> {
             "The hardware's estimate of `1 / sqrt(a)`.",
         ),
         op("math.rcp", "a: f32", "f32", "`1 / a`.")
-            .pure(|l, s| l.binary("fdiv", Val::float(Ty::F32, 1.0), s[0])),
+            .pure(|lowering, site| lowering.binary("fdiv", Val::float(Ty::F32, 1.0), site[0])),
         call(
             "math.rcp_fast",
             "a: f32",
@@ -42,7 +42,7 @@ pub(super) fn all() -> Vec<Decl> {
             "f32",
             "The hyperbolic tangent, to a relative error of 1e-6.",
         )
-        .pure(|l, s| tanh(l, s[0])),
+        .pure(|lowering, site| tanh(lowering, site[0])),
         call(
             "math.ldexp",
             "a: f32, exponent: i32",
@@ -53,28 +53,28 @@ pub(super) fn all() -> Vec<Decl> {
 }
 
 /// No back end has it, so it is made from `exp2`; near zero, where that cancels, from its series.
-fn tanh(l: &Lowering, x: Val) -> Val {
+fn tanh(lowering: &Lowering, x: Val) -> Val {
     let number = |value| Val::float(Ty::F32, value);
-    let size = l.call("llvm.fabs", Ty::F32, &[x]);
-    let square = l.binary("fmul", x, x);
-    let power = l.call(
+    let size = lowering.call("llvm.fabs", Ty::F32, &[x]);
+    let square = lowering.binary("fmul", x, x);
+    let power = lowering.call(
         "llvm.exp2",
         Ty::F32,
-        &[l.binary("fmul", size, number(-2.0 * LOG2_E))],
+        &[lowering.binary("fmul", size, number(-2.0 * LOG2_E))],
     );
-    let far = l.binary(
+    let far = lowering.binary(
         "fdiv",
-        l.binary("fsub", number(1.0), power),
-        l.binary("fadd", number(1.0), power),
+        lowering.binary("fsub", number(1.0), power),
+        lowering.binary("fadd", number(1.0), power),
     );
     let terms = [62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0].map(number);
     let series = terms[1..].iter().fold(terms[0], |sum, &term| {
-        l.call("llvm.fma", Ty::F32, &[sum, square, term])
+        lowering.call("llvm.fma", Ty::F32, &[sum, square, term])
     });
-    let unsigned = l.select(
-        l.compare("olt", size, number(0.25)),
-        l.binary("fmul", series, size),
+    let unsigned = lowering.select(
+        lowering.compare("olt", size, number(0.25)),
+        lowering.binary("fmul", series, size),
         far,
     );
-    l.call("llvm.copysign", Ty::F32, &[unsigned, x])
+    lowering.call("llvm.copysign", Ty::F32, &[unsigned, x])
 }

@@ -4,7 +4,7 @@ use wavegate_check::codes;
 use wavegate_diagnostic::Diagnostic;
 
 use crate::decl::{Decl, View, op};
-use crate::fault::{Checked, ensure};
+use crate::fault::{KernelResult, ensure};
 use crate::lower::{Lowering, Site, Ty, Val};
 use crate::matrix::Matrix;
 use crate::types::Scalar;
@@ -33,7 +33,7 @@ fn id<'a>(view: &View<'a>) -> &'a str {
     }
 }
 
-fn check(view: &View) -> Checked {
+fn check(view: &View) -> KernelResult {
     let id = id(view);
     ensure!(!id.is_empty(), "attribute `op_id` is missing");
     let Some(matrix) = Matrix::find(id) else {
@@ -59,16 +59,16 @@ fn check(view: &View) -> Checked {
     Ok(())
 }
 
-fn lower(l: &Lowering, site: &Site) -> Val {
+fn lower(lowering: &Lowering, site: &Site) -> Val {
     let Some(Matrix(op)) = Matrix::find(id(site)) else {
-        l.fail(Diagnostic::error(
+        lowering.fail(Diagnostic::error(
             codes::UNKNOWN_KERNEL_OP,
             format!("wavegate does not know the instruction `{}`", id(site)),
         ));
         return site[2];
     };
     // The compiler's signature says where A, B and C go. Its immediates are zero.
-    let parameters = l
+    let parameters = lowering
         .signature(op.intrinsic)
         .map(|signature| signature.parameters)
         .unwrap_or_default();
@@ -93,7 +93,7 @@ fn lower(l: &Lowering, site: &Site) -> Val {
         .into_iter()
         .chain((bytes == 8).then_some(Ty::I64));
     let refusal = |ty: Ty| {
-        l.refusal(
+        lowering.refusal(
             op.intrinsic,
             site.result(),
             &arguments(Val { ty, ..site[0] }, Val { ty, ..site[1] }),
@@ -102,18 +102,18 @@ fn lower(l: &Lowering, site: &Site) -> Val {
     let ty = spellings
         .min_by_key(|&ty| refusal(ty).map(|error| error.code == codes::WRONG_SIGNATURE))
         .unwrap_or(own);
-    let result = l.call(
+    let result = lowering.call(
         op.intrinsic,
         site.result(),
         &arguments(
-            l.cast("bitcast", site[0], ty),
-            l.cast("bitcast", site[1], ty),
+            lowering.cast("bitcast", site[0], ty),
+            lowering.cast("bitcast", site[1], ty),
         ),
     );
-    if l.processor().matrix_ops().next().is_some()
-        && !l.processor().matrix_ops().any(|known| known == op)
+    if lowering.processor().matrix_ops().next().is_some()
+        && !lowering.processor().matrix_ops().any(|known| known == op)
     {
-        l.lacks(&format!("instruction `{}`", id(site)));
+        lowering.lacks(&format!("instruction `{}`", id(site)));
     }
     result
 }

@@ -27,11 +27,11 @@ pub(super) fn all() -> Vec<Decl> {
     let barrier_op = |name, wait: Waitcnt, doc| {
         op(name, "", "", doc)
             .attrs("fence?: compiler|workgroup")
-            .effect(move |l, s| {
-                let is_fenced = s.text("fence") == "workgroup"
-                    || s.text("fence").is_empty() && wait == ALL_MEMORY;
+            .effect(move |lowering, site| {
+                let is_fenced = site.text("fence") == "workgroup"
+                    || site.text("fence").is_empty() && wait == ALL_MEMORY;
                 barrier(
-                    l,
+                    lowering,
                     wait,
                     if is_fenced {
                         "workgroup"
@@ -45,12 +45,13 @@ pub(super) fn all() -> Vec<Decl> {
         op(name, "", "", doc)
             .attrs(attrs)
             .requires(intrinsic)
-            .effect(|l, s| {
-                l.own_effect(
-                    &s.decl
+            .effect(|lowering, site| {
+                lowering.own_effect(
+                    &site
+                        .decl
                         .attrs
                         .iter()
-                        .map(|attr| s.immediate(attr.name))
+                        .map(|attr| site.immediate(attr.name))
                         .collect::<Vec<_>>(),
                 )
             })
@@ -73,7 +74,7 @@ pub(super) fn all() -> Vec<Decl> {
             "",
             "A bare barrier in the waves whose selector is not zero.",
         )
-        .effect(|l, s| l.when(l.truth(s[0]), || barrier(l, NOTHING, COMPILER_ONLY))),
+        .effect(|lowering, site| lowering.when(lowering.truth(site[0]), || barrier(lowering, NOTHING, COMPILER_ONLY))),
         op(
             "tile.s_waitcnt",
             "",
@@ -81,10 +82,10 @@ pub(super) fn all() -> Vec<Decl> {
             "Waits until no more than these counts are in flight; -1 does not wait.",
         )
         .attrs("vmcnt: -1..4294967295 = -1, lgkmcnt: -1..4294967295 = -1, expcnt: -1..4294967295 = -1")
-        .effect(|l, s| {
+        .effect(|lowering, site| {
             let [vmcnt, expcnt, lgkmcnt] =
-                ["vmcnt", "expcnt", "lgkmcnt"].map(|name| s.int(name).try_into().ok());
-            wait(l, Waitcnt { vmcnt, expcnt, lgkmcnt });
+                ["vmcnt", "expcnt", "lgkmcnt"].map(|name| site.int(name).try_into().ok());
+            wait(lowering, Waitcnt { vmcnt, expcnt, lgkmcnt });
         }),
         op(
             "tile.s_wait_asynccnt",
@@ -93,7 +94,7 @@ pub(super) fn all() -> Vec<Decl> {
             "Waits until at most `n` of gfx1250's async copies are in flight. Elsewhere it does nothing.",
         )
         .attrs("n: 0..65535")
-        .effect(|l, s| wait_for_async_copies(l, s.int("n") as u32)),
+        .effect(|lowering, site| wait_for_async_copies(lowering, site.int("n") as u32)),
         hint("tile.asyncmark", "", "llvm.amdgcn.asyncmark", "Closes a group of async copies."),
         hint(
             "tile.wait_asyncmark",
@@ -119,21 +120,23 @@ pub(super) fn all() -> Vec<Decl> {
     ]
 }
 
-pub(super) fn barrier(l: &Lowering, before: Waitcnt, scope: &'static str) {
-    l.push(Inst::Fence("release", scope), Vec::new());
-    wait(l, before);
-    l.effect("llvm.amdgcn.s.barrier", &[]);
-    l.push(Inst::Fence("acquire", scope), Vec::new());
+pub(super) fn barrier(lowering: &Lowering, before: Waitcnt, scope: &'static str) {
+    lowering.push(Inst::Fence("release", scope), Vec::new());
+    wait(lowering, before);
+    lowering.effect("llvm.amdgcn.s.barrier", &[]);
+    lowering.push(Inst::Fence("acquire", scope), Vec::new());
 }
 
-fn wait(l: &Lowering, wait: Waitcnt) {
-    match l
+fn wait(lowering: &Lowering, wait: Waitcnt) {
+    match lowering
         .processor()
         .wait_encoding()
-        .filter(|_| !l.processor().has_split_waits())
+        .filter(|_| !lowering.processor().has_split_waits())
     {
         _ if wait == NOTHING => {}
-        Some(encoding) => l.effect("llvm.amdgcn.s.waitcnt", &[Val::i32(encoding.encode(wait))]),
+        Some(encoding) => {
+            lowering.effect("llvm.amdgcn.s.waitcnt", &[Val::i32(encoding.encode(wait))])
+        }
         // Scalar loads return out of order, so only a count of zero says anything of them. A kernel exports nothing.
         None => {
             for (counter, count) in [
@@ -143,23 +146,23 @@ fn wait(l: &Lowering, wait: Waitcnt) {
             ] {
                 count
                     .into_iter()
-                    .for_each(|count| wait_on(l, counter, count));
+                    .for_each(|count| wait_on(lowering, counter, count));
             }
         }
     }
 }
 
-fn wait_on(l: &Lowering, counter: &str, count: u32) {
-    l.effect(
+fn wait_on(lowering: &Lowering, counter: &str, count: u32) {
+    lowering.effect(
         &format!("llvm.amdgcn.s.wait.{counter}"),
         &[Val::i32(count.min(MAX_SPLIT_COUNT))],
     );
 }
 
-pub(super) fn wait_for_async_copies(l: &Lowering, count: u32) {
-    if l.processor().direct_copy() == Some(DirectCopy::LaneAddress)
-        && l.signature("llvm.amdgcn.s.wait.asynccnt").is_some()
+pub(super) fn wait_for_async_copies(lowering: &Lowering, count: u32) {
+    if lowering.processor().direct_copy() == Some(DirectCopy::LaneAddress)
+        && lowering.signature("llvm.amdgcn.s.wait.asynccnt").is_some()
     {
-        wait_on(l, "asynccnt", count);
+        wait_on(lowering, "asynccnt", count);
     }
 }

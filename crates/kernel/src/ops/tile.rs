@@ -8,7 +8,7 @@ use wavegate_swizzle::{Arrangement, Layout, Swizzle, Tile};
 use super::{sync, tile_copy};
 use crate::attr::Attr;
 use crate::decl::{Decl, View, op};
-use crate::fault::{Checked, ensure, invalid};
+use crate::fault::{KernelResult, ensure, invalid};
 use crate::ir::{Kernel, Op, Role, TileRole, Value};
 use crate::lower::{Lowering, Site, Ty, Val};
 
@@ -31,7 +31,7 @@ pub(super) fn all() -> Vec<Decl> {
             .attrs("vec: 1..65536, per_phase: 1..65536, max_phase: 1..65536, pinned: bool = false")
             .role(allocation_role)
             .rule(|view| requested_layout(view.kernel, view.op.results[0]).map(drop))
-            .value(|l, _| l.array()),
+            .value(|lowering, _| lowering.array()),
         op("wavegate.tile_view", "tile: tile, origin*: i32", "tile", "The part of a tile that starts at `origin`, each index of which must be a multiple of the view's extent.")
             .role(|kernel, op| op.operands.first().map_or(Role::Unknown, |&tile| kernel.role_of(tile).clone()))
             .rule(check_view)
@@ -47,9 +47,9 @@ let tile = view.ty("tile");
                 is_flat(view)
             })
             .effect(tile_copy::lower),
-        op("wavegate.tile_sync", "", "", "Waits until the wave's tile copies have landed, then for the workgroup.").effect(|l, _| {
-            sync::wait_for_async_copies(l, 0);
-            sync::barrier(l, sync::ALL_MEMORY, "workgroup");
+        op("wavegate.tile_sync", "", "", "Waits until the wave's tile copies have landed, then for the workgroup.").effect(|lowering, _| {
+            sync::wait_for_async_copies(lowering, 0);
+            sync::barrier(lowering, sync::ALL_MEMORY, "workgroup");
         }),
         op("wavegate.tile_read", "tile: tile, row: i32, column: i32", "bytes ~ pointee(tile)", "Reads consecutive elements of a row. `column` must be a multiple of their number.")
             .rule(check_read)
@@ -67,14 +67,14 @@ fn allocation_role(_: &Kernel, op: &Op) -> Role {
     })
 }
 
-pub(super) fn role(kernel: &Kernel, tile: Value) -> Checked<TileRole> {
+pub(super) fn role(kernel: &Kernel, tile: Value) -> KernelResult<TileRole> {
     match kernel.role_of(tile) {
         Role::Tile(role) => Ok(*role),
         _ => Err(invalid("the tile's allocation is not known")),
     }
 }
 
-fn layout_with(kernel: &Kernel, allocation: Value, swizzle: Swizzle) -> Checked<Layout> {
+fn layout_with(kernel: &Kernel, allocation: Value, swizzle: Swizzle) -> KernelResult<Layout> {
     let ty = kernel.type_of(allocation);
     ensure!(
         (2..=3).contains(&ty.shape().len()),
@@ -88,19 +88,19 @@ fn layout_with(kernel: &Kernel, allocation: Value, swizzle: Swizzle) -> Checked<
 }
 
 /// The layout of one buffer of the allocation that `tile` belongs to, as its author asked for it.
-fn requested_layout(kernel: &Kernel, tile: Value) -> Checked<Layout> {
+fn requested_layout(kernel: &Kernel, tile: Value) -> KernelResult<Layout> {
     role(kernel, tile).and_then(|role| layout_with(kernel, role.allocation, role.swizzle))
 }
 
 /// The same, as it is settled.
-pub(super) fn layout(l: &Lowering, tile: Value) -> Layout {
-    let settled = role(l.kernel, tile).and_then(
+pub(super) fn layout(lowering: &Lowering, tile: Value) -> Layout {
+    let settled = role(lowering.kernel, tile).and_then(
         |TileRole {
              allocation,
              swizzle,
              ..
          }| {
-            let max_phase = l
+            let max_phase = lowering
                 .tiles
                 .borrow()
                 .clamped
@@ -108,7 +108,7 @@ pub(super) fn layout(l: &Lowering, tile: Value) -> Layout {
                 .copied()
                 .unwrap_or(swizzle.max_phase);
             layout_with(
-                l.kernel,
+                lowering.kernel,
                 allocation,
                 Swizzle {
                     max_phase,
@@ -121,16 +121,17 @@ pub(super) fn layout(l: &Lowering, tile: Value) -> Layout {
 }
 
 /// Clamps each allocation as far as any of its copies needs, unless it is pinned or a copy is forced to be direct.
-pub(crate) fn settle_layouts(l: &Lowering) {
+pub(crate) fn settle_layouts(lowering: &Lowering) {
     let mut copies = Vec::new();
-    l.kernel.body.walk(&mut |op| {
+    lowering.kernel.body.walk(&mut |op| {
         copies.extend(op.decl.filter(|_| op.name == COPY).map(|decl| View {
-            kernel: l.kernel,
+            kernel: lowering.kernel,
             op,
             decl,
         }))
     });
-    let role = |copy: &View| role(l.kernel, copy.values("tile")[0]).expect("the tile was verified");
+    let role =
+        |copy: &View| role(lowering.kernel, copy.values("tile")[0]).expect("the tile was verified");
     let is_fixing = |copy: &&View| role(copy).is_pinned || copy.text("route") == "direct";
     let fixed: rustc_hash::FxHashSet<Value> = copies
         .iter()
@@ -141,15 +142,16 @@ pub(crate) fn settle_layouts(l: &Lowering) {
         .iter()
         .filter(|copy| !fixed.contains(&role(copy).allocation))
     {
-        let max_phase = tile_copy::wanted_max_phase(l, copy);
-        l.tiles
+        let max_phase = tile_copy::wanted_max_phase(lowering, copy);
+        lowering
+            .tiles
             .borrow_mut()
             .clamped
             .insert(role(copy).allocation, max_phase);
     }
 }
 
-fn is_flat(view: &View) -> Checked {
+fn is_flat(view: &View) -> KernelResult {
     ensure!(
         view.ty("tile").shape().len() == 2,
         "{} has several buffers; take a view of one",
@@ -158,7 +160,7 @@ fn is_flat(view: &View) -> Checked {
     Ok(())
 }
 
-fn check_multiple(view: &View, value: Value, of: u64, what: &str) -> Checked {
+fn check_multiple(view: &View, value: Value, of: u64, what: &str) -> KernelResult {
     if let Role::Constant(number) = view.kernel.role_of(value) {
         ensure!(
             *number >= 0 && number % i128::from(of.max(1)) == 0,
@@ -168,7 +170,7 @@ fn check_multiple(view: &View, value: Value, of: u64, what: &str) -> Checked {
     Ok(())
 }
 
-fn check_view(view: &View) -> Checked {
+fn check_view(view: &View) -> KernelResult {
     let whole = view.ty("tile");
     let part = view.ty("result");
     let origin = view.values("origin");
@@ -200,7 +202,7 @@ fn check_view(view: &View) -> Checked {
     Ok(())
 }
 
-fn check_read(view: &View) -> Checked {
+fn check_read(view: &View) -> KernelResult {
     let tile = view.ty("tile");
     let result = view.ty("result");
     is_flat(view)?;
@@ -217,8 +219,9 @@ fn check_read(view: &View) -> Checked {
     check_multiple(view, view.values("column")[0], result.count(), "`column`")
 }
 
-pub(super) fn origin(l: &Lowering, tile: Value) -> [Val; 2] {
-    l.tiles
+pub(super) fn origin(lowering: &Lowering, tile: Value) -> [Val; 2] {
+    lowering
+        .tiles
         .borrow()
         .origins
         .get(&tile)
@@ -226,20 +229,21 @@ pub(super) fn origin(l: &Lowering, tile: Value) -> [Val; 2] {
         .unwrap_or([Val::i32(0); 2])
 }
 
-fn lower_view(l: &Lowering, site: &Site) -> Val {
+fn lower_view(lowering: &Lowering, site: &Site) -> Val {
     let tile = site.values("tile")[0];
     let [row, column] = [2, 1].map(|back| site[site.operands.len() - back]);
     let buffer = if site.operands.len() == 4 {
-        l.with("mul", site[1], site.ty("tile").shape()[1] as i64)
+        lowering.with("mul", site[1], site.ty("tile").shape()[1] as i64)
     } else {
         Val::i32(0)
     };
-    let [outer_row, outer_column] = origin(l, tile);
+    let [outer_row, outer_column] = origin(lowering, tile);
     let start = [
-        l.binary("add", l.binary("add", buffer, outer_row), row),
-        l.binary("add", outer_column, column),
+        lowering.binary("add", lowering.binary("add", buffer, outer_row), row),
+        lowering.binary("add", outer_column, column),
     ];
-    l.tiles
+    lowering
+        .tiles
         .borrow_mut()
         .origins
         .insert(site.op.results[0], start);
@@ -247,7 +251,7 @@ fn lower_view(l: &Lowering, site: &Site) -> Val {
 }
 
 /// What the columns of the allocation's `row` are xored with. The layout is linear, so its basis settles that.
-pub(super) fn row_swizzle(l: &Lowering, layout: &Layout, row: Val) -> Val {
+pub(super) fn row_swizzle(lowering: &Lowering, layout: &Layout, row: Val) -> Val {
     let columns = layout.tile().columns();
     let moves = layout
         .basis()
@@ -257,42 +261,42 @@ pub(super) fn row_swizzle(l: &Lowering, layout: &Layout, row: Val) -> Val {
     let Some(&(first_row, first_move)) = moves.first() else {
         return Val::i32(0);
     };
-    let phase = l.with(
+    let phase = lowering.with(
         "and",
         row,
         moves.iter().map(|&(row, _)| row).sum::<u64>() as i64,
     );
-    l.with(
+    lowering.with(
         "shl",
-        l.with("lshr", phase, first_row.ilog2()),
+        lowering.with("lshr", phase, first_row.ilog2()),
         first_move.ilog2(),
     )
 }
 
 /// The offset in elements of the allocation's `row` and `column`.
-pub(super) fn offset(l: &Lowering, layout: &Layout, row: Val, column: Val) -> Val {
-    l.binary(
+pub(super) fn offset(lowering: &Lowering, layout: &Layout, row: Val, column: Val) -> Val {
+    lowering.binary(
         "add",
-        l.with("mul", row, layout.tile().columns() as i64),
-        l.binary("xor", column, row_swizzle(l, layout, row)),
+        lowering.with("mul", row, layout.tile().columns() as i64),
+        lowering.binary("xor", column, row_swizzle(lowering, layout, row)),
     )
 }
 
-fn lower_read(l: &Lowering, site: &Site) -> Val {
+fn lower_read(lowering: &Lowering, site: &Site) -> Val {
     let tile = site.values("tile")[0];
     let ty = site.result();
-    let layout = layout(l, tile);
-    let [first_row, first_column] = origin(l, tile);
-    let row = l.binary("add", first_row, site[1]);
-    let column = l.binary("add", first_column, site[2]);
+    let layout = layout(lowering, tile);
+    let [first_row, first_column] = origin(lowering, tile);
+    let row = lowering.binary("add", first_row, site[1]);
+    let column = lowering.binary("add", first_column, site[2]);
     let length = ty.count().min(layout.run() as u32);
     let read = |start: u32, piece: Ty| {
-        let place = l.element(
+        let place = lowering.element(
             site[0],
-            offset(l, &layout, row, l.with("add", column, start)),
+            offset(lowering, &layout, row, lowering.with("add", column, start)),
             ty.element_bytes(),
         );
-        l.load(piece, place, piece.bytes().min(16))
+        lowering.load(piece, place, piece.bytes().min(16))
     };
     if length == ty.count() {
         return read(0, ty);
@@ -300,5 +304,5 @@ fn lower_read(l: &Lowering, site: &Site) -> Val {
     let pieces = (0..ty.count())
         .step_by(length as usize)
         .map(|start| read(start, Ty::Vector(ty.element(), length)));
-    l.pack(pieces.flat_map(|piece| l.elements(piece)).collect())
+    lowering.pack(pieces.flat_map(|piece| lowering.elements(piece)).collect())
 }

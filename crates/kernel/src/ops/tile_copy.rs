@@ -19,8 +19,11 @@ const OUT_OF_RANGE: i32 = -16;
 /// A copy with more rounds than this is a loop.
 const MAX_REPEATS: u64 = 16;
 
-fn copier(l: &Lowering) -> Copier {
-    tiles::copier(&Compilers::exactly(vec![l.goal.compiler]), l.goal.place)
+fn copier(lowering: &Lowering) -> Copier {
+    tiles::copier(
+        &Compilers::exactly(vec![lowering.goal.compiler]),
+        lowering.goal.place,
+    )
 }
 
 fn source(view: &View) -> Source {
@@ -36,42 +39,43 @@ fn source(view: &View) -> Source {
 }
 
 /// Why this op cannot copy directly with `load_vec`, whatever the swizzle.
-fn obstacle(l: &Lowering, view: &View, layout: &Layout, load_vec: u64) -> Option<String> {
+fn obstacle(lowering: &Lowering, view: &View, layout: &Layout, load_vec: u64) -> Option<String> {
     let columns = view.ty("tile").shape()[1];
-    let lanes = l.goal.place.wave.lanes();
-    let column = l.goal.compiler.compiler().version;
-    match copier(l).chunk(load_vec) {
-        None => view
-            .ty("source")
-            .address_space()
-            .is_none()
-            .then(|| format!("{} copies directly only from a pointer", l.processor())),
+    let lanes = lowering.goal.place.wave.lanes();
+    let version = lowering.goal.compiler.compiler().version;
+    match copier(lowering).chunk(load_vec) {
+        None => view.ty("source").address_space().is_none().then(|| {
+            format!(
+                "{} copies directly only from a pointer",
+                lowering.processor()
+            )
+        }),
         Some(_)
             if view.ty("source").address_space().is_some()
-                && column < LlvmVersion::POINTER_COPIES_MENDED =>
+                && version < LlvmVersion::POINTER_COPIES_MENDED =>
         {
             Some(format!(
-                "LLVM {column} crashes on direct copies from a pointer"
+                "LLVM {version} crashes on direct copies from a pointer"
             ))
         }
         Some(chunk) if columns < chunk && columns < layout.tile().columns() => Some(format!(
             "the view's rows of {columns} elements are apart, and a copy fills {chunk}"
         )),
-        Some(_) => (!l.kernel.max_workgroup_size().is_multiple_of(lanes))
+        Some(_) => (!lowering.kernel.max_workgroup_size().is_multiple_of(lanes))
             .then(|| format!("the workgroup is not whole waves of {lanes}")),
     }
 }
 
 /// The `maxPhase` that this copy would like its tile to have.
-pub(super) fn wanted_max_phase(l: &Lowering, view: &View) -> u64 {
-    let layout = tile::layout(l, view.values("tile")[0]);
-    let plan = copier(l)
+pub(super) fn wanted_max_phase(lowering: &Lowering, view: &View) -> u64 {
+    let layout = tile::layout(lowering, view.values("tile")[0]);
+    let plan = copier(lowering)
         .plan(&layout, source(view), false)
         .ok()
         .filter(|_| view.text("route") == "auto");
     let direct = plan.filter(|plan| {
         plan.load_vec
-            .is_some_and(|load_vec| obstacle(l, view, &layout, load_vec).is_none())
+            .is_some_and(|load_vec| obstacle(lowering, view, &layout, load_vec).is_none())
     });
     direct
         .map_or(layout.swizzle(), |plan| plan.layout.swizzle())
@@ -79,24 +83,25 @@ pub(super) fn wanted_max_phase(l: &Lowering, view: &View) -> u64 {
 }
 
 /// The load vector of a direct copy, or `None` for one through registers.
-fn direct_load_vec(l: &Lowering, view: &View, layout: &Layout) -> Option<u64> {
-    let forced = copier(l)
+fn direct_load_vec(lowering: &Lowering, view: &View, layout: &Layout) -> Option<u64> {
+    let forced = copier(lowering)
         .force(layout, source(view))
         .ok()
         .filter(|_| view.text("route") != "registers")?;
     let forced = forced.and_then(|load_vec| {
-        obstacle(l, view, layout, load_vec).map_or(Ok(load_vec), |why| Err(Refusal::NoCopy(why)))
+        obstacle(lowering, view, layout, load_vec)
+            .map_or(Ok(load_vec), |why| Err(Refusal::NoCopy(why)))
     });
     if let (Err(refusal), "direct") = (&forced, view.text("route")) {
-        l.fail(tiles::refusal(&copier(l), layout, refusal));
+        lowering.fail(tiles::refusal(&copier(lowering), layout, refusal));
     }
     forced.ok()
 }
 
-pub(super) fn lower(l: &Lowering, site: &Site) {
-    l.tiles.borrow_mut().has_copies = true;
-    let layout = tile::layout(l, site.values("tile")[0]);
-    let direct = direct_load_vec(l, site, &layout);
+pub(super) fn lower(lowering: &Lowering, site: &Site) {
+    lowering.tiles.borrow_mut().has_copies = true;
+    let layout = tile::layout(lowering, site.values("tile")[0]);
+    let direct = direct_load_vec(lowering, site, &layout);
     let in_registers = || {
         source(site)
             .contiguity
@@ -105,34 +110,35 @@ pub(super) fn lower(l: &Lowering, site: &Site) {
             .min(REGISTER_BYTES / layout.tile().element_bytes())
     };
     let copy = TileCopy {
-        l,
+        lowering,
         site,
         layout: &layout,
         load_vec: direct.unwrap_or_else(in_registers),
-        route: direct.and(l.processor().direct_copy()),
+        route: direct.and(lowering.processor().direct_copy()),
     };
 
-    let threads = u64::from(l.kernel.max_workgroup_size());
-    let thread = l.call("llvm.amdgcn.workitem.id.x", Ty::I32, &[]);
+    let threads = u64::from(lowering.kernel.max_workgroup_size());
+    let thread = lowering.call("llvm.amdgcn.workitem.id.x", Ty::I32, &[]);
     let slots = site.ty("tile").shape().iter().product::<u64>() / copy.load_vec;
-    let round = |first: Val, is_full: bool| match l.binary("add", thread, first) {
+    let round = |first: Val, is_full: bool| match lowering.binary("add", thread, first) {
         slot if is_full => copy.fill(slot),
-        slot => l.when(l.compare("ult", slot, Val::i32(slots as i64)), || {
-            copy.fill(slot)
-        }),
+        slot => lowering.when(
+            lowering.compare("ult", slot, Val::i32(slots as i64)),
+            || copy.fill(slot),
+        ),
     };
     if slots / threads <= MAX_REPEATS {
         (0..slots)
             .step_by(threads as usize)
             .for_each(|first| round(Val::i32(first as i64), first + threads <= slots));
     } else {
-        let index = l.local(Ty::I32);
+        let index = lowering.local(Ty::I32);
         let bounds = [0, slots, threads].map(|bound| Val::i32(bound as i64));
-        let body = l.block(|| {
+        let body = lowering.block(|| {
             round(index, slots.is_multiple_of(threads));
             Vec::new()
         });
-        l.push(
+        lowering.push(
             Inst::Loop {
                 bounds,
                 index,
@@ -146,7 +152,7 @@ pub(super) fn lower(l: &Lowering, site: &Site) {
 }
 
 struct TileCopy<'a, 'k> {
-    l: &'a Lowering<'k>,
+    lowering: &'a Lowering<'k>,
     site: &'a Site<'a>,
     layout: &'a Layout,
     load_vec: u64,
@@ -156,52 +162,57 @@ struct TileCopy<'a, 'k> {
 impl TileCopy<'_, '_> {
     /// Fills the view's load vector number `slot`, counted in the order of LDS.
     fn fill(&self, slot: Val) {
-        let l = self.l;
+        let lowering = self.lowering;
         let site = self.site;
         let [source, offset, stride, rows, columns, array] =
             [0, 1, 2, 3, 4, 5].map(|position| site[position]);
         let width = site.ty("tile").shape()[1];
-        let [first_row, first_column] = tile::origin(l, site.values("tile")[0]);
+        let [first_row, first_column] = tile::origin(lowering, site.values("tile")[0]);
         let element = self.layout.tile().element_bytes() as u32;
-        let place = l.with("mul", slot, self.load_vec as i64);
-        let row = l.with("lshr", place, width.ilog2());
-        let outer_row = l.binary("add", first_row, row);
+        let place = lowering.with("mul", slot, self.load_vec as i64);
+        let row = lowering.with("lshr", place, width.ilog2());
+        let outer_row = lowering.binary("add", first_row, row);
         // A swizzle is its own inverse.
-        let column = l.with(
+        let column = lowering.with(
             "and",
-            l.binary("xor", place, tile::row_swizzle(l, self.layout, outer_row)),
+            lowering.binary(
+                "xor",
+                place,
+                tile::row_swizzle(lowering, self.layout, outer_row),
+            ),
             width as i64 - 1,
         );
-        let in_lds = l.with(
+        let in_lds = lowering.with(
             "mul",
             tile::offset(
-                l,
+                lowering,
                 self.layout,
                 outer_row,
-                l.binary("add", first_column, column),
+                lowering.binary("add", first_column, column),
             ),
             element,
         );
-        let is_inside = l.binary(
+        let is_inside = lowering.binary(
             "and",
-            l.compare("slt", row, rows),
-            l.compare("slt", column, columns),
+            lowering.compare("slt", row, rows),
+            lowering.compare("slt", column, columns),
         );
-        let index = l.binary(
+        let index = lowering.binary(
             "add",
-            l.binary("add", offset, l.binary("mul", row, stride)),
+            lowering.binary("add", offset, lowering.binary("mul", row, stride)),
             column,
         );
 
         let bytes = self.load_vec as u32 * element;
         let zero = Val::i32(0);
         let ty = Ty::words(bytes);
-        let own_place = l.offset(array, in_lds, true);
+        let own_place = lowering.offset(array, in_lds, true);
         let wave_place = || {
-            let first = l.binary("sub", in_lds, l.with("mul", l.lane(), bytes));
-            l.offset(
+            let first =
+                lowering.binary("sub", in_lds, lowering.with("mul", lowering.lane(), bytes));
+            lowering.offset(
                 array,
-                l.call("llvm.amdgcn.readfirstlane", Ty::I32, &[first]),
+                lowering.call("llvm.amdgcn.readfirstlane", Ty::I32, &[first]),
                 true,
             )
         };
@@ -210,22 +221,22 @@ impl TileCopy<'_, '_> {
                 work();
                 Vec::new()
             };
-            l.either(
+            lowering.either(
                 is_inside,
                 || run(copy),
-                || run(&|| l.store(Val::zero(ty), own_place, bytes)),
+                || run(&|| lowering.store(Val::zero(ty), own_place, bytes)),
             );
         };
-        let pointer = || l.element(source, index, element);
+        let pointer = || lowering.element(source, index, element);
         let masked = || {
-            l.select(
+            lowering.select(
                 is_inside,
-                l.with("mul", index, element),
+                lowering.with("mul", index, element),
                 Val::i32(OUT_OF_RANGE),
             )
         };
         match (self.route, source.ty == Ty::Pointer(DESCRIPTOR)) {
-            (Some(_), true) => l.effect(
+            (Some(_), true) => lowering.effect(
                 copy::FROM_BUFFER,
                 &[
                     source,
@@ -240,24 +251,24 @@ impl TileCopy<'_, '_> {
             (Some(DirectCopy::WaveAddress), false) => {
                 let wave_place = wave_place();
                 or_zeros(&|| {
-                    l.effect(
+                    lowering.effect(
                         copy::FROM_POINTER,
                         &[pointer(), wave_place, Val::i32(bytes), zero, zero],
                     )
                 });
             }
-            (Some(DirectCopy::LaneAddress), false) => {
-                or_zeros(&|| copy::to_own_place(l, bytes, [pointer(), own_place, zero, zero]))
-            }
-            (None, true) => l.store(
-                buffer::load(l, ty, [source, masked(), zero, zero]),
+            (Some(DirectCopy::LaneAddress), false) => or_zeros(&|| {
+                copy::to_own_place(lowering, bytes, [pointer(), own_place, zero, zero])
+            }),
+            (None, true) => lowering.store(
+                buffer::load(lowering, ty, [source, masked(), zero, zero]),
                 own_place,
                 bytes,
             ),
-            (None, false) => l.store(
-                l.either(
+            (None, false) => lowering.store(
+                lowering.either(
                     is_inside,
-                    || vec![l.load(ty, pointer(), bytes)],
+                    || vec![lowering.load(ty, pointer(), bytes)],
                     || vec![Val::zero(ty)],
                 )[0],
                 own_place,

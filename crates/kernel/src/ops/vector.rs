@@ -2,7 +2,7 @@
 
 use super::arith::{INT_PREDICATE, binary, call, cast, compare};
 use crate::decl::{Decl, View, op};
-use crate::fault::{Checked, ensure};
+use crate::fault::{KernelResult, ensure};
 use crate::lower::{Lowering, Val};
 
 const NUMBERS: &str = "a: vector int|vector float, b: =a";
@@ -19,19 +19,22 @@ fn by_kind(value: Val, [integer, float]: [&'static str; 2]) -> &'static str {
     }
 }
 
-fn maximum(l: &Lowering, a: Val, b: Val) -> Val {
-    l.call(by_kind(a, ["llvm.smax", "llvm.maxnum"]), a.ty, &[a, b])
+fn maximum(lowering: &Lowering, a: Val, b: Val) -> Val {
+    lowering.call(by_kind(a, ["llvm.smax", "llvm.maxnum"]), a.ty, &[a, b])
 }
 
 pub(super) fn all() -> Vec<Decl> {
     let either = |name, opcodes, doc| {
-        op(name, NUMBERS, "=a", doc).pure(move |l, s| l.binary(by_kind(s[0], opcodes), s[0], s[1]))
+        op(name, NUMBERS, "=a", doc).pure(move |lowering, site| {
+            lowering.binary(by_kind(site[0], opcodes), site[0], site[1])
+        })
     };
     let fold = |name, doc, step: fn(&Lowering, Val, Val) -> Val| {
-        op(name, NUMBER, "elem(a)", doc).pure(move |l, s| {
-            l.elements(s[0])
+        op(name, NUMBER, "elem(a)", doc).pure(move |lowering, site| {
+            lowering
+                .elements(site[0])
                 .into_iter()
-                .reduce(|a, b| step(l, a, b))
+                .reduce(|a, b| step(lowering, a, b))
                 .expect("no vector is empty")
         })
     };
@@ -50,7 +53,8 @@ pub(super) fn all() -> Vec<Decl> {
         ),
         call("vector.smax", INTS, "llvm.smax", "The signed maxima."),
         call("vector.smin", INTS, "llvm.smin", "The signed minima."),
-        op("vector.max", NUMBERS, "=a", "The maxima.").pure(|l, s| maximum(l, s[0], s[1])),
+        op("vector.max", NUMBERS, "=a", "The maxima.")
+            .pure(|lowering, site| maximum(lowering, site[0], site[1])),
         call(
             "vector.fma",
             "a: vector float, b: =a, c: =a",
@@ -60,7 +64,7 @@ pub(super) fn all() -> Vec<Decl> {
         fold(
             "vector.sum",
             "The sum of the elements, from the first.",
-            |l, a, b| l.binary(by_kind(a, ["add", "fadd"]), a, b),
+            |lowering, a, b| lowering.binary(by_kind(a, ["add", "fadd"]), a, b),
         ),
         fold("vector.reduce_max", "The largest element.", maximum),
         op(
@@ -70,7 +74,7 @@ pub(super) fn all() -> Vec<Decl> {
             "A vector of copies.",
         )
         .attrs("vec: =count(result)")
-        .pure(|l, s| l.pack(vec![s[0]; s.result().count() as usize])),
+        .pure(|lowering, site| lowering.pack(vec![site[0]; site.result().count() as usize])),
         op(
             "vector.undef",
             "",
@@ -78,11 +82,11 @@ pub(super) fn all() -> Vec<Decl> {
             "A vector whose elements are yet to be inserted.",
         )
         .attrs(SHAPE)
-        .pure(|_, s| Val::zero(s.result())),
+        .pure(|_, site| Val::zero(site.result())),
         op("vector.extract", "a: vector", "elem(a)", "One element.")
             .attrs("index: 0..1023")
             .rule(has_index)
-            .pure(|l, s| l.extract(s[0], s.int("index") as u32)),
+            .pure(|lowering, site| lowering.extract(site[0], site.int("index") as u32)),
         op(
             "vector.insert",
             "a: vector, element: elem(a)",
@@ -91,14 +95,14 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs("index: 0..1023")
         .rule(has_index)
-        .pure(|l, s| {
-            l.pack(
-                (0..s.result().count())
+        .pure(|lowering, site| {
+            lowering.pack(
+                (0..site.result().count())
                     .map(|index| {
-                        if i64::from(index) == s.int("index") {
-                            s[1]
+                        if i64::from(index) == site.int("index") {
+                            site[1]
                         } else {
-                            l.extract(s[0], index)
+                            lowering.extract(site[0], index)
                         }
                     })
                     .collect(),
@@ -112,7 +116,7 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs(SHAPE)
         .rule(holds_operands)
-        .pure(|l, s| l.pack(s.operands.clone())),
+        .pure(|lowering, site| lowering.pack(site.operands.clone())),
         op(
             "vector.concat",
             "a: vector, b: vector",
@@ -121,7 +125,9 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs(SHAPE)
         .rule(holds_operands)
-        .pure(|l, s| l.pack([l.elements(s[0]), l.elements(s[1])].concat())),
+        .pure(|lowering, site| {
+            lowering.pack([lowering.elements(site[0]), lowering.elements(site[1])].concat())
+        }),
         op(
             "vector.cmp",
             BITS,
@@ -136,7 +142,11 @@ pub(super) fn all() -> Vec<Decl> {
             "=a",
             "Each element from `a` where the mask holds, else from `b`.",
         )
-        .pure(|l, s| l.each([s[0], s[1], s[2]], |[mask, a, b]| l.select(mask, a, b))),
+        .pure(|lowering, site| {
+            lowering.each([site[0], site[1], site[2]], |[mask, a, b]| {
+                lowering.select(mask, a, b)
+            })
+        }),
         cast(
             "vector.trunc",
             "a: vector int",
@@ -172,7 +182,7 @@ pub(super) fn all() -> Vec<Decl> {
     ]
 }
 
-fn has_index(view: &View) -> Checked {
+fn has_index(view: &View) -> KernelResult {
     ensure!(
         (view.int("index") as u64) < view.ty("a").count(),
         "{} has no element {}",
@@ -182,7 +192,7 @@ fn has_index(view: &View) -> Checked {
     Ok(())
 }
 
-fn holds_operands(view: &View) -> Checked {
+fn holds_operands(view: &View) -> KernelResult {
     let result = view.ty("result");
     let parts = view
         .op

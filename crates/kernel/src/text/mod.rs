@@ -10,7 +10,7 @@ mod write;
 pub use read::{ReadError, read};
 
 use crate::attr::Attrs;
-use crate::fault::{Checked, ensure};
+use crate::fault::{KernelResult, ensure};
 
 /// The first word of every document.
 const FORMAT: &str = "ckdsl.ir";
@@ -45,7 +45,7 @@ pub(crate) fn is_writable_name(name: &str) -> bool {
 }
 
 /// Refuses attributes that the text form cannot hold and read back.
-pub(crate) fn check_attrs(attrs: &Attrs) -> Checked {
+pub(crate) fn check_attrs(attrs: &Attrs) -> KernelResult {
     let text = attr::Map(attrs).to_string();
     let read = attr::Cursor(&text).optional_map();
     ensure!(

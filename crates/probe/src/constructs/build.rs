@@ -7,16 +7,16 @@ use crate::fragment::Fragment;
 
 /// The lines whose outcome is the answer for `construct`.
 pub(crate) fn fragment(construct: &Construct) -> Fragment {
-    let mut fragment = Fragment::default();
-    let f = &mut fragment;
+    let mut built = Fragment::default();
+    let fragment = &mut built;
     match construct {
-        Construct::Arithmetic { opcode, ty } => arithmetic(f, opcode, &spell(ty)),
+        Construct::Arithmetic { opcode, ty } => arithmetic(fragment, opcode, &spell(ty)),
         Construct::Cast { opcode, from, to } => {
-            let value = f.typed(&spell(from));
-            f.keep(&spell(to), format!("{opcode} {value} to {}", spell(to)));
+            let value = fragment.typed(&spell(from));
+            fragment.keep(&spell(to), format!("{opcode} {value} to {}", spell(to)));
         }
         Construct::Access { opcode, ty, space } => {
-            access(f, opcode, &spell(ty), *space, "align 16")
+            access(fragment, opcode, &spell(ty), *space, "align 16")
         }
         Construct::Atomic {
             operation,
@@ -31,7 +31,7 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
                 "syncscope(\"agent\")"
             };
             atomic(
-                f,
+                fragment,
                 operation,
                 &spell(ty),
                 *space,
@@ -43,7 +43,7 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
             opcode: "fence",
             ordering,
             scope,
-        } => f.line(format!("fence {} {ordering}", named(scope))),
+        } => fragment.line(format!("fence {} {ordering}", named(scope))),
         Construct::Ordering {
             opcode,
             ordering,
@@ -55,7 +55,7 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
                 opcode
             };
             atomic(
-                f,
+                fragment,
                 operation,
                 "i32",
                 1,
@@ -69,24 +69,24 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
             } else {
                 "zeroinitializer"
             };
-            f.definitions.push(format!(
+            fragment.definitions.push(format!(
                 "@variable = internal addrspace({space}) global [64 x i32] {first}"
             ));
-            read_at_lane(f, *space, "@variable");
+            read_at_lane(fragment, *space, "@variable");
         }
-        Construct::Alloca { space, extent } => alloca(f, *space, *extent),
-        Construct::Kernel(unusual) => kernel(f, *unusual),
-        Construct::Call(kind) => call(f, *kind),
+        Construct::Alloca { space, extent } => alloca(fragment, *space, *extent),
+        Construct::Kernel(unusual) => kernel(fragment, *unusual),
+        Construct::Call(kind) => call(fragment, *kind),
         Construct::Feature(feature) => {
-            f.attributes = format!("\"target-features\"=\"{feature}\"");
-            f.keep("i32", "add i32 %lane, 1");
+            fragment.attributes = format!("\"target-features\"=\"{feature}\"");
+            fragment.keep("i32", "add i32 %lane, 1");
         }
         Construct::AsmOperand {
             code,
             ty,
             output: true,
         } => {
-            f.keep(
+            fragment.keep(
                 &spell(ty),
                 format!("call {} asm sideeffect \"; $0\", \"={code}\"()", spell(ty)),
             );
@@ -96,14 +96,14 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
             ty,
             output: false,
         } => {
-            let value = f.operand(&spell(ty), Operand::Uniform);
-            f.line(format!(
+            let value = fragment.operand(&spell(ty), Operand::Uniform);
+            fragment.line(format!(
                 "call void asm sideeffect \"; $0\", \"{code}\"({} {value})",
                 spell(ty)
             ));
         }
-        Construct::Asm(probe) => asm(f, *probe),
-        Construct::Mnemonic(name) => f.mnemonic = Some(name.clone()),
+        Construct::Asm(probe) => asm(fragment, *probe),
+        Construct::Mnemonic(name) => fragment.mnemonic = Some(name.clone()),
     }
     fragment.alone = construct.depends_on_other_atomics()
         || matches!(
@@ -114,106 +114,113 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
                 | Construct::Call(_)
                 | Construct::Feature(_)
         );
-    fragment
+    built
 }
 
 fn named(scope: &str) -> String {
     format!("syncscope(\"{scope}\")")
 }
 
-fn arithmetic(f: &mut Fragment, opcode: &str, ty: &str) {
-    let first = f.typed(ty);
+fn arithmetic(fragment: &mut Fragment, opcode: &str, ty: &str) {
+    let first = fragment.typed(ty);
     if opcode == "fneg" {
-        return f.keep(ty, format!("fneg {first}"));
+        return fragment.keep(ty, format!("fneg {first}"));
     }
-    let second = f.operand(ty, Operand::Divergent);
+    let second = fragment.operand(ty, Operand::Divergent);
     let flags = types::vector(ty).map_or("i1".to_owned(), |(length, _)| format!("<{length} x i1>"));
     match opcode {
-        "icmp" => f.keep(&flags, format!("icmp ult {first}, {second}")),
-        "fcmp" => f.keep(&flags, format!("fcmp olt {first}, {second}")),
-        _ => f.keep(ty, format!("{opcode} {first}, {second}")),
+        "icmp" => fragment.keep(&flags, format!("icmp ult {first}, {second}")),
+        "fcmp" => fragment.keep(&flags, format!("fcmp olt {first}, {second}")),
+        _ => fragment.keep(ty, format!("{opcode} {first}, {second}")),
     }
 }
 
 /// A pointer that differs by lane. One that holds a descriptor has a uniform descriptor, as in real kernels.
-fn pointer(f: &mut Fragment, space: u32) -> String {
+fn pointer(fragment: &mut Fragment, space: u32) -> String {
     let ty = spell(&format!("p{space}"));
-    let base = f.operand(&ty, Operand::Uniform);
-    let at = if space == 8 {
+    let base = fragment.operand(&ty, Operand::Uniform);
+    let address = if space == 8 {
         base
     } else {
-        f.value(format!("getelementptr [32 x i8], {ty} {base}, i32 %lane"))
+        fragment.value(format!("getelementptr [32 x i8], {ty} {base}, i32 %lane"))
     };
-    format!("{ty} {at}")
+    format!("{ty} {address}")
 }
 
-fn access(f: &mut Fragment, opcode: &str, ty: &str, space: u32, tail: &str) {
-    let at = pointer(f, space);
+fn access(fragment: &mut Fragment, opcode: &str, ty: &str, space: u32, tail: &str) {
+    let address = pointer(fragment, space);
     let (opcode, comma) = if tail.starts_with("align") {
         (opcode.to_owned(), ",")
     } else {
         (format!("{opcode} atomic"), "")
     };
     if opcode.starts_with("load") {
-        f.keep(ty, format!("{opcode} {ty}, {at}{comma} {tail}"));
+        fragment.keep(ty, format!("{opcode} {ty}, {address}{comma} {tail}"));
     } else {
-        let value = f.typed(ty);
-        f.line(format!("{opcode} {value}, {at}{comma} {tail}"));
+        let value = fragment.typed(ty);
+        fragment.line(format!("{opcode} {value}, {address}{comma} {tail}"));
     }
 }
 
-fn atomic(f: &mut Fragment, operation: &str, ty: &str, space: u32, ordering: &str, align: u32) {
+fn atomic(
+    fragment: &mut Fragment,
+    operation: &str,
+    ty: &str,
+    space: u32,
+    ordering: &str,
+    align: u32,
+) {
     if matches!(operation, "load" | "store") {
         return access(
-            f,
+            fragment,
             operation,
             ty,
             space,
             &format!("{ordering}, align {align}"),
         );
     }
-    let at = pointer(f, space);
-    let value = f.typed(ty);
+    let address = pointer(fragment, space);
+    let value = fragment.typed(ty);
     if operation == "cmpxchg" {
-        let new = f.typed(ty);
-        let pair = f.value(format!(
-            "cmpxchg {at}, {value}, {new} {ordering} monotonic, align {align}"
+        let new = fragment.typed(ty);
+        let pair = fragment.value(format!(
+            "cmpxchg {address}, {value}, {new} {ordering} monotonic, align {align}"
         ));
-        f.keep(ty, format!("extractvalue {{ {ty}, i1 }} {pair}, 0"));
+        fragment.keep(ty, format!("extractvalue {{ {ty}, i1 }} {pair}, 0"));
     } else {
-        f.keep(
+        fragment.keep(
             ty,
-            format!("atomicrmw {operation} {at}, {value} {ordering}, align {align}"),
+            format!("atomicrmw {operation} {address}, {value} {ordering}, align {align}"),
         );
     }
 }
 
-fn read_at_lane(f: &mut Fragment, space: u32, base: &str) {
+fn read_at_lane(fragment: &mut Fragment, space: u32, base: &str) {
     let ty = spell(&format!("p{space}"));
-    let at = f.value(format!("getelementptr i32, {ty} {base}, i32 %lane"));
-    f.keep("i32", format!("load volatile i32, {ty} {at}"));
+    let address = fragment.value(format!("getelementptr i32, {ty} {base}, i32 %lane"));
+    fragment.keep("i32", format!("load volatile i32, {ty} {address}"));
 }
 
-fn alloca(f: &mut Fragment, space: u32, extent: Extent) {
+fn alloca(fragment: &mut Fragment, space: u32, extent: Extent) {
     let count = if extent == Extent::Dynamic {
-        f.typed("i32")
+        fragment.typed("i32")
     } else {
         "i32 64".to_owned()
     };
     if extent == Extent::Late {
-        let taken = f.typed("i1");
-        f.line(format!(
+        let taken = fragment.typed("i1");
+        fragment.line(format!(
             "br {taken}, label %late, label %skip\nskip:\n  ret void\nlate:"
         ));
     }
-    let memory = f.value(format!("alloca i32, {count}, addrspace({space})"));
-    f.line(format!(
+    let memory = fragment.value(format!("alloca i32, {count}, addrspace({space})"));
+    fragment.line(format!(
         "store volatile i32 %lane, ptr addrspace({space}) {memory}"
     ));
-    read_at_lane(f, space, &memory);
+    read_at_lane(fragment, space, &memory);
 }
 
-fn kernel(f: &mut Fragment, unusual: KernelTrait) {
+fn kernel(fragment: &mut Fragment, unusual: KernelTrait) {
     let (result, parameters) = match unusual {
         KernelTrait::Result => ("i32", ""),
         KernelTrait::Variadic => ("void", "i32 %a, ..."),
@@ -222,12 +229,12 @@ fn kernel(f: &mut Fragment, unusual: KernelTrait) {
         KernelTrait::PrivateByReference => ("void", "ptr addrspace(5) byref(i32) %a"),
     };
     let returned = if result == "void" { "void" } else { "i32 0" };
-    f.definitions.push(format!(
+    fragment.definitions.push(format!(
         "define amdgpu_kernel {result} @unusual({parameters}) {{ ret {returned} }}"
     ));
 }
 
-fn call(f: &mut Fragment, kind: CallKind) {
+fn call(fragment: &mut Fragment, kind: CallKind) {
     let stores = "noinline { store volatile i32 1, ptr addrspace(1) %p ret void }";
     let (definition, line) = match kind {
         CallKind::Kernel => (
@@ -243,11 +250,11 @@ fn call(f: &mut Fragment, kind: CallKind) {
             "%printed = call i32 (ptr addrspace(4), ...) @printf(ptr addrspace(4) %same, i32 %lane)",
         ),
     };
-    f.definitions.push(definition);
-    f.line(line);
+    fragment.definitions.push(definition);
+    fragment.line(line);
 }
 
-fn asm(f: &mut Fragment, probe: AsmProbe) {
+fn asm(fragment: &mut Fragment, probe: AsmProbe) {
     let (result, template, constraints, operand) = match probe {
         AsmProbe::DivergentScalar => ("i32", "s_not_b32 $0, $1", "=s,s", "i32"),
         AsmProbe::HalfAsWord => ("half", "v_mov_b32 $0, $1", "=v,v", "i32"),
@@ -255,8 +262,8 @@ fn asm(f: &mut Fragment, probe: AsmProbe) {
         AsmProbe::WordAsDouble => ("i32", "v_sqrt_f64 $0, $1", "=v,v", "double"),
         AsmProbe::MissingOperand => ("i32", "v_mov_b32 $0, $2", "=v,v", "i32"),
     };
-    let value = f.typed(operand);
-    f.keep(
+    let value = fragment.typed(operand);
+    fragment.keep(
         result,
         format!("call {result} asm \"{template}\", \"{constraints}\"({value})"),
     );

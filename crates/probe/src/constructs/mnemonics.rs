@@ -44,8 +44,8 @@ pub(crate) fn mnemonics(library: &Path) -> Result<Vec<Construct>> {
                     byte.is_ascii_lowercase()
                 }
         };
-        for at in memchr::memmem::find_iter(&bytes, landmark) {
-            let table = &bytes[at.saturating_sub(REACH)..bytes.len().min(at + REACH)];
+        for offset in memchr::memmem::find_iter(&bytes, landmark) {
+            let table = &bytes[offset.saturating_sub(REACH)..bytes.len().min(offset + REACH)];
             for word in table
                 .split(|byte| !in_name(byte))
                 .filter(|word| word.len() > 3)

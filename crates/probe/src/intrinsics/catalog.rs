@@ -51,7 +51,7 @@ pub(crate) struct Entry {
 
 /// The intrinsics of `library` that `wanted` accepts, by name, with the older ones that it upgrades.
 pub(crate) fn catalog(library: &mut Worker, wanted: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
-    let column = library.identity()?.compiler().version;
+    let version = library.identity()?.compiler().version;
     let mut entries = BTreeMap::new();
     for intrinsic in library
         .intrinsics()?
@@ -73,7 +73,7 @@ pub(crate) fn catalog(library: &mut Worker, wanted: impl Fn(&str) -> bool) -> Re
         }
         entries.insert(intrinsic.name, entry);
     }
-    for (name, signature) in older_forms(column)
+    for (name, signature) in older_forms(version)
         .into_iter()
         .filter(|(name, _)| wanted(name))
     {
@@ -109,8 +109,8 @@ pub(crate) fn names_in(compiler: &Path) -> Result<BTreeSet<String>> {
         path: compiler.into(),
         source,
     })?;
-    let name = |at: usize| {
-        CStr::from_bytes_until_nul(&bytes[at + 1..])
+    let name = |offset: usize| {
+        CStr::from_bytes_until_nul(&bytes[offset + 1..])
             .ok()?
             .to_str()
             .ok()
@@ -133,8 +133,8 @@ fn same(own: &Signature, other: &Signature) -> bool {
     types(own) == types(other)
 }
 
-/// What the built-in tables of LLVMs before `column` list, and [`UPGRADED`].
-fn older_forms(column: LlvmVersion) -> Vec<(String, Option<Signature>)> {
+/// What the built-in tables of LLVMs before `version` list, and [`UPGRADED`].
+fn older_forms(version: LlvmVersion) -> Vec<(String, Option<Signature>)> {
     let mut forms: Vec<_> = UPGRADED
         .iter()
         .map(|(name, text)| ((*name).to_owned(), text.parse().ok()))
@@ -142,7 +142,7 @@ fn older_forms(column: LlvmVersion) -> Vec<(String, Option<Signature>)> {
     for table in built_in()
         .iter()
         .rev()
-        .filter(|table| table.compiler().version < column)
+        .filter(|table| table.compiler().version < version)
     {
         for op in table
             .names()

@@ -8,7 +8,7 @@ mod overloads;
 use wavegate_table::{Case, Operand, Signature, Usage, Variation, types};
 
 pub(crate) use catalog::{Entry, catalog, names_in};
-pub(crate) use immediates::{coarse_values, dense_values, has_channel_mask};
+pub(crate) use immediates::{coarse_values, dense_values, has_dmask};
 pub(crate) use overloads::overloads;
 
 use crate::fragment::Fragment;
@@ -40,35 +40,45 @@ pub(crate) fn usage(
         format!("{callee}.{}", types::mangled(ty))
     });
     usage.result_used &= variation != Some(Variation::Unused);
-    for (at, (parameter, argument)) in signature
+    for (position, (parameter, argument)) in signature
         .parameters
         .iter()
         .zip(&mut usage.arguments)
         .enumerate()
     {
         argument.operand = match variation {
-            Some(Variation::Immediate(varied, value)) if varied == at => Operand::Literal(value),
+            Some(Variation::Immediate(varied, value)) if varied == position => {
+                Operand::Literal(value)
+            }
             _ if parameter.immediate => {
-                let selected = plain.selectors.iter().find(|(selector, _)| *selector == at);
-                Operand::Literal(
-                    selected
-                        .map_or_else(|| immediates::default(name, signature, slots, at), |s| s.1),
-                )
+                let selected = plain
+                    .selectors
+                    .iter()
+                    .find(|(selector, _)| *selector == position);
+                Operand::Literal(selected.map_or_else(
+                    || immediates::default(name, signature, slots, position),
+                    |selector| selector.1,
+                ))
             }
             Some(Variation::Constant) => Operand::Constant,
-            Some(Variation::Lane(varied)) if varied == at => Operand::Divergent,
+            Some(Variation::Lane(varied)) if varied == position => Operand::Divergent,
             Some(Variation::Uniform | Variation::Lane(_)) => Operand::Uniform,
-            _ if is_scalar_by_design(name, signature, at, &argument.ty) => Operand::Uniform,
+            _ if is_scalar_by_design(name, signature, position, &argument.ty) => Operand::Uniform,
             _ => Operand::Divergent,
         };
     }
     usage
 }
 
-/// Whether operand `at` is a descriptor or scalar offset, for which a per-lane value costs a loop.
-pub(crate) fn is_scalar_by_design(name: &str, signature: &Signature, at: usize, ty: &str) -> bool {
+/// Whether operand `position` is a descriptor or scalar offset, for which a per-lane value costs a loop.
+pub(crate) fn is_scalar_by_design(
+    name: &str,
+    signature: &Signature,
+    position: usize,
+    ty: &str,
+) -> bool {
     let is_descriptor = matches!(ty, "ptr addrspace(8)" | "<4 x i32>" | "<8 x i32>");
-    let own = &signature.parameters[at].ty;
+    let own = &signature.parameters[position].ty;
     if name.contains(".image.") {
         return is_descriptor && own != "$0";
     }
@@ -81,7 +91,7 @@ pub(crate) fn is_scalar_by_design(name: &str, signature: &Signature, at: usize, 
         .rposition(|parameter| !parameter.immediate);
     name.contains("buffer.")
         && !name.contains("make.")
-        && (is_descriptor && own != "$0" || operands == Some(at))
+        && (is_descriptor && own != "$0" || operands == Some(position))
 }
 
 /// The lines that make the call `usage`.
@@ -99,12 +109,18 @@ pub(crate) fn fragment(usage: &Usage) -> Fragment {
         && arguments
             .len()
             .checked_sub(2)
-            .and_then(|at| usage.literal(at))
-            .is_some_and(|fault_control| fault_control != 0);
+            .and_then(|position| usage.literal(position))
+            .is_some_and(|tfe_lwe| tfe_lwe != 0);
     fragment.definitions.push(declaration(usage));
     let values: Vec<_> = arguments
         .iter()
-        .map(|a| format!("{} {}", a.ty, fragment.operand(&a.ty, a.operand)))
+        .map(|argument| {
+            format!(
+                "{} {}",
+                argument.ty,
+                fragment.operand(&argument.ty, argument.operand)
+            )
+        })
         .collect();
     let call = format!("call {result} @\"{callee}\"({})", values.join(", "));
     match result.as_str() {

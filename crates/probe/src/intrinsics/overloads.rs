@@ -320,10 +320,10 @@ fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
             _ => usual.push(format!("{d},{a}")),
         }
     }
-    let slot = |at: usize| {
+    let slot = |position: usize| {
         usual
             .iter()
-            .filter_map(|types| types.split(',').nth(at))
+            .filter_map(|types| types.split(',').nth(position))
             .unique()
             .join(" ")
     };

@@ -16,7 +16,7 @@ use wavegate_table::{Construct, Header, Op, Subtarget};
 use wavegate_toolchain::{Engine, Launcher, Limits, Worker};
 
 pub use merge::merge;
-use survey::{Places, Sample, Survey};
+use survey::{Sample, Subtargets, Survey};
 
 use crate::error::{Error, Result};
 use crate::intrinsics::{self, Entry};
@@ -150,19 +150,19 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         .collect_vec();
     let steps = known.len() + tasks.len();
     let fingerprint = ops::fingerprint(&entries);
-    let prints = in_parallel(
+    let fingerprints = in_parallel(
         &mut probers,
         &known,
         &|done| progress(done, steps),
         |prober, &processor| survey::fingerprint(prober, &fingerprint, processor, &known),
     )?;
-    let places = Places::new(&known, &prints, plan.exhaustive);
+    let subtargets = Subtargets::new(&known, &fingerprints, plan.exhaustive);
     let done = in_parallel(
         &mut probers,
         &tasks,
         &|done| progress(known.len() + done, steps),
         |prober, task| {
-            let mut survey = Survey::new(prober, &places);
+            let mut survey = Survey::new(prober, &subtargets);
             let ops = match task {
                 Task::Intrinsics(entries) => ops::intrinsics(&mut survey, entries)?,
                 Task::Constructs(constructs) => vec![ops::family(&mut survey, constructs)?],
@@ -178,14 +178,14 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
     let fails =
         |op: &&Op| op.forms.iter().any(|form| !form.cases.is_empty()) && !op.works_somewhere();
     let complete = plan.engine == plan.catalog && plan.ops.is_empty() && plan.shard == Shard::ALL;
-    let places: Vec<Option<Subtarget>> = places.all.iter().copied().map(Some).collect();
+    let subtargets: Vec<Option<Subtarget>> = subtargets.all.iter().copied().map(Some).collect();
     Ok(Measured {
         failing_everywhere: ops.iter().filter(fails).map(|op| op.name.clone()).collect(),
         table: wavegate_table::write(
             &Header {
                 compiler,
                 complete,
-                places,
+                subtargets,
                 lacks,
             },
             &ops,

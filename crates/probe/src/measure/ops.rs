@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use wavegate_table::{Case, Construct, Form, Op, Outcome, Row, Signature, Variation};
 
-use super::survey::{Ask, Spread, Survey};
+use super::survey::{Grouping, Question, Survey};
 use crate::constructs;
 use crate::error::Result;
-use crate::intrinsics::{self, Entry, coarse_values, dense_values, has_channel_mask, overloads};
+use crate::intrinsics::{self, Entry, coarse_values, dense_values, has_dmask, overloads};
 use crate::prober::Probe;
 
 /// The probes whose outcomes tell processors apart: the first overload of each AMD GPU intrinsic.
@@ -41,35 +41,35 @@ fn probe(name: &str, signature: &Signature, plain: &Case, variation: Option<Vari
 
 /// The entry of one family of constructs.
 pub(super) fn family(survey: &mut Survey, constructs: &[Construct]) -> Result<Op> {
-    let ask = |(index, construct): (usize, &Construct)| {
-        let spread = match construct {
+    let question = |(index, construct): (usize, &Construct)| {
+        let grouping = match construct {
             Construct::Mnemonic(_)
             | Construct::Feature(_)
             | Construct::Atomic {
                 space: 5,
                 aligned: true,
                 ..
-            } => Spread::Everywhere,
-            Construct::Asm(_) | Construct::Call(_) => Spread::Twins,
+            } => Grouping::Everywhere,
+            Construct::Asm(_) | Construct::Call(_) => Grouping::EquivalenceClass,
             Construct::Atomic {
                 space: 0 | 1 | 3 | 7,
                 aligned: true,
                 ..
             }
-            | Construct::AsmOperand { .. } => Spread::Family,
-            _ => Spread::Generation,
+            | Construct::AsmOperand { .. } => Grouping::Family,
+            _ => Grouping::Generation,
         };
         // A contradiction casts doubt on the neighbouring cases, not on a whole large family.
-        Ask {
+        Question {
             probe: constructs::fragment(construct).into(),
-            spread,
+            grouping,
             op: index / 10,
             base: None,
             hopeful: false,
             is_first: false,
         }
     };
-    let rows = survey.rows(constructs.iter().enumerate().map(ask).collect())?;
+    let rows = survey.rows(constructs.iter().enumerate().map(question).collect())?;
     let is_real = |(construct, row): &(&Construct, Row)| {
         !matches!(construct, Construct::Mnemonic(_)) || row.works_somewhere()
     };
@@ -81,14 +81,14 @@ pub(super) fn family(survey: &mut Survey, constructs: &[Construct]) -> Result<Op
             .filter(is_real)
             .map(|(construct, row)| (construct.case(), row))
             .collect(),
-        places: survey.places.shared(),
+        subtargets: survey.subtargets.shared(),
         ..Op::default()
     })
 }
 
 /// The entries of some intrinsics.
 pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<Op>> {
-    let places = survey.places.all.len();
+    let subtargets = survey.subtargets.all.len();
     let signatures = entries.iter().flat_map(|entry| {
         entry
             .signatures
@@ -96,7 +96,7 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
             .map(move |signature| (entry, signature))
     });
     let mut studies = signatures
-        .map(|(entry, signature)| Study::new(entry, signature, places))
+        .map(|(entry, signature)| Study::new(entry, signature, subtargets))
         .collect_vec();
     for stage in [
         Study::usual,
@@ -107,14 +107,17 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
         Study::finer_immediates,
     ] {
         let mut owners = Vec::new();
-        let mut asks = Vec::new();
+        let mut questions = Vec::new();
         for (op, study) in studies.iter().enumerate() {
-            for (case, ask) in stage(study).into_iter().filter(|(_, ask)| ask.is_wanted()) {
+            for (case, question) in stage(study)
+                .into_iter()
+                .filter(|(_, question)| question.is_wanted())
+            {
                 owners.push((op, case));
-                asks.push(Ask { op, ..ask });
+                questions.push(Question { op, ..question });
             }
         }
-        for ((op, case), row) in owners.into_iter().zip(survey.rows(asks)?) {
+        for ((op, case), row) in owners.into_iter().zip(survey.rows(questions)?) {
             studies[op].record(case, row);
         }
     }
@@ -126,7 +129,7 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
             .filter(|study| study.entry.name == entry.name)
             .map(Study::form)
             .collect(),
-        places: survey.places.shared(),
+        subtargets: survey.subtargets.shared(),
         ..Op::default()
     };
     Ok(entries.iter().map(op).collect())
@@ -139,14 +142,14 @@ struct Study<'a> {
     usual: Vec<Case>,
     unusual: Vec<Case>,
     cases: BTreeMap<Case, Row>,
-    places: usize,
+    subtargets: usize,
 }
 
-type Asks = Vec<(Case, Ask)>;
+type Questions = Vec<(Case, Question)>;
 type Base = Vec<Option<Outcome>>;
 
 impl<'a> Study<'a> {
-    fn new(entry: &'a Entry, signature: &'a Signature, places: usize) -> Self {
+    fn new(entry: &'a Entry, signature: &'a Signature, subtargets: usize) -> Self {
         let overloads = overloads(&entry.name, signature);
         Self {
             entry,
@@ -154,7 +157,7 @@ impl<'a> Study<'a> {
             usual: overloads.usual,
             unusual: overloads.unusual,
             cases: BTreeMap::new(),
-            places,
+            subtargets,
         }
     }
 
@@ -168,8 +171,8 @@ impl<'a> Study<'a> {
     /// Adds a row. One case may be measured in parts, each with the overload that works there.
     fn record(&mut self, case: Case, row: Row) {
         let old = self.cases.get(&case);
-        let merged = (0..self.places)
-            .map(|at| row.at(at).or_else(|| old?.at(at)))
+        let merged = (0..self.subtargets)
+            .map(|position| row.at(position).or_else(|| old?.at(position)))
             .collect();
         self.cases.insert(case, merged);
     }
@@ -185,18 +188,18 @@ impl<'a> Study<'a> {
     /// The outcomes of `case` that `keep` accepts.
     fn base(&self, case: &Case, keep: impl Fn(Outcome) -> bool) -> Base {
         let row = self.cases.get(case);
-        (0..self.places)
-            .map(|at| row?.at(at).filter(|&outcome| keep(outcome)))
+        (0..self.subtargets)
+            .map(|position| row?.at(position).filter(|&outcome| keep(outcome)))
             .collect()
     }
 
-    fn ask(
+    fn question(
         &self,
         plain: &Case,
         variation: Option<Variation>,
-        spread: Spread,
+        grouping: Grouping,
         base: Option<Base>,
-    ) -> (Case, Ask) {
+    ) -> (Case, Question) {
         let probe = probe(&self.entry.name, self.signature, plain, variation);
         let hopeful = variation.is_some() || self.is_image() && base.is_some();
         let is_first = base.is_none() && !self.is_generic();
@@ -205,9 +208,9 @@ impl<'a> Study<'a> {
                 variation,
                 ..plain.clone()
             },
-            Ask {
+            Question {
                 probe,
-                spread,
+                grouping,
                 op: 0,
                 base,
                 hopeful,
@@ -223,55 +226,57 @@ impl<'a> Study<'a> {
             .positions(|parameter| !parameter.immediate && parameter.ty != "metadata")
     }
 
-    fn usual(&self) -> Asks {
-        let spread = if self.is_image() {
-            Spread::Family
+    fn usual(&self) -> Questions {
+        let grouping = if self.is_image() {
+            Grouping::Family
         } else {
-            Spread::Twins
+            Grouping::EquivalenceClass
         };
-        let spread = if self.entry.name.contains("msaa") || self.entry.name.ends_with(".2d") {
-            Spread::Twins
+        let grouping = if self.entry.name.contains("msaa") || self.entry.name.ends_with(".2d") {
+            Grouping::EquivalenceClass
         } else {
-            spread
+            grouping
         };
         self.usual
             .iter()
-            .map(|case| self.ask(case, None, spread, None))
+            .map(|case| self.question(case, None, grouping, None))
             .collect()
     }
 
     /// Where no usual overload works, the others are left to the answer that the op is absent.
-    fn unusual(&self) -> Asks {
-        let works = |at| {
+    fn unusual(&self) -> Questions {
+        let works = |position| {
             self.usual
                 .iter()
-                .any(|case| self.cases[case].at(at) == Some(Outcome::Ok))
+                .any(|case| self.cases[case].at(position) == Some(Outcome::Ok))
         };
         // LLVM drops a prefetch of some kinds of memory, and makes a plain access of a narrow formatted one.
         let is_open = ["prefetch", "buffer.store.format", "buffer.load.format"]
             .iter()
             .any(|word| self.entry.name.contains(word));
-        let nowhere = is_open || !(0..self.places).any(works);
-        let base: Base = (0..self.places)
-            .map(|at| (works(at) || nowhere || self.is_generic()).then_some(Outcome::Ok))
+        let nowhere = is_open || !(0..self.subtargets).any(works);
+        let base: Base = (0..self.subtargets)
+            .map(|position| {
+                (works(position) || nowhere || self.is_generic()).then_some(Outcome::Ok)
+            })
             .collect();
-        let spread = if self.entry.name.contains("wmma")
+        let grouping = if self.entry.name.contains("wmma")
             || self.unusual.len() < 16 && !self.is_image() && !self.is_generic()
         {
-            Spread::Twins
+            Grouping::EquivalenceClass
         } else if self.entry.name.contains("s.buffer.load") {
-            Spread::Family
+            Grouping::Family
         } else {
-            Spread::Generation
+            Grouping::Generation
         };
         self.unusual
             .iter()
-            .map(|case| self.ask(case, None, spread, Some(base.clone())))
+            .map(|case| self.question(case, None, grouping, Some(base.clone())))
             .collect()
     }
 
     /// Constant and uniform operands, and an unused result: each can make a failing call compile.
-    fn shapes(&self) -> Asks {
+    fn shapes(&self) -> Questions {
         let mut variations = Vec::new();
         let foldable = self.entry.pure && !self.entry.name.contains("buffer.");
         if self.operands().next().is_some() && !self.is_image() {
@@ -281,7 +286,7 @@ impl<'a> Study<'a> {
         if !self.entry.pure && self.signature.result != "void" {
             variations.push(Variation::Unused);
         }
-        let mut asks = Vec::new();
+        let mut questions = Vec::new();
         for (case, is_usual) in self
             .usual
             .iter()
@@ -307,31 +312,36 @@ impl<'a> Study<'a> {
                                 .usual
                                 .iter()
                                 .all(|case| !self.cases[case].works_somewhere());
-                    let spread = if is_usual && is_only_form {
-                        Spread::Twins
+                    let grouping = if is_usual && is_only_form {
+                        Grouping::EquivalenceClass
                     } else {
-                        Spread::Generation
+                        Grouping::Generation
                     };
-                    asks.push(self.ask(case, Some(variation), spread, Some(base.clone())));
+                    questions.push(self.question(
+                        case,
+                        Some(variation),
+                        grouping,
+                        Some(base.clone()),
+                    ));
                 }
             }
         }
-        asks
+        questions
     }
 
     /// Finds the operands that must be uniform: where only uniform ones work, and those uniform by design.
-    fn lanes(&self) -> Asks {
-        let mut asks = Vec::new();
+    fn lanes(&self) -> Questions {
+        let mut questions = Vec::new();
         for case in self.usual.iter().chain(&self.unusual) {
             let plain = self.base(case, |_| true);
             let uniform = self.base(&case.varied(Variation::Uniform), Outcome::is_ok);
             let usage = intrinsics::usage(&self.entry.name, self.signature, case, None);
-            for at in self.operands() {
+            for position in self.operands() {
                 let by_design = intrinsics::is_scalar_by_design(
                     &self.entry.name,
                     self.signature,
-                    at,
-                    &usage.arguments[at].ty,
+                    position,
+                    &usage.arguments[position].ty,
                 );
                 let is_open = |plain: Option<Outcome>| {
                     plain != Some(Outcome::Ok) || by_design && *case == self.usual[0]
@@ -341,36 +351,36 @@ impl<'a> Study<'a> {
                     .zip(&uniform)
                     .map(|(&plain, &uniform)| uniform.filter(|_| is_open(plain)))
                     .collect();
-                asks.push(self.ask(
+                questions.push(self.question(
                     case,
-                    Some(Variation::Lane(at)),
-                    Spread::Generation,
+                    Some(Variation::Lane(position)),
+                    Grouping::Generation,
                     Some(base),
                 ));
             }
         }
-        asks
+        questions
     }
 
-    /// Tries `values` of immediate `at`, at each place with the first overload that works there.
-    fn sweep(&self, at: usize, values: &[i64], spread: Spread) -> Asks {
-        let mut asks = Vec::new();
-        let mut covered = vec![false; self.places];
+    /// Tries `values` of immediate `position`, at each subtarget with the first overload that works there.
+    fn sweep(&self, position: usize, values: &[i64], grouping: Grouping) -> Questions {
+        let mut questions = Vec::new();
+        let mut covered = vec![false; self.subtargets];
         // A DPP control on 64 bits is legal or not by the overload.
         let per_overload = self.signature.slots() == 0 && self.usual.len() == 1
             || self.entry.name.ends_with(".dpp");
-        for case in self
-            .usual
-            .iter()
-            .filter(|case| case.selectors.iter().all(|&(selector, _)| selector != at))
-        {
+        for case in self.usual.iter().filter(|case| {
+            case.selectors
+                .iter()
+                .all(|&(selector, _)| selector != position)
+        }) {
             let mut base = self.base(case, Outcome::is_ok);
             for (cell, covered) in base.iter_mut().zip(&mut covered).filter(|_| !per_overload) {
                 *cell = cell.filter(|_| !*covered);
                 *covered |= cell.is_some();
             }
             let default =
-                intrinsics::usage(&self.entry.name, self.signature, case, None).literal(at);
+                intrinsics::usage(&self.entry.name, self.signature, case, None).literal(position);
             for value in values
                 .iter()
                 .copied()
@@ -378,37 +388,38 @@ impl<'a> Study<'a> {
                 .unique()
                 .filter(|_| base.iter().any(Option::is_some))
             {
-                let variation = Variation::Immediate(at, value);
-                let (own, ask) = self.ask(case, Some(variation), spread, Some(base.clone()));
+                let variation = Variation::Immediate(position, value);
+                let (own, question) =
+                    self.question(case, Some(variation), grouping, Some(base.clone()));
 
-                asks.push((
+                questions.push((
                     if per_overload {
                         own
                     } else {
                         Case::of_any_overload(variation)
                     },
-                    ask,
+                    question,
                 ));
             }
         }
-        asks
+        questions
     }
 
-    fn immediates(&self) -> Asks {
+    fn immediates(&self) -> Questions {
         let name = &self.entry.name;
-        let sweep = |at| {
+        let sweep = |position| {
             let decides_by_processor =
-                self.signature.size_operand(name) == Some(at) || name.ends_with(".dpp");
-            let values = coarse_values(name, self.signature, at);
-            let spread = if decides_by_processor {
-                Spread::Twins
+                self.signature.size_operand(name) == Some(position) || name.ends_with(".dpp");
+            let values = coarse_values(name, self.signature, position);
+            let grouping = if decides_by_processor {
+                Grouping::EquivalenceClass
             } else {
-                Spread::Generation
+                Grouping::Generation
             };
             if values.is_empty() {
                 Vec::new()
             } else {
-                self.sweep(at, &values, spread)
+                self.sweep(position, &values, grouping)
             }
         };
         // An image op with no channel is dropped, even where it could not be compiled.
@@ -416,12 +427,12 @@ impl<'a> Study<'a> {
             .signature
             .immediates()
             .next()
-            .filter(|_| self.entry.pure && has_channel_mask(name));
-        let dropped = mask.zip(self.usual.first()).map(|(at, case)| {
-            self.ask(
+            .filter(|_| self.entry.pure && has_dmask(name));
+        let dropped = mask.zip(self.usual.first()).map(|(position, case)| {
+            self.question(
                 case,
-                Some(Variation::Immediate(at, 0)),
-                Spread::Generation,
+                Some(Variation::Immediate(position, 0)),
+                Grouping::Generation,
                 Some(self.base(case, |outcome| !outcome.is_ok())),
             )
         });
@@ -432,27 +443,28 @@ impl<'a> Study<'a> {
             .collect()
     }
 
-    fn finer_immediates(&self) -> Asks {
-        let has_failed = |&at: &usize| {
+    fn finer_immediates(&self) -> Questions {
+        let has_failed = |&position: &usize| {
             self.cases.iter().any(|(case, row)| {
-                matches!(case.variation, Some(Variation::Immediate(own, _)) if own == at)
-                    && (0..self.places)
-                        .any(|place| row.at(place).is_some_and(|outcome| !outcome.is_ok()))
+                matches!(case.variation, Some(Variation::Immediate(own, _)) if own == position)
+                    && (0..self.subtargets)
+                        .any(|subtarget| row.at(subtarget).is_some_and(|outcome| !outcome.is_ok()))
             })
         };
-        let sweep = |at| {
+        let sweep = |position| {
             self.sweep(
-                at,
-                &dense_values(&self.entry.name, self.signature, at),
-                Spread::Generation,
+                position,
+                &dense_values(&self.entry.name, self.signature, position),
+                Grouping::Generation,
             )
         };
-        let asks = self
+        let questions = self
             .signature
             .immediates()
             .filter(has_failed)
             .flat_map(sweep);
-        asks.filter(|(case, _)| !self.cases.contains_key(case))
+        questions
+            .filter(|(case, _)| !self.cases.contains_key(case))
             .collect()
     }
 }

@@ -1,6 +1,6 @@
-//! Fills a row for each probe while compiling it at few places.
+//! Fills a row for each probe while compiling it at few subtargets.
 //!
-//! Places are grouped, and one place answers for its group. For every probe, one further place is drawn and
+//! Subtargets are grouped, and one subtarget answers for its group. For every probe, one further subtarget is drawn and
 //! compiled too. If that contradicts its group, all the probes of that op are measured again in finer groups.
 //! A probe on which generations differ is measured again for each family.
 
@@ -15,53 +15,53 @@ use wavegate_table::{Outcome, Row, Subtarget};
 use crate::error::Result;
 use crate::prober::{Probe, Prober};
 
-/// Which places are taken to answer alike, from the coarsest grouping to the finest.
+/// Which subtargets are taken to answer alike, from the coarsest grouping to the finest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spread {
+pub(super) enum Grouping {
     /// One generation, at either wave size.
     Generation,
     /// One family, at either wave size.
     Family,
     /// Processors with one fingerprint, at one wave size.
-    Twins,
+    EquivalenceClass,
     /// None.
     Everywhere,
 }
 
-impl Spread {
+impl Grouping {
     fn finer(self) -> Self {
         if matches!(self, Self::Generation | Self::Family) {
-            Self::Twins
+            Self::EquivalenceClass
         } else {
             Self::Everywhere
         }
     }
 }
 
-/// The places of a table, and for each the first that is its twin.
-pub(super) struct Places {
+/// The subtargets of a table, and for each the first that is its twin.
+pub(super) struct Subtargets {
     pub all: Vec<Subtarget>,
-    twin: Vec<usize>,
+    class_leader: Vec<usize>,
     exhaustive: bool,
 }
 
-impl Places {
+impl Subtargets {
     pub fn new(processors: &[Processor], fingerprints: &[Vec<Outcome>], exhaustive: bool) -> Self {
         let keyed = processors
             .iter()
             .zip(fingerprints)
             .flat_map(|(&processor, print)| {
                 Subtarget::all_of(processor)
-                    .map(move |place| (place, (processor.family(), place.wave, print)))
+                    .map(move |subtarget| (subtarget, (processor.family(), subtarget.wave, print)))
             });
         let (all, keys): (Vec<_>, Vec<_>) = keyed.unzip();
-        let twin = keys
+        let class_leader = keys
             .iter()
             .filter_map(|key| keys.iter().position(|other| other == key))
             .collect();
         Self {
             all,
-            twin,
+            class_leader,
             exhaustive,
         }
     }
@@ -70,34 +70,34 @@ impl Places {
         self.all.iter().copied().map(Some).collect()
     }
 
-    fn group(&self, index: usize, spread: Spread) -> usize {
+    fn group(&self, index: usize, grouping: Grouping) -> usize {
         let processor = self.all[index].processor;
-        match spread {
+        match grouping {
             _ if self.exhaustive => index,
-            Spread::Generation => processor.generation() as usize,
-            Spread::Family => processor.family() as usize,
-            Spread::Twins => self.twin[index],
-            Spread::Everywhere => index,
+            Grouping::Generation => processor.generation() as usize,
+            Grouping::Family => processor.family() as usize,
+            Grouping::EquivalenceClass => self.class_leader[index],
+            Grouping::Everywhere => index,
         }
     }
 }
 
 /// One probe, and where it is wanted.
-pub(super) struct Ask {
+pub(super) struct Question {
     pub probe: Probe,
-    pub spread: Spread,
-    /// Asks with one number are measured again together.
+    pub grouping: Grouping,
+    /// Questions with one number are measured again together.
     pub op: usize,
-    /// For each place, the outcome of the case that this one varies; `None` where this one is not wanted.
-    /// Places with different outcomes are never grouped. Without it, the probe is wanted everywhere.
+    /// For each subtarget, the outcome of the case that this one varies; `None` where this one is not wanted.
+    /// Subtargets with different outcomes are never grouped. Without it, the probe is wanted everywhere.
     pub base: Option<Vec<Option<Outcome>>>,
     /// Whether it is expected to compile wherever its base does.
     pub hopeful: bool,
-    /// Whether it is a usual overload of an AMD GPU intrinsic, which is expected to fail at many places.
+    /// Whether it is a usual overload of an AMD GPU intrinsic, which is expected to fail at many subtargets.
     pub is_first: bool,
 }
 
-impl Ask {
+impl Question {
     pub fn is_wanted(&self) -> bool {
         self.base
             .as_ref()
@@ -111,7 +111,7 @@ impl Ask {
     }
 }
 
-/// How the drawn places compared with their groups.
+/// How the drawn subtargets compared with their groups.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Sample {
     pub probed: u64,
@@ -129,55 +129,55 @@ impl Add for Sample {
     }
 }
 
-/// The cells of one ask that were really compiled.
+/// The cells of one question that were really compiled.
 type Cells = Vec<Option<Outcome>>;
 
 pub(super) struct Survey<'a> {
     prober: &'a mut Prober,
-    pub places: &'a Places,
+    pub subtargets: &'a Subtargets,
     pub sample: Sample,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(prober: &'a mut Prober, places: &'a Places) -> Self {
+    pub fn new(prober: &'a mut Prober, subtargets: &'a Subtargets) -> Self {
         Self {
             prober,
-            places,
+            subtargets,
             sample: Sample::default(),
         }
     }
 
-    /// A row for each ask.
-    pub fn rows(&mut self, mut asks: Vec<Ask>) -> Result<Vec<Row>> {
-        let mut cells = vec![vec![None; self.places.all.len()]; asks.len()];
-        let mut open = (0..asks.len()).collect_vec();
+    /// A row for each question.
+    pub fn rows(&mut self, mut questions: Vec<Question>) -> Result<Vec<Row>> {
+        let mut cells = vec![vec![None; self.subtargets.all.len()]; questions.len()];
+        let mut open = (0..questions.len()).collect_vec();
         while !open.is_empty() {
             let leaders = open
                 .iter()
-                .map(|&ask| self.leaders(&asks[ask]))
+                .map(|&question| self.leaders(&questions[question]))
                 .collect_vec();
             let drawn = open
                 .iter()
                 .zip(&leaders)
-                .map(|(&ask, leaders)| self.draw(&asks[ask], leaders))
+                .map(|(&question, leaders)| self.draw(&questions[question], leaders))
                 .collect_vec();
-            for index in 0..self.places.all.len() {
+            for index in 0..self.subtargets.all.len() {
                 let all = izip!(&open, &leaders, &drawn)
-                    .map(|(&ask, leaders, &drawn)| (ask, leaders[index], drawn));
+                    .map(|(&question, leaders, &drawn)| (question, leaders[index], drawn));
                 let due =
                     all.filter(|&(_, leader, drawn)| leader == Some(index) || drawn == Some(index));
                 let due = due
-                    .map(|(ask, leader, _)| (ask, leader.unwrap_or(index)))
+                    .map(|(question, leader, _)| (question, leader.unwrap_or(index)))
                     .collect_vec();
-                self.compile(&asks, &due, index, &mut cells)?;
+                self.compile(&questions, &due, index, &mut cells)?;
             }
             let mut doubtful = HashSet::new();
             let mut mixed = HashSet::new();
-            for &ask in &open {
-                if self.confirm_mixed(&asks[ask], &mut cells[ask])?
-                    && asks[ask].spread == Spread::Generation
+            for &question in &open {
+                if self.confirm_mixed(&questions[question], &mut cells[question])?
+                    && questions[question].grouping == Grouping::Generation
                 {
-                    mixed.insert(ask);
+                    mixed.insert(question);
                 }
             }
             for (n, index) in drawn
@@ -189,114 +189,124 @@ impl<'a> Survey<'a> {
                 self.sample.probed += 1;
                 if works(index) != leaders[n][index].and_then(works) {
                     self.sample.contradicted += 1;
-                    doubtful.insert((asks[open[n]].op, asks[open[n]].spread as u8));
+                    doubtful.insert((questions[open[n]].op, questions[open[n]].grouping as u8));
                 }
             }
-            let is_doubtful = |ask: &Ask| doubtful.contains(&(ask.op, ask.spread as u8));
-            open.retain(|ask| is_doubtful(&asks[*ask]) || mixed.contains(ask));
-            for &ask in &open {
-                asks[ask].spread = if is_doubtful(&asks[ask]) {
-                    asks[ask].spread.finer()
+            let is_doubtful =
+                |question: &Question| doubtful.contains(&(question.op, question.grouping as u8));
+            open.retain(|question| is_doubtful(&questions[*question]) || mixed.contains(question));
+            for &question in &open {
+                questions[question].grouping = if is_doubtful(&questions[question]) {
+                    questions[question].grouping.finer()
                 } else {
-                    Spread::Family
+                    Grouping::Family
                 };
             }
         }
-        let row = |(ask, cells): (&Ask, Cells)| {
-            let leaders = self.leaders(ask).into_iter().enumerate();
+        let row = |(question, cells): (&Question, Cells)| {
+            let leaders = self.leaders(question).into_iter().enumerate();
             leaders
                 .map(|(index, leader)| cells[index].or_else(|| cells[leader?]))
                 .collect()
         };
-        Ok(asks.iter().zip(cells).map(row).collect())
+        Ok(questions.iter().zip(cells).map(row).collect())
     }
 
-    /// Whether `ask` both compiles and fails where its base works. Outside the ops' first cases that is
+    /// Whether `question` both compiles and fails where its base works. Outside the ops' first cases that is
     /// rare, so each such crash is confirmed: some probes damage the compiler's memory for those after them.
-    fn confirm_mixed(&mut self, ask: &Ask, cells: &mut Cells) -> Result<bool> {
+    fn confirm_mixed(&mut self, question: &Question, cells: &mut Cells) -> Result<bool> {
         let comparable = (0..cells.len())
-            .filter(|&index| ask.base(index) == Some(Outcome::Ok))
+            .filter(|&index| question.base(index) == Some(Outcome::Ok))
             .collect_vec();
         let has = |cells: &Cells, works| {
             comparable
                 .iter()
                 .any(|&index| cells[index].map(Outcome::is_ok) == Some(works))
         };
-        if !ask.is_first && has(cells, true) {
+        if !question.is_first && has(cells, true) {
             for &index in &comparable {
                 if cells[index] == Some(Outcome::Crash) {
-                    cells[index] = Some(self.prober.confirmed(&ask.probe, self.places.all[index])?);
+                    cells[index] = Some(
+                        self.prober
+                            .confirmed(&question.probe, self.subtargets.all[index])?,
+                    );
                 }
             }
         }
         Ok(has(cells, true) && has(cells, false))
     }
 
-    /// Fills the cell at place `index` of each ask in `due`, which come with the place that leads its group.
+    /// Fills the cell at subtarget `index` of each question in `due`, which come with the subtarget that leads its group.
     fn compile(
         &mut self,
-        asks: &[Ask],
+        questions: &[Question],
         due: &[(usize, usize)],
         index: usize,
         cells: &mut [Cells],
     ) -> Result<()> {
         let mut wanted = Vec::new();
-        for &(ask, leader) in due
+        for &(question, leader) in due
             .iter()
-            .filter(|(ask, _)| cells[*ask][index].is_none())
+            .filter(|(question, _)| cells[*question][index].is_none())
             .collect_vec()
         {
             let earlier = || {
-                (0..index)
-                    .rev()
-                    .filter(|&at| asks[ask].base(at) == asks[ask].base(index))
+                (0..index).rev().filter(|&position| {
+                    questions[question].base(position) == questions[question].base(index)
+                })
             };
-            let guide = cells[ask][leader].or_else(|| earlier().find_map(|at| cells[ask][at]));
-            let hope = asks[ask].hopeful && asks[ask].base(index) == Some(Outcome::Ok);
+            let guide = cells[question][leader]
+                .or_else(|| earlier().find_map(|position| cells[question][position]));
+            let hope =
+                questions[question].hopeful && questions[question].base(index) == Some(Outcome::Ok);
             // The verifier does not know the processor, and a hang is too dear to repeat.
             let is_settled =
                 guide == Some(Outcome::Hang) || guide == Some(Outcome::Rejected) && leader == index;
-            if is_settled && !self.places.exhaustive {
-                cells[ask][index] = guide;
+            if is_settled && !self.subtargets.exhaustive {
+                cells[question][index] = guide;
             } else {
-                wanted.push((ask, guide.map_or(hope, Outcome::is_ok)));
+                wanted.push((question, guide.map_or(hope, Outcome::is_ok)));
             }
         }
         let probes = wanted
             .iter()
-            .map(|&(ask, hopeful)| (&asks[ask].probe, hopeful))
+            .map(|&(question, hopeful)| (&questions[question].probe, hopeful))
             .collect_vec();
-        for ((ask, _), outcome) in wanted
+        for ((question, _), outcome) in wanted
             .iter()
-            .zip(self.prober.outcomes(&probes, self.places.all[index])?)
+            .zip(self.prober.outcomes(&probes, self.subtargets.all[index])?)
         {
-            cells[*ask][index] = Some(outcome);
+            cells[*question][index] = Some(outcome);
         }
         Ok(())
     }
 
-    /// For each place at which `ask` is wanted, the place that answers for it.
-    fn leaders(&self, ask: &Ask) -> Vec<Option<usize>> {
-        let keys = (0..self.places.all.len())
-            .map(|index| Some((self.places.group(index, ask.spread), ask.base(index)?)));
+    /// For each subtarget at which `question` is wanted, the subtarget that answers for it.
+    fn leaders(&self, question: &Question) -> Vec<Option<usize>> {
+        let keys = (0..self.subtargets.all.len()).map(|index| {
+            Some((
+                self.subtargets.group(index, question.grouping),
+                question.base(index)?,
+            ))
+        });
         let keys = keys.collect_vec();
         keys.iter()
             .map(|key| key.and_then(|_| keys.iter().position(|other| other == key)))
             .collect()
     }
 
-    /// A place that leads no group. In a coarse grouping it is no twin of its leader, where that is possible.
-    fn draw(&self, ask: &Ask, leaders: &[Option<usize>]) -> Option<usize> {
+    /// A subtarget that leads no group. In a coarse grouping it is no twin of its leader, where that is possible.
+    fn draw(&self, question: &Question, leaders: &[Option<usize>]) -> Option<usize> {
         let led = (0..leaders.len())
             .filter(|&index| leaders[index].is_some_and(|leader| leader != index))
             .collect_vec();
         let distinct = led
             .iter()
             .copied()
-            .filter(|&index| self.places.twin[index] == index)
+            .filter(|&index| self.subtargets.class_leader[index] == index)
             .collect_vec();
         let from = if distinct.is_empty() { led } else { distinct };
-        from.get(ask.probe.hash as usize % from.len().max(1))
+        from.get(question.probe.hash as usize % from.len().max(1))
             .copied()
     }
 }

@@ -33,7 +33,7 @@ pub fn draw(rng: &mut Rng, table: &Table) -> String {
     let usage = signature.instantiate(name, &slots);
     let mut writer = Writer::default();
     let mut arguments = Vec::new();
-    for (at, (parameter, argument)) in signature
+    for (position, (parameter, argument)) in signature
         .parameters
         .iter()
         .zip(&usage.arguments)
@@ -42,7 +42,7 @@ pub fn draw(rng: &mut Rng, table: &Table) -> String {
         let selected = case
             .selectors
             .iter()
-            .find(|selector| selector.0 == at)
+            .find(|selector| selector.0 == position)
             .map(|selector| selector.1);
         let value = match selected {
             Some(value) => value.to_string(),

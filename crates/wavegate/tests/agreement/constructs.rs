@@ -77,13 +77,13 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
         7 => {
             let scalars = if rng.bool() { FLOATS } else { INTEGERS };
             let ty = shaped(rng, scalars);
-            let at = pointer(rng, &mut w);
+            let position = pointer(rng, &mut w);
             if rng.bool() {
-                (ty.clone(), format!("load {ty}, {at}"))
+                (ty.clone(), format!("load {ty}, {position}"))
             } else {
                 (
                     "void".into(),
-                    format!("store {ty} {}, {at}", w.operand(rng, &ty)),
+                    format!("store {ty} {}, {position}", w.operand(rng, &ty)),
                 )
             }
         }
@@ -96,13 +96,13 @@ pub fn draw(rng: &mut Rng, _: &Table) -> String {
                 ),
             };
             let ty = spell(pick(rng, types));
-            let at = pointer(rng, &mut w);
+            let position = pointer(rng, &mut w);
             let ordering = pick(rng, "monotonic acquire acq_rel seq_cst");
             let align = if rng.u8(..8) == 0 { ", align 2" } else { "" };
             (
                 ty.clone(),
                 format!(
-                    "atomicrmw {} {at}, {ty} {} {scope} {ordering}{align}",
+                    "atomicrmw {} {position}, {ty} {} {scope} {ordering}{align}",
                     pick(rng, operations),
                     w.operand(rng, &ty)
                 ),

@@ -20,7 +20,7 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
     let count = number("WAVEGATE_SWEEP", 400);
     let mut rng = Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + u64::from(major));
     let table = built_in_version(LlvmVersion::Release(major)).unwrap();
-    let places: Vec<Subtarget> = Processor::all()
+    let subtargets: Vec<Subtarget> = Processor::all()
         .filter(|&each| table.knows(each) == Some(true))
         .flat_map(Subtarget::all_of)
         .collect();
@@ -36,24 +36,25 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
     for _ in 0..count {
         // Half of the draws go to the processors that are sold, by their default wave size.
         let only_main = rng.bool();
-        let pool: Vec<_> = places
+        let pool: Vec<_> = subtargets
             .iter()
-            .filter(|place| {
+            .filter(|subtarget| {
                 !only_main
-                    || !place.processor.products().is_empty() && place.processor.name().len() == 6
-                    || place.processor.name().ends_with("00")
-                    || place.processor.name().ends_with("50")
+                    || !subtarget.processor.products().is_empty()
+                        && subtarget.processor.name().len() == 6
+                    || subtarget.processor.name().ends_with("00")
+                    || subtarget.processor.name().ends_with("50")
             })
             .collect();
-        let place = *pool[rng.usize(..pool.len())];
+        let subtarget = *pool[rng.usize(..pool.len())];
         let ir = draw(&mut rng, table);
         let options = Options::new()
-            .target(place.processor.name())
-            .wave(place.wave.lanes())
+            .target(subtarget.processor.name())
+            .wave(subtarget.wave.lanes())
             .llvm(major);
         let found = wavegate::check(&ir, &options).unwrap_or_else(|error| panic!("{error}\n{ir}"));
         let is_refused = found.iter().any(|each| each.severity() == Severity::Error);
-        let job = Job::new(ir.clone(), place, vec!["k".into()]);
+        let job = Job::new(ir.clone(), subtarget, vec!["k".into()]);
         let mut failure = worker.compile(&job).unwrap().err();
         if failure.is_some() != is_refused {
             worker.restart();
@@ -90,7 +91,7 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
                 .filter(|line| line.ends_with("; subject"))
                 .collect();
             println!(
-                "{major} {place} {:.90} | {:.240}",
+                "{major} {subtarget} {:.90} | {:.240}",
                 said.lines().next().unwrap_or_default(),
                 subject.join(" ")
             );

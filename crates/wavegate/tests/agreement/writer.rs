@@ -37,11 +37,11 @@ impl Writer {
     }
 
     pub fn loaded(&mut self, ty: &str) -> String {
-        let at = self.value(format!(
+        let position = self.value(format!(
             "getelementptr [256 x i8], ptr addrspace(1) %in, i32 %id, i32 {}",
             self.names * 4096
         ));
-        self.value(format!("load {ty}, ptr addrspace(1) {at}"))
+        self.value(format!("load {ty}, ptr addrspace(1) {position}"))
     }
 
     /// The module, with `subject` as its last step. A result of type `ty` is usually stored.
