@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use wavegate_gpu::Processor;
 use wavegate_table::{
     Answer, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Subtarget, Table,
-    Usage, built_in,
+    Usage, nearest_built_in,
 };
 use wavegate_toolchain::Worker;
 
@@ -28,13 +28,7 @@ pub struct Live {
 impl Live {
     /// Questions `worker`, and keeps its answers in `journal` under `build`, which must tell it from every other.
     pub fn new(worker: Worker, compiler: Compiler, build: &str, journal: Journal) -> Self {
-        let tables = built_in();
-        let nearest = tables
-            .iter()
-            .find(|table| table.compiler().version >= compiler.version);
-        let reference = nearest
-            .or(tables.last())
-            .expect("there are built-in tables");
+        let reference = nearest_built_in(compiler.version);
         Self {
             compiler,
             reference,

@@ -3,7 +3,10 @@
 //! Rules describe what they find as a [`Construct`], and the prober builds a kernel from the same value.
 //! Types are in the short spelling.
 
-use crate::types::nearest;
+use crate::types::{nearest, nearest_space};
+use crate::{
+    Argument, AsmProbe, AttributeValue, CallKind, Contents, Extent, KernelTrait, ModuleProbe, Os,
+};
 
 /// An instruction, definition or attribute, reduced to what decides whether it compiles.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -40,7 +43,7 @@ pub enum Construct {
         ordering: &'static str,
         scope: String,
     },
-    /// A module variable that a kernel reads.
+    /// A module variable that a kernel reads; in GDS, with an atomic.
     Variable { space: u32, contents: Contents },
     /// An `alloca` whose memory is used.
     Alloca { space: u32, extent: Extent },
@@ -60,94 +63,40 @@ pub enum Construct {
     Asm(AsmProbe),
     /// An instruction's name in inline assembly, without an encoding suffix.
     Mnemonic(String),
-}
-
-macro_rules! named {
-    ($(#[$doc:meta])* $name:ident { $($(#[$each:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-        pub enum $name { $($(#[$each])* $variant,)* }
-
-        impl $name {
-            /// Every value.
-            pub const ALL: &'static [Self] = &[$(Self::$variant,)*];
-
-            fn word(self) -> &'static str {
-                match self { $(Self::$variant => $word,)* }
-            }
-        }
-    };
-}
-
-named! {
-    /// What a variable holds at first.
-    Contents {
-        /// `undef` or `poison`.
-        Undefined = "undefined",
-        /// Any other value.
-        Initialised = "initialised",
-    }
-}
-
-named! {
-    /// How the size of an `alloca` is known.
-    Extent {
-        /// A constant, in the entry block.
-        Fixed = "fixed",
-        /// A constant, in a block that runs conditionally.
-        Late = "late",
-        /// A run-time value.
-        Dynamic = "dynamic",
-    }
-}
-
-named! {
-    /// What is unusual about a kernel's signature.
-    KernelTrait {
-        /// It returns a value.
-        Result = "result",
-        /// It takes `...`.
-        Variadic = "variadic",
-        /// A parameter is `byval`.
-        ByValue = "byval",
-        /// A parameter is `sret`.
-        StructReturn = "sret",
-        /// A parameter is `byref` in private memory.
-        PrivateByReference = "private-byref",
-    }
-}
-
-named! {
-    /// What is unusual about a call.
-    CallKind {
-        /// The callee is a kernel, and the call has the kernel convention.
-        Kernel = "kernel",
-        /// The callee is a function that takes `...`.
-        Variadic = "variadic",
-        /// `printf` with a format that is not a constant.
-        RunTimeFormat = "run-time-format",
-    }
-}
-
-named! {
-    /// A use of operands in inline assembly.
-    AsmProbe {
-        /// A per-lane value under `s`, read by a scalar instruction.
-        DivergentScalar = "per-lane-scalar",
-        /// A 16-bit value under `v`, where the instruction takes 32 bits.
-        HalfAsWord = "16-as-32",
-        /// A 64-bit value under `v`, where the instruction takes 32 bits.
-        DoubleAsWord = "64-as-32",
-        /// A 32-bit value under `v`, where the instruction writes 64 bits.
-        WordAsDouble = "32-as-64",
-        /// `$N` beyond the last operand.
-        MissingOperand = "missing-operand",
-    }
+    /// A register as inline assembly spells it: `flat_scratch_lo`, `null`, `ttmp12`, `s104`, `a0` or `v256`.
+    /// `v[1:2]`, `a[1:2]` and `s[1:2]` stand for every tuple that starts at an odd register.
+    AsmRegister(String),
+    /// A modifier without its value, such as `glc` or `row_bcast`, or an encoding such as `_sdwa`, on the
+    /// instructions whose names start with `prefix` and `_`. It is legal if one such instruction takes it.
+    AsmModifier { prefix: String, name: String },
+    /// A register in a kernel's clobber list, such as `s103`.
+    AsmClobber(String),
+    /// A whole call of inline assembly, with its strings unescaped. Only a live compiler can answer it.
+    Assembly {
+        template: String,
+        constraints: String,
+        /// The result type as LLVM prints it.
+        result: String,
+        arguments: Vec<Argument>,
+    },
+    /// `llvm.read_register` or `llvm.write_register` on the register of this name.
+    NamedRegister { name: String, ty: String, write: bool },
+    /// A module whose only function has this calling convention, such as `amdgpu_ps` or `ccc`.
+    Convention { convention: String, os: Os },
+    /// A call of an intrinsic, named without type suffixes, that works only in some kinds of function or under
+    /// some systems. Where this has an answer, it holds in place of the intrinsic's own rows, which are a kernel's.
+    CallFrom { intrinsic: String, convention: String, os: Os },
+    /// A kernel with an attribute such as `amdgpu-flat-work-group-size`, whose value has this form.
+    Attribute { name: String, value: AttributeValue },
+    /// A property of a whole module.
+    Module(ModuleProbe),
 }
 
 impl Construct {
     /// The scope that stands for every name that LLVM does not know.
     pub const OTHER_SCOPE: &'static str = "other";
+    /// The address space that stands for all that AMDGPU does not define, and treats as global memory.
+    pub const OTHER_SPACE: u32 = 999;
 
     /// `mnemonic` without the suffix that picks an encoding, as [`Construct::Mnemonic`] holds it.
     pub fn without_encoding(mnemonic: &str) -> &str {
@@ -185,6 +134,16 @@ impl Construct {
                 "asm.mnemonic.{}",
                 name.split('_').next().unwrap_or_default()
             ),
+            Self::AsmRegister(_) => "asm.register".to_owned(),
+            Self::AsmModifier { .. } => "asm.modifier".to_owned(),
+            Self::AsmClobber(_) => "asm.clobber".to_owned(),
+            Self::Assembly { .. } => "asm.call".to_owned(),
+            Self::NamedRegister { write: false, .. } => "register.read".to_owned(),
+            Self::NamedRegister { write: true, .. } => "register.write".to_owned(),
+            Self::Convention { .. } => "convention".to_owned(),
+            Self::CallFrom { intrinsic, .. } => format!("caller.{intrinsic}"),
+            Self::Attribute { .. } => "attribute".to_owned(),
+            Self::Module(_) => "module".to_owned(),
         }
     }
 
@@ -214,7 +173,13 @@ impl Construct {
             Self::Alloca { space, extent } => format!("p{space},{}", extent.word()),
             Self::Kernel(unusual) => unusual.word().to_owned(),
             Self::Call(kind) => kind.word().to_owned(),
-            Self::Feature(name) | Self::Mnemonic(name) => name.clone(),
+            Self::Feature(name) | Self::Mnemonic(name) | Self::AsmRegister(name) | Self::AsmClobber(name) => name.clone(),
+            Self::AsmModifier { prefix, name } => format!("{prefix},{name}"),
+            Self::Assembly { .. } => "-".to_owned(),
+            Self::NamedRegister { name, ty, .. } => format!("{name},{ty}"),
+            Self::Convention { convention, os } | Self::CallFrom { convention, os, .. } => format!("{convention},{}", os.word()),
+            Self::Attribute { name, value } => format!("{name},{}", value.word()),
+            Self::Module(probe) => probe.word().to_owned(),
             Self::AsmOperand { code, ty, .. } => format!("{code},{ty}"),
             Self::Asm(probe) => probe.word().to_owned(),
         }
@@ -224,7 +189,11 @@ impl Construct {
     pub(crate) fn nearest(&self) -> Self {
         let mut near = self.clone();
         match &mut near {
-            Self::Arithmetic { ty, .. } | Self::Access { ty, .. } => *ty = nearest(ty),
+            Self::Arithmetic { ty, .. } => *ty = nearest(ty),
+            Self::Access { ty, space, .. } => {
+                *ty = nearest(ty);
+                *space = nearest_space(*space);
+            }
             Self::Cast { from, to, .. } => {
                 for ty in [from, to] {
                     *ty =
@@ -242,6 +211,13 @@ impl Construct {
                 *system_scope = false;
             }
             Self::Ordering { scope, .. } => *scope = Self::OTHER_SCOPE.to_owned(),
+            // The stages of the graphics pipeline differ only in the registers that they are given.
+            Self::CallFrom { convention, .. } => match convention.as_str() {
+                "amdgpu_vs" | "amdgpu_gs" | "amdgpu_es" | "amdgpu_hs" | "amdgpu_ls" => *convention = "amdgpu_ps".to_owned(),
+                "amdgpu_cs_chain_preserve" => *convention = "amdgpu_cs_chain".to_owned(),
+                "fastcc" | "coldcc" => *convention = "ccc".to_owned(),
+                _ => {}
+            },
             _ => {}
         }
         near

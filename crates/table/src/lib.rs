@@ -1,6 +1,6 @@
 //! What each LLVM was measured to accept on each target, and the questions that rules ask about it.
 //!
-//! A [`Table`] is one compiler's column. It is text, searched in place, so start-up parses nothing
+//! A [`Table`] holds one compiler's outcomes. It is text, searched in place, so start-up parses nothing
 //! but a header. This crate knows the format and how to read an answer from the measured cases; it
 //! does not know how they were measured.
 
@@ -8,6 +8,7 @@ mod answer;
 mod axes;
 mod case;
 mod construct;
+mod construct_kinds;
 mod decide;
 mod doubts;
 pub mod image;
@@ -23,11 +24,14 @@ mod write;
 pub use answer::{Answer, Cause, Gap, Outcome};
 pub use axes::{Compiler, LlvmVersion, Subtarget};
 pub use case::{Case, Variation};
-pub use construct::{AsmProbe, CallKind, Construct, Contents, Extent, KernelTrait};
+pub use construct::Construct;
+pub use construct_kinds::{
+    AsmProbe, AttributeValue, CallKind, Contents, Extent, KernelTrait, ModuleProbe, Os,
+};
 pub use legality::Legality;
 pub use op::{Form, Op, Row};
 pub use read::FormatError;
 pub use signature::{Parameter, Signature};
-pub use table::{Table, built_in, built_in_version};
+pub use table::{Table, built_in, built_in_rocm, built_in_version, nearest_built_in};
 pub use usage::{Argument, Operand, Usage};
 pub use write::{Header, write};

@@ -20,25 +20,47 @@ use crate::{
 /// What precedes each op's name in the text.
 const BLOCK: &str = "\nop ";
 
-static BUILT_IN: LazyLock<Vec<Table>> = LazyLock::new(|| {
-    let texts: &[&str] = include!(concat!(env!("OUT_DIR"), "/tables.rs"));
+static UPSTREAM: LazyLock<Vec<Table>> =
+    LazyLock::new(|| open_all(include!(concat!(env!("OUT_DIR"), "/llvm.rs"))));
+static ROCM: LazyLock<Vec<Table>> =
+    LazyLock::new(|| open_all(include!(concat!(env!("OUT_DIR"), "/rocm.rs"))));
+
+fn open_all(texts: &[&'static str]) -> Vec<Table> {
     let open =
         |&text: &&'static str| Table::open(text.into()).expect("a test reads every built-in table");
     let mut tables: Vec<_> = texts.iter().map(open).collect();
     tables.sort_by_key(|table| table.header.compiler.version);
     tables
-});
+}
 
-/// The tables that are compiled in, from the oldest LLVM to the newest.
+/// The built-in tables of upstream LLVM, from the oldest to the newest. They answer where no compiler is named.
 pub fn built_in() -> &'static [Table] {
-    &BUILT_IN
+    &UPSTREAM
+}
+
+/// The built-in tables of AMD's LLVM, from the oldest ROCm release to the newest.
+pub fn built_in_rocm() -> &'static [Table] {
+    &ROCM
 }
 
 /// The built-in table of `version`.
 pub fn built_in_version(version: LlvmVersion) -> Option<&'static Table> {
-    built_in()
+    let tables = match version {
+        LlvmVersion::Rocm(..) => built_in_rocm(),
+        LlvmVersion::Release(_) | LlvmVersion::Trunk => built_in(),
+    };
+    tables
         .iter()
         .find(|table| table.header.compiler.version == version)
+}
+
+/// The built-in table that is most like the compiler of `version`: its own, else the next upstream one.
+pub fn nearest_built_in(version: LlvmVersion) -> &'static Table {
+    let is_as_new = |table: &&Table| table.header.compiler.version >= version.upstream();
+    built_in_version(version)
+        .or_else(|| built_in().iter().find(is_as_new))
+        .or(built_in().last())
+        .expect("there are built-in tables")
 }
 
 /// What one compiler was measured to accept.
@@ -52,13 +74,14 @@ pub struct Table {
 }
 
 impl Table {
-    /// Reads a table and checks all of it.
+    /// Reads a table and checks all of it. A byte order mark and spaces at the ends of lines do not count.
     pub fn parse(text: &str) -> Result<Self, FormatError> {
-        let table = Self::open(
-            text.trim_start_matches('\u{feff}')
-                .replace("\r\n", "\n")
-                .into(),
-        )?;
+        let mut clean = String::with_capacity(text.len());
+        for line in text.trim_start_matches('\u{feff}').lines() {
+            clean += line.trim_end();
+            clean.push('\n');
+        }
+        let table = Self::open(clean.into())?;
         let text = table.text.trim_end();
         let mut offset = 0;
         let mut previous = "";
@@ -183,7 +206,9 @@ impl Legality for Table {
     }
 
     fn names(&self) -> Vec<&str> {
-        self.text.split(BLOCK).skip(1).map(first_word).collect()
+        memmem::find_iter(self.text.as_bytes(), BLOCK)
+            .map(|offset| first_word(&self.text[offset + BLOCK.len()..]))
+            .collect()
     }
 
     fn op(&self, name: &str) -> Option<Arc<Op>> {

@@ -106,6 +106,9 @@ pub fn mangled(ty: &str) -> String {
 /// The measured short type that LLVM legalises as it does `ty`, in target-independent code: a long vector
 /// is split into short ones, and an odd integer is widened or split.
 pub fn nearest(ty: &str) -> String {
+    if let Some(space) = ty.strip_prefix('p').and_then(|number| number.parse().ok()) {
+        return format!("p{}", nearest_space(space));
+    }
     if let Some((length, element)) = short_vector(ty) {
         return match int_bits(element) {
             Some(65..) => "v2i128".to_owned(),
@@ -125,6 +128,15 @@ pub fn nearest(ty: &str) -> String {
         Some(_) => "i256",
     }
     .to_owned()
+}
+
+/// The measured address space that LLVM treats as it does `space`. `AMDGPUAddrSpace.h` defines none above 128.
+pub(crate) fn nearest_space(space: u32) -> u32 {
+    if space > 128 {
+        crate::Construct::OTHER_SPACE
+    } else {
+        space
+    }
 }
 
 #[cfg(test)]

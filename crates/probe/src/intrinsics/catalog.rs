@@ -142,7 +142,7 @@ fn older_forms(version: LlvmVersion) -> Vec<(String, Option<Signature>)> {
     for table in built_in()
         .iter()
         .rev()
-        .filter(|table| table.compiler().version < version)
+        .filter(|table| table.compiler().version < version.upstream())
     {
         for op in table
             .names()
