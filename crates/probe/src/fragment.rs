@@ -3,13 +3,62 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use wavegate_table::{Operand, types};
+use wavegate_table::{Operand, Os, Subtarget, types};
+use wavegate_toolchain::Job;
 
-/// The name of the kernel that holds the fragments.
-pub(crate) const KERNEL: &str = "probe";
+/// The name of the function that holds the fragments.
+const FUNCTION: &str = "probe";
+pub(crate) const KERNEL_CONVENTION: &str = "amdgpu_kernel";
 
 /// Stands for a prefix that keeps the names of fragments apart, as in `%~x`.
 const OWN: &str = "~";
+
+/// The function around a fragment. Only fragments with equal frames share a module.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Frame {
+    pub convention: String,
+    pub os: Os,
+    pub attributes: String,
+    /// The symbols that the object may leave undefined.
+    pub externals: Vec<String>,
+}
+
+impl Default for Frame {
+    fn default() -> Self {
+        Self {
+            convention: KERNEL_CONVENTION.into(),
+            os: Os::Hsa,
+            attributes: String::new(),
+            externals: Vec::new(),
+        }
+    }
+}
+
+/// A probe that is one line for the assembler.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Statement {
+    /// An instruction's bare name. Only the name is judged.
+    Mnemonic(String),
+    /// An instruction with its operands.
+    Whole(String),
+}
+
+impl Statement {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Mnemonic(text) | Self::Whole(text) => text,
+        }
+    }
+}
+
+impl From<Statement> for Fragment {
+    fn from(statement: Statement) -> Self {
+        Self {
+            statement: Some(statement),
+            ..Self::default()
+        }
+    }
+}
 
 /// The lines that one probe adds to a module.
 #[derive(Debug, Clone, Default)]
@@ -18,14 +67,13 @@ pub(crate) struct Fragment {
     pub definitions: Vec<String>,
     /// Lines in the kernel.
     pub body: String,
-    /// The kernel's attributes.
-    pub attributes: String,
+    pub frame: Frame,
     /// Whether it could hide a neighbour's fault, as a call that does not return does.
     pub alone: bool,
     /// Whether assembly is printed too, which shows a malformed instruction that would be encoded as garbage.
     pub is_printed: bool,
-    /// If set, the probe is this instruction's bare name in inline assembly, and only its name is judged.
-    pub mnemonic: Option<String>,
+    /// If set, the probe is this and nothing else.
+    pub statement: Option<Statement>,
     values: usize,
 }
 
@@ -48,6 +96,7 @@ impl Fragment {
         match kind {
             _ if ty == "metadata" => "!{!\"agent\"}".to_owned(),
             Operand::Literal(value) if ty == "i1" => (value != 0).to_string(),
+            Operand::Literal(0) if types::int_bits(ty).is_none() => "zeroinitializer".to_owned(),
             Operand::Literal(value) => value.to_string(),
             Operand::Constant => constant(ty),
             Operand::Undefined => "poison".to_owned(),
@@ -79,15 +128,15 @@ impl Fragment {
 
     /// The bytes by which a journal knows it.
     pub fn identity(&self) -> String {
-        let mnemonic = self.mnemonic.as_deref().unwrap_or_default();
-        [
-            &self.definitions.join("\n"),
-            &self.body,
-            &self.attributes,
-            mnemonic,
-        ]
-        .join("\0")
-            + if self.is_printed { "\0" } else { "" }
+        let Self {
+            definitions,
+            body,
+            frame,
+            is_printed,
+            statement,
+            ..
+        } = self;
+        format!("{definitions:?}{body}{frame:?}{is_printed}{statement:?}")
     }
 }
 
@@ -111,25 +160,49 @@ fn constant(ty: &str) -> String {
     }
 }
 
-/// A module whose one kernel runs `fragments` in order.
+/// The job that compiles `fragments`, which have one frame, in one function.
+pub(crate) fn job(fragments: &[&Fragment], subtarget: Subtarget) -> Job {
+    let frame = &fragments[0].frame;
+    let kernels = match frame.convention.as_str() {
+        KERNEL_CONVENTION => vec![FUNCTION.into()],
+        _ => Vec::new(),
+    };
+    Job {
+        triple: frame.os.triple(),
+        externals: frame.externals.clone(),
+        assembly: fragments.iter().any(|fragment| fragment.is_printed),
+        ..Job::new(module(fragments), subtarget, kernels)
+    }
+}
+
+/// A module whose one function runs `fragments` in order.
+///
+/// They can use `%lane` and the pointers `%source` and `%sink`, which are divergent, and `%count` and the
+/// pointer `%same`, which are uniform.
 pub(crate) fn module(fragments: &[&Fragment]) -> String {
+    let Frame {
+        convention,
+        attributes,
+        ..
+    } = &fragments[0].frame;
     let mut definitions = BTreeSet::from(["declare i32 @llvm.amdgcn.workitem.id.x()".to_owned()]);
     let mut body = String::new();
     for (index, fragment) in fragments.iter().enumerate() {
-        let own = |text: &str| text.replace(&format!("%{OWN}"), &format!("%p{index}."));
         definitions.extend(fragment.definitions.iter().cloned());
-        body += &own(&fragment.body);
+        body += &fragment.body.replace(&format!("%{OWN}"), &format!("%p{index}."));
     }
     let definitions: String = definitions.into_iter().map(|line| line + "\n").collect();
-    let attributes: String = fragments
-        .iter()
-        .map(|fragment| fragment.attributes.as_str())
-        .collect();
+    // Any other function gets its uniform arguments by `inreg`, and may have no work-item id.
+    let (inreg, lane_parameter, lane_line) = if convention.ends_with("_kernel") {
+        ("", "", "%lane = call i32 @llvm.amdgcn.workitem.id.x()")
+    } else {
+        ("inreg", ", i32 %lane", "")
+    };
     format!(
         "{definitions}\
-         define amdgpu_kernel void @{KERNEL}(ptr addrspace(1) %in, ptr addrspace(1) %out, ptr addrspace(4) %same) \
-         {attributes} {{\n  \
-         %lane = call i32 @llvm.amdgcn.workitem.id.x()\n  \
+         define {convention} void @{FUNCTION}(ptr addrspace(1) {inreg} %in, ptr addrspace(1) {inreg} %out, \
+         ptr addrspace(4) {inreg} %same, i32 {inreg} %count{lane_parameter}) {attributes} {{\n  \
+         {lane_line}\n  \
          %source = getelementptr [512 x i8], ptr addrspace(1) %in, i32 %lane\n  \
          %sink = getelementptr [512 x i8], ptr addrspace(1) %out, i32 %lane\n\
          {body}  ret void\n}}\n\

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use wavegate_gpu::Processor;
 use wavegate_table::{
-    Answer, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Subtarget, Table,
+    Answer, Argument, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Subtarget, Table,
     Usage, nearest_built_in,
 };
 use wavegate_toolchain::Worker;
@@ -55,6 +55,40 @@ impl Live {
             .confirmed(&fragment.into(), subtarget)
             .map_err(|failure| *error = Some(failure))
             .ok()
+    }
+
+    /// The outcome of the probe of `construct` that fares best.
+    fn best_outcome(&self, construct: &Construct, subtarget: Subtarget) -> Option<Outcome> {
+        constructs::fragments(construct)
+            .into_iter()
+            .map(|fragment| self.outcome(fragment, subtarget))
+            .min()?
+    }
+
+    /// The answer for `call`, a [`Construct::Assembly`] with these fields.
+    fn assembly(
+        &self,
+        call: &Construct,
+        constraints: &str,
+        result: &str,
+        arguments: &[Argument],
+        subtarget: Subtarget,
+    ) -> Answer {
+        // An indirect operand needs the type behind its pointer, and a label needs a `callbr`.
+        let has_plain_types = is_plain(result) && arguments.iter().all(|argument| is_plain(&argument.ty));
+        if constraints.contains(['*', '!']) || !has_plain_types {
+            return Answer::Unknown(Gap::Op);
+        }
+        let is_exact = |argument: &Argument| {
+            matches!(argument.operand, Operand::Literal(_) | Operand::Uniform | Operand::Divergent)
+        };
+        match self.best_outcome(call, subtarget) {
+            Some(Outcome::Ok) => Answer::Legal,
+            // The rest of the user's module may define the symbol, and assembly may hold bytes that are data.
+            None | Some(Outcome::Undefined | Outcome::Undecodable) => Answer::Unknown(Gap::Op),
+            Some(_) if !arguments.iter().all(is_exact) => Answer::Unknown(Gap::Operands),
+            Some(failure) => Answer::of_construct(failure),
+        }
     }
 
     fn call_outcome(
@@ -186,10 +220,13 @@ impl Legality for Live {
     }
 
     fn construct(&self, construct: &Construct, subtarget: Subtarget) -> Answer {
-        let outcome = is_plain(&construct.case())
-            .then(|| self.outcome(constructs::fragment(construct), subtarget));
-        outcome
-            .flatten()
+        if !is_plain(&construct.case()) {
+            return Answer::Unknown(Gap::Op);
+        }
+        if let Construct::Assembly { constraints, result, arguments, .. } = construct {
+            return self.assembly(construct, constraints, result, arguments, subtarget);
+        }
+        self.best_outcome(construct, subtarget)
             .map_or(Answer::Unknown(Gap::Op), Answer::of_construct)
     }
 }

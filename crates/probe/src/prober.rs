@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use wavegate_table::{Outcome, Subtarget};
-use wavegate_toolchain::{Failure, Job, Verdict, Worker};
+use wavegate_toolchain::{Failure, Verdict, Worker};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::Journal;
 use crate::error::Result;
-use crate::fragment::{self, Fragment, KERNEL};
+use crate::fragment::{self, Fragment, Statement};
 
 /// How many fragments share a kernel. Setting up code generation costs as much as about fifteen calls.
 const BATCH: usize = 24;
-/// How many mnemonics share a kernel, so that all the assembler's errors fit in what a worker keeps.
-const MNEMONIC_BATCH: usize = 150;
+/// How many statements share a kernel, so that all the assembler's errors fit in what a worker keeps.
+const STATEMENT_BATCH: usize = 150;
 /// The assembler's words for a name that the target lacks. Any other complaint is about the missing operands.
 const LACKS_MNEMONIC: [&str; 3] = [
     "invalid instruction",
@@ -57,7 +58,7 @@ impl Prober {
 
     /// The outcome of one probe. A death without a message counts only in a fresh process.
     pub fn confirmed(&mut self, probe: &Probe, subtarget: Subtarget) -> Result<Outcome> {
-        if probe.fragment.mnemonic.is_some() {
+        if probe.fragment.statement.is_some() {
             return Ok(self.outcomes(&[(probe, false)], subtarget)?[0]);
         }
         let key = !self.key(probe, subtarget);
@@ -92,21 +93,22 @@ impl Prober {
         subtarget: Subtarget,
     ) -> Result<Vec<Outcome>> {
         let mut hopeful = Vec::new();
-        let mut mnemonics = Vec::new();
+        let mut statements = Vec::new();
         for &(probe, expected_to_pass) in probes {
             match self.journal.get(self.key(probe, subtarget)) {
                 Some(_) => {}
-                None if probe.fragment.mnemonic.is_some() => mnemonics.push(probe),
+                None if probe.fragment.statement.is_some() => statements.push(probe),
                 None if expected_to_pass && !probe.fragment.alone => hopeful.push(probe),
                 None => self.settle(&[probe], subtarget)?,
             }
         }
-        hopeful
-            .chunks(BATCH)
-            .try_for_each(|batch| self.settle(batch, subtarget))?;
-        mnemonics
-            .chunks(MNEMONIC_BATCH)
-            .try_for_each(|batch| self.assemble(batch, subtarget))?;
+        let by_frame = hopeful.into_iter().into_group_map_by(|probe| &probe.fragment.frame);
+        for batch in by_frame.values().flat_map(|probes| probes.chunks(BATCH)) {
+            self.settle(batch, subtarget)?;
+        }
+        for batch in statements.chunks(STATEMENT_BATCH) {
+            self.assemble(batch, subtarget)?;
+        }
         let recorded = |(probe, _): &(&Probe, bool)| self.journal.get(self.key(probe, subtarget));
         Ok(probes
             .iter()
@@ -119,11 +121,7 @@ impl Prober {
     }
 
     fn compile(&mut self, fragments: &[&Fragment], subtarget: Subtarget) -> Result<Verdict> {
-        let assembly = fragments.iter().any(|fragment| fragment.is_printed);
-        Ok(self.worker.compile(&Job {
-            assembly,
-            ..Job::new(fragment::module(fragments), subtarget, vec![KERNEL.into()])
-        })?)
+        Ok(self.worker.compile(&fragment::job(fragments, subtarget))?)
     }
 
     /// Records an outcome for each probe. A failure is only ever recorded for a probe that ran by itself.
@@ -141,17 +139,15 @@ impl Prober {
             .try_for_each(|part| self.settle(part, subtarget))
     }
 
-    /// The assembler goes on after an error and quotes the line, so one job judges many mnemonics.
+    /// The assembler goes on after an error and quotes the line, so one job judges many statements.
     fn assemble(&mut self, probes: &[&Probe], subtarget: Subtarget) -> Result<()> {
-        let names: Vec<&str> = probes
+        let statements = probes
             .iter()
-            .filter_map(|probe| probe.fragment.mnemonic.as_deref())
-            .collect();
+            .filter_map(|probe| probe.fragment.statement.as_ref())
+            .collect_vec();
+        let template = statements.iter().map(|statement| statement.text()).join("\\0A");
         let mut listing = Fragment::default();
-        listing.line(format!(
-            "call void asm sideeffect \"{}\", \"\"()",
-            names.join("\\0A")
-        ));
+        listing.line(format!("call void asm sideeffect \"{template}\", \"\"()"));
         let complaints = match self.compile(&[&listing], subtarget)? {
             Err(failure) if failure.outcome == Outcome::Error => {
                 failure.message + "\n" + &failure.printed
@@ -165,12 +161,16 @@ impl Prober {
             _ => String::new(),
         };
         let lines: Vec<&str> = complaints.lines().map(str::trim).collect();
-        let lacking = lines
-            .windows(2)
-            .filter(|pair| LACKS_MNEMONIC.iter().any(|words| pair[0].contains(words)));
-        let lacking: Vec<&str> = lacking.map(|pair| pair[1]).collect();
-        for (probe, name) in probes.iter().zip(names) {
-            let outcome = if lacking.contains(&name) {
+        for (probe, statement) in probes.iter().zip(statements) {
+            let mut own_complaints = lines
+                .windows(2)
+                .filter(|pair| pair[1] == statement.text())
+                .map(|pair| pair[0]);
+            let is_refused = own_complaints.any(|complaint| match statement {
+                Statement::Mnemonic(_) => LACKS_MNEMONIC.iter().any(|words| complaint.contains(words)),
+                Statement::Whole(_) => !complaint.contains("warning"),
+            });
+            let outcome = if is_refused {
                 Outcome::Error
             } else {
                 Outcome::Ok

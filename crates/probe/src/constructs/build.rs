@@ -1,12 +1,24 @@
 //! The fragment that stands for a construct.
 
 use wavegate_table::types::{self, spell};
-use wavegate_table::{AsmProbe, CallKind, Construct, Contents, Extent, KernelTrait, Operand};
+use wavegate_table::{CallKind, Construct, Contents, Extent, KernelTrait, Operand};
 
-use crate::fragment::Fragment;
+use super::{assembly, callers, modules};
+use crate::fragment::{Fragment, Statement};
 
-/// The lines whose outcome is the answer for `construct`.
-pub(crate) fn fragment(construct: &Construct) -> Fragment {
+/// The address space of the global data share.
+const GDS: u32 = 2;
+
+/// The probes of `construct`, which is legal if one of them compiles. None, if it cannot be probed.
+pub(crate) fn fragments(construct: &Construct) -> Vec<Fragment> {
+    match construct {
+        Construct::AsmRegister(name) => assembly::register(name),
+        Construct::AsmModifier { prefix, name } => assembly::modifier(prefix, name),
+        _ => fragment(construct).into_iter().collect(),
+    }
+}
+
+fn fragment(construct: &Construct) -> Option<Fragment> {
     let mut built = Fragment::default();
     let fragment = &mut built;
     match construct {
@@ -72,38 +84,33 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
             fragment.definitions.push(format!(
                 "@variable = internal addrspace({space}) global [64 x i32] {first}"
             ));
-            read_at_lane(fragment, *space, "@variable");
+            if *space == GDS {
+                // GDS has no plain loads and stores.
+                fragment.keep("i32", "atomicrmw add ptr addrspace(2) @variable, i32 1 monotonic");
+            } else {
+                read_at_lane(fragment, *space, "@variable");
+            }
         }
         Construct::Alloca { space, extent } => alloca(fragment, *space, *extent),
         Construct::Kernel(unusual) => kernel(fragment, *unusual),
         Construct::Call(kind) => call(fragment, *kind),
         Construct::Feature(feature) => {
-            fragment.attributes = format!("\"target-features\"=\"{feature}\"");
+            fragment.frame.attributes = format!("\"target-features\"=\"{feature}\"");
             fragment.keep("i32", "add i32 %lane, 1");
         }
-        Construct::AsmOperand {
-            code,
-            ty,
-            output: true,
-        } => {
-            fragment.keep(
-                &spell(ty),
-                format!("call {} asm sideeffect \"; $0\", \"={code}\"()", spell(ty)),
-            );
+        Construct::AsmOperand { code, ty, output } => assembly::operand(fragment, code, ty, *output),
+        Construct::Asm(probe) => assembly::usage(fragment, *probe),
+        Construct::AsmClobber(register) => assembly::clobber(fragment, register),
+        Construct::Assembly { template, constraints, result, arguments } => {
+            assembly::call(fragment, template, constraints, result, arguments);
         }
-        Construct::AsmOperand {
-            code,
-            ty,
-            output: false,
-        } => {
-            let value = fragment.operand(&spell(ty), Operand::Uniform);
-            fragment.line(format!(
-                "call void asm sideeffect \"; $0\", \"{code}\"({} {value})",
-                spell(ty)
-            ));
-        }
-        Construct::Asm(probe) => asm(fragment, *probe),
-        Construct::Mnemonic(name) => fragment.mnemonic = Some(name.clone()),
+        Construct::NamedRegister { name, ty, write } => modules::named_register(fragment, name, ty, *write),
+        Construct::Module(probe) => modules::property(fragment, *probe),
+        Construct::Mnemonic(name) => return Some(Statement::Mnemonic(name.clone()).into()),
+        Construct::Attribute { name, value } => return modules::attribute(name, *value),
+        Construct::Convention { convention, os } => return callers::convention(convention, *os),
+        Construct::CallFrom { intrinsic, convention, os } => return callers::call(intrinsic, convention, *os),
+        Construct::AsmRegister(_) | Construct::AsmModifier { .. } => return None,
     }
     fragment.alone = construct.depends_on_other_atomics()
         || matches!(
@@ -112,9 +119,11 @@ pub(crate) fn fragment(construct: &Construct) -> Fragment {
                 | Construct::Alloca { .. }
                 | Construct::Kernel(_)
                 | Construct::Call(_)
-                | Construct::Feature(_)
+                | Construct::Module(_)
+                | Construct::Asm(_)
+                | Construct::AsmClobber(_)
         );
-    built
+    Some(built)
 }
 
 fn named(scope: &str) -> String {
@@ -252,19 +261,4 @@ fn call(fragment: &mut Fragment, kind: CallKind) {
     };
     fragment.definitions.push(definition);
     fragment.line(line);
-}
-
-fn asm(fragment: &mut Fragment, probe: AsmProbe) {
-    let (result, template, constraints, operand) = match probe {
-        AsmProbe::DivergentScalar => ("i32", "s_not_b32 $0, $1", "=s,s", "i32"),
-        AsmProbe::HalfAsWord => ("half", "v_mov_b32 $0, $1", "=v,v", "i32"),
-        AsmProbe::DoubleAsWord => ("i64", "v_mov_b32 $0, $1", "=v,v", "i32"),
-        AsmProbe::WordAsDouble => ("i32", "v_sqrt_f64 $0, $1", "=v,v", "double"),
-        AsmProbe::MissingOperand => ("i32", "v_mov_b32 $0, $2", "=v,v", "i32"),
-    };
-    let value = fragment.typed(operand);
-    fragment.keep(
-        result,
-        format!("call {result} asm \"{template}\", \"{constraints}\"({value})"),
-    );
 }

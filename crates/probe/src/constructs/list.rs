@@ -4,12 +4,15 @@ use itertools::iproduct;
 use wavegate_table::types::int_bits;
 use wavegate_table::{AsmProbe, CallKind, Construct, Contents, Extent, KernelTrait};
 
+use super::{assembly, callers, modules, words};
+
 const INTEGERS: &str = "i1 i8 i16 i24 i32 i48 i64 i96 i128 i256";
 const INTEGER_VECTORS: &str = "v2i1 v2i8 v2i16 v2i32 v2i64 v4i1 v4i8 v4i16 v4i32 v4i64 v4i4 v2i128";
 /// Without `x86_fp80` and `ppc_fp128`, on which LLVM reads beyond its own tables and answers at random.
 const FLOATS: &str = "f16 bf16 f32 f64 f128";
 const FLOAT_VECTORS: &str = "v2f16 v2bf16 v2f32 v2f64 v4f16 v4bf16 v4f32 v4f64 v2f128";
 const POINTERS: &str = "p0 p1 p2 p3 p4 p5 p6 p7 p8 p9";
+const POINTER_VECTORS: &str = "v2p0 v2p1 v2p2 v2p3 v2p4 v2p5 v2p6 v2p7 v2p8 v2p9 v2p999";
 const SPACES: std::ops::RangeInclusive<u32> = 0..=9;
 const INTEGER_UPDATES: &str =
     "add sub and nand or xor max min umax umin uinc_wrap udec_wrap usub_cond usub_sat";
@@ -39,10 +42,6 @@ const REGISTER_TYPES: &str = "i1 i8 i16 i24 i32 i64 i96 i128 i256 f16 bf16 f32 f
 /// Letters that name a register class on PTX or x86, and letters that demand a constant.
 const OTHER_CODES: &str = "b c d e f h l q x y D N Q R S Y i n I J A B C m";
 
-fn words(list: &'static str) -> impl Iterator<Item = &'static str> + Clone {
-    list.split_whitespace()
-}
-
 /// Every construct but the mnemonics.
 pub(crate) fn all() -> Vec<Construct> {
     let mut all = [
@@ -52,6 +51,9 @@ pub(crate) fn all() -> Vec<Construct> {
         atomics(),
         orderings(),
         asm_operands(),
+        assembly::all(),
+        callers::all(),
+        modules::all(),
     ]
     .concat();
     all.extend(
@@ -115,11 +117,12 @@ fn accesses() -> Vec<Construct> {
         FLOATS,
         FLOAT_VECTORS,
         POINTERS,
-        "v2p0 v2p1 v2p3",
+        POINTER_VECTORS,
+        "f80 ppcf128 p999",
     ]
     .into_iter()
     .flat_map(words);
-    iproduct!(["load", "store"], types, SPACES)
+    iproduct!(["load", "store"], types, SPACES.chain([Construct::OTHER_SPACE]))
         .map(|(opcode, ty, space)| Construct::Access {
             opcode,
             ty: ty.into(),

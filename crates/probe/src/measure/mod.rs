@@ -3,6 +3,8 @@
 //! First every intrinsic is compiled once for every processor. Processors that answer all of those alike
 //! are twins, and [`survey`] spreads the remaining probes over them.
 
+mod families;
+mod guide;
 mod merge;
 mod ops;
 mod survey;
@@ -12,9 +14,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use wavegate_gpu::Processor;
-use wavegate_table::{Construct, Header, Op, Subtarget};
+use wavegate_table::{Construct, Header, Op, Subtarget, Table};
 use wavegate_toolchain::{Engine, Launcher, Limits, Worker};
 
+use guide::Guide;
 pub use merge::merge;
 use survey::{Sample, Subtargets, Survey};
 
@@ -45,6 +48,8 @@ pub struct Plan {
     pub shard: Shard,
     /// Whether every cell is probed, with none taken from a twin.
     pub exhaustive: bool,
+    /// A table whose rows are borrowed: as they are if it is of this compiler, and otherwise after a check.
+    pub guide: Option<Arc<Table>>,
     /// How many workers run at once.
     pub workers: usize,
 }
@@ -149,12 +154,16 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         .map(|_| Prober::new(start(&plan.engine), journal.clone(), &compiler.build))
         .collect_vec();
     let steps = known.len() + tasks.len();
+    let guide = plan.guide.as_deref().map(|table| Guide::new(table, &compiler));
     let fingerprint = ops::fingerprint(&entries);
     let fingerprints = in_parallel(
         &mut probers,
         &known,
         &|done| progress(done, steps),
-        |prober, &processor| survey::fingerprint(prober, &fingerprint, processor, &known),
+        |prober, &processor| match guide {
+            Some(guide) => Ok(guide.fingerprint(processor)),
+            None => survey::fingerprint(prober, &fingerprint, processor, &known),
+        },
     )?;
     let subtargets = Subtargets::new(&known, &fingerprints, plan.exhaustive);
     let done = in_parallel(
@@ -162,10 +171,10 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         &tasks,
         &|done| progress(known.len() + done, steps),
         |prober, task| {
-            let mut survey = Survey::new(prober, &subtargets);
+            let mut survey = Survey::new(prober, &subtargets, guide);
             let ops = match task {
                 Task::Intrinsics(entries) => ops::intrinsics(&mut survey, entries)?,
-                Task::Constructs(constructs) => vec![ops::family(&mut survey, constructs)?],
+                Task::Constructs(constructs) => vec![families::family(&mut survey, constructs)?],
             };
             Ok::<_, Error>((ops, survey.sample))
         },

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use wavegate_table::{Case, Construct, Form, Op, Outcome, Row, Signature, Variation};
+use wavegate_table::{Case, Form, Op, Outcome, Row, Signature, Variation};
 
 use super::survey::{Grouping, Question, Survey};
-use crate::constructs;
 use crate::error::Result;
 use crate::intrinsics::{self, Entry, coarse_values, dense_values, has_dmask, overloads};
 use crate::prober::Probe;
@@ -39,53 +38,6 @@ fn probe(name: &str, signature: &Signature, plain: &Case, variation: Option<Vari
     intrinsics::fragment(&intrinsics::usage(name, signature, plain, variation)).into()
 }
 
-/// The entry of one family of constructs.
-pub(super) fn family(survey: &mut Survey, constructs: &[Construct]) -> Result<Op> {
-    let question = |(index, construct): (usize, &Construct)| {
-        let grouping = match construct {
-            Construct::Mnemonic(_)
-            | Construct::Feature(_)
-            | Construct::Atomic {
-                space: 5,
-                aligned: true,
-                ..
-            } => Grouping::Everywhere,
-            Construct::Asm(_) | Construct::Call(_) => Grouping::EquivalenceClass,
-            Construct::Atomic {
-                space: 0 | 1 | 3 | 7,
-                aligned: true,
-                ..
-            }
-            | Construct::AsmOperand { .. } => Grouping::Family,
-            _ => Grouping::Generation,
-        };
-        // A contradiction casts doubt on the neighbouring cases, not on a whole large family.
-        Question {
-            probe: constructs::fragment(construct).into(),
-            grouping,
-            op: index / 10,
-            base: None,
-            hopeful: false,
-            is_first: false,
-        }
-    };
-    let rows = survey.rows(constructs.iter().enumerate().map(question).collect())?;
-    let is_real = |(construct, row): &(&Construct, Row)| {
-        !matches!(construct, Construct::Mnemonic(_)) || row.works_somewhere()
-    };
-    Ok(Op {
-        name: constructs[0].family(),
-        constructs: constructs
-            .iter()
-            .zip(rows)
-            .filter(is_real)
-            .map(|(construct, row)| (construct.case(), row))
-            .collect(),
-        subtargets: survey.subtargets.shared(),
-        ..Op::default()
-    })
-}
-
 /// The entries of some intrinsics.
 pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<Op>> {
     let subtargets = survey.subtargets.all.len();
@@ -113,8 +65,12 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
                 .into_iter()
                 .filter(|(_, question)| question.is_wanted())
             {
+                let recorded = survey.recorded(&study.entry.name, |entry| {
+                    let form = entry.forms.iter().find(|form| form.signature == *study.signature)?;
+                    form.cases.get(&case).cloned()
+                });
                 owners.push((op, case));
-                questions.push(Question { op, ..question });
+                questions.push(Question { op, recorded, ..question });
             }
         }
         for ((op, case), row) in owners.into_iter().zip(survey.rows(questions)?) {
@@ -215,6 +171,7 @@ impl<'a> Study<'a> {
                 base,
                 hopeful,
                 is_first,
+                recorded: None,
             },
         )
     }

@@ -3,6 +3,9 @@
 //! Subtargets are grouped, and one subtarget answers for its group. For every probe, one further subtarget is drawn and
 //! compiled too. If that contradicts its group, all the probes of that op are measured again in finer groups.
 //! A probe on which generations differ is measured again for each family.
+//!
+//! A row that a guide has is borrowed. If the guide is of another compiler, the probe is first compiled at a subtarget
+//! where it should pass and at one where it should fail. One surprise there, and no row of that op is borrowed.
 
 use std::collections::HashSet;
 use std::ops::Add;
@@ -10,8 +13,10 @@ use std::sync::Arc;
 
 use itertools::{Itertools, izip};
 use wavegate_gpu::Processor;
-use wavegate_table::{Outcome, Row, Subtarget};
+use wavegate_table::{Op, Outcome, Row, Subtarget};
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::guide::Guide;
 use crate::error::Result;
 use crate::prober::{Probe, Prober};
 
@@ -46,7 +51,7 @@ pub(super) struct Subtargets {
 }
 
 impl Subtargets {
-    pub fn new(processors: &[Processor], fingerprints: &[Vec<Outcome>], exhaustive: bool) -> Self {
+    pub fn new(processors: &[Processor], fingerprints: &[u64], exhaustive: bool) -> Self {
         let keyed = processors
             .iter()
             .zip(fingerprints)
@@ -95,6 +100,8 @@ pub(super) struct Question {
     pub hopeful: bool,
     /// Whether it is a usual overload of an AMD GPU intrinsic, which is expected to fail at many subtargets.
     pub is_first: bool,
+    /// What the guide has for it, at each subtarget.
+    pub recorded: Option<Cells>,
 }
 
 impl Question {
@@ -102,6 +109,11 @@ impl Question {
         self.base
             .as_ref()
             .is_none_or(|base| base.iter().any(Option::is_some))
+    }
+
+    /// What the guide has at subtarget `index`, if the probe is wanted there.
+    fn recorded(&self, index: usize) -> Option<Outcome> {
+        self.base(index).and(self.recorded.as_ref()?[index])
     }
 
     fn base(&self, index: usize) -> Option<Outcome> {
@@ -130,26 +142,106 @@ impl Add for Sample {
 }
 
 /// The cells of one question that were really compiled.
-type Cells = Vec<Option<Outcome>>;
+pub(super) type Cells = Vec<Option<Outcome>>;
 
 pub(super) struct Survey<'a> {
     prober: &'a mut Prober,
     pub subtargets: &'a Subtargets,
+    guide: Option<Guide<'a>>,
     pub sample: Sample,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(prober: &'a mut Prober, subtargets: &'a Subtargets) -> Self {
+    pub fn new(prober: &'a mut Prober, subtargets: &'a Subtargets, guide: Option<Guide<'a>>) -> Self {
         Self {
             prober,
             subtargets,
+            guide,
             sample: Sample::default(),
         }
     }
 
+    /// The guide's cells of the row that `find` picks in its entry `name`.
+    pub fn recorded(&self, name: &str, find: impl FnOnce(&Op) -> Option<Row>) -> Option<Cells> {
+        self.guide?.cells(name, &self.subtargets.all, find)
+    }
+
+    /// Whether the guide is of the compiler that is being measured.
+    pub fn trusts_guide(&self) -> bool {
+        self.guide.is_some_and(|guide| guide.is_trusted)
+    }
+
     /// A row for each question.
-    pub fn rows(&mut self, mut questions: Vec<Question>) -> Result<Vec<Row>> {
-        let mut cells = vec![vec![None; self.subtargets.all.len()]; questions.len()];
+    pub fn rows(&mut self, questions: Vec<Question>) -> Result<Vec<Row>> {
+        let count = self.subtargets.all.len();
+        let mut cells = vec![vec![None; count]; questions.len()];
+        let contradicted = self.check_guide(&questions, &mut cells)?;
+        let mut rows = Vec::new();
+        let mut open = Vec::new();
+        for (question, mut cells) in questions.into_iter().zip(cells) {
+            if !contradicted.contains(&question.op) {
+                for (index, cell) in cells.iter_mut().enumerate() {
+                    *cell = cell.or(question.recorded(index));
+                }
+            }
+            let has_gap = (0..count).any(|index| question.base(index).is_some() && cells[index].is_none());
+            if has_gap && !(self.trusts_guide() && question.recorded.is_some()) {
+                rows.push(None);
+                open.push((question, cells));
+            } else {
+                rows.push(Some(cells.into_iter().collect()));
+            }
+        }
+        let (questions, cells) = open.into_iter().unzip();
+        let mut measured = self.measure(questions, cells)?.into_iter();
+        Ok(rows.into_iter().filter_map(|row| row.or_else(|| measured.next())).collect())
+    }
+
+    /// Compiles a sample of the cells that the guide has, and returns the ops in which one differs.
+    fn check_guide(&mut self, questions: &[Question], cells: &mut [Cells]) -> Result<HashSet<usize>> {
+        let Some(first) = questions.first().filter(|_| !self.trusts_guide()) else {
+            return Ok(HashSet::new());
+        };
+        // All these questions try the subtargets in one order, so that their probes can share kernels.
+        let count = self.subtargets.all.len();
+        let order = (0..count).sorted_by_cached_key(|&index| {
+            let is_twin = self.subtargets.class_leader[index] != index;
+            (is_twin, xxh3_64(&(first.probe.hash ^ index as u64).to_le_bytes()))
+        });
+        let order = order.collect_vec();
+        let mut due = vec![Vec::new(); count];
+        for (number, question) in questions.iter().enumerate() {
+            let is_checked_by_family =
+                matches!(question.grouping, Grouping::EquivalenceClass | Grouping::Everywhere);
+            let mut seen = HashSet::new();
+            for &index in &order {
+                // A hang is too dear to repeat.
+                let Some(outcome) = question.recorded(index).filter(|&outcome| outcome != Outcome::Hang) else {
+                    continue;
+                };
+                let family = self.subtargets.all[index].processor.family();
+                if seen.insert((outcome.is_ok(), is_checked_by_family.then_some(family as usize))) {
+                    due[index].push((number, index));
+                }
+            }
+        }
+        let mut contradicted = HashSet::new();
+        for (index, due) in due.iter().enumerate() {
+            self.compile(questions, due, index, cells)?;
+            for &(number, _) in due {
+                let question = &questions[number];
+                self.sample.probed += 1;
+                if cells[number][index].map(Outcome::is_ok) != question.recorded(index).map(Outcome::is_ok) {
+                    self.sample.contradicted += 1;
+                    contradicted.insert(question.op);
+                }
+            }
+        }
+        Ok(contradicted)
+    }
+
+    /// Fills the empty `cells` of each question.
+    fn measure(&mut self, mut questions: Vec<Question>, mut cells: Vec<Cells>) -> Result<Vec<Row>> {
         let mut open = (0..questions.len()).collect_vec();
         while !open.is_empty() {
             let leaders = open
@@ -225,7 +317,8 @@ impl<'a> Survey<'a> {
         };
         if !question.is_first && has(cells, true) {
             for &index in &comparable {
-                if cells[index] == Some(Outcome::Crash) {
+                let is_expected = question.recorded(index) == Some(Outcome::Crash);
+                if cells[index] == Some(Outcome::Crash) && !is_expected {
                     cells[index] = Some(
                         self.prober
                             .confirmed(&question.probe, self.subtargets.all[index])?,
@@ -255,17 +348,18 @@ impl<'a> Survey<'a> {
                     questions[question].base(position) == questions[question].base(index)
                 })
             };
-            let guide = cells[question][leader]
+            let nearby = cells[question][leader]
                 .or_else(|| earlier().find_map(|position| cells[question][position]));
             let hope =
                 questions[question].hopeful && questions[question].base(index) == Some(Outcome::Ok);
             // The verifier does not know the processor, and a hang is too dear to repeat.
             let is_settled =
-                guide == Some(Outcome::Hang) || guide == Some(Outcome::Rejected) && leader == index;
-            if is_settled && !self.subtargets.exhaustive {
-                cells[question][index] = guide;
+                nearby == Some(Outcome::Hang) || nearby == Some(Outcome::Rejected) && leader == index;
+            let recorded = questions[question].recorded(index);
+            if is_settled && recorded != Some(Outcome::Ok) && !self.subtargets.exhaustive {
+                cells[question][index] = nearby;
             } else {
-                wanted.push((question, guide.map_or(hope, Outcome::is_ok)));
+                wanted.push((question, recorded.or(nearby).map_or(hope, Outcome::is_ok)));
             }
         }
         let probes = wanted
@@ -311,13 +405,13 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The outcome of each probe on `processor`. The first processor of its family guides what shares a kernel.
+/// A hash of the outcome of each probe on `processor`. The first processor of its family guides what shares a kernel.
 pub(super) fn fingerprint(
     prober: &mut Prober,
     probes: &[Probe],
     processor: Processor,
     all: &[Processor],
-) -> Result<Vec<Outcome>> {
+) -> Result<u64> {
     let unguided = probes.iter().map(|probe| (probe, false)).collect_vec();
     let first = all
         .iter()
@@ -330,5 +424,6 @@ pub(super) fn fingerprint(
         .zip(guide)
         .map(|(probe, outcome)| (probe, outcome.is_ok()))
         .collect_vec();
-    prober.outcomes(&guided, Subtarget::default_of(processor))
+    let outcomes = prober.outcomes(&guided, Subtarget::default_of(processor))?;
+    Ok(xxh3_64(&outcomes.into_iter().map(Outcome::symbol).collect_vec()))
 }
