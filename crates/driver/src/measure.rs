@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use wavegate_diagnostic::Location;
 use wavegate_gpu::Processor;
@@ -28,6 +29,8 @@ pub struct MeasureRequest {
     pub shard: Shard,
     /// Whether every cell is probed.
     pub exhaustive: bool,
+    /// A table to borrow rows from.
+    pub from: Option<PathBuf>,
     /// How many workers.
     pub jobs: Option<usize>,
     /// A journal to use and keep. Otherwise one lies beside the output until that is written.
@@ -72,6 +75,12 @@ pub fn measure(
         ops: request.ops.clone(),
         shard: request.shard,
         exhaustive: request.exhaustive,
+        guide: request
+            .from
+            .as_deref()
+            .map(read_table)
+            .transpose()?
+            .map(Arc::new),
         workers: parallelism(request.jobs),
     };
     let mut beside = output.as_os_str().to_owned();

@@ -189,7 +189,9 @@ pub(crate) fn module(fragments: &[&Fragment]) -> String {
     let mut body = String::new();
     for (index, fragment) in fragments.iter().enumerate() {
         definitions.extend(fragment.definitions.iter().cloned());
-        body += &fragment.body.replace(&format!("%{OWN}"), &format!("%p{index}."));
+        body += &fragment
+            .body
+            .replace(&format!("%{OWN}"), &format!("%p{index}."));
     }
     let definitions: String = definitions.into_iter().map(|line| line + "\n").collect();
     // Any other function gets its uniform arguments by `inreg`, and may have no work-item id.

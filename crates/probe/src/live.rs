@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use wavegate_gpu::Processor;
 use wavegate_table::{
-    Answer, Argument, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Subtarget, Table,
-    Usage, nearest_built_in,
+    Answer, Argument, Cause, Compiler, Construct, Gap, Legality, Op, Operand, Outcome, Subtarget,
+    Table, Usage, nearest_built_in,
 };
 use wavegate_toolchain::Worker;
 
@@ -75,12 +75,16 @@ impl Live {
         subtarget: Subtarget,
     ) -> Answer {
         // An indirect operand needs the type behind its pointer, and a label needs a `callbr`.
-        let has_plain_types = is_plain(result) && arguments.iter().all(|argument| is_plain(&argument.ty));
+        let has_plain_types =
+            is_plain(result) && arguments.iter().all(|argument| is_plain(&argument.ty));
         if constraints.contains(['*', '!']) || !has_plain_types {
             return Answer::Unknown(Gap::Op);
         }
         let is_exact = |argument: &Argument| {
-            matches!(argument.operand, Operand::Literal(_) | Operand::Uniform | Operand::Divergent)
+            matches!(
+                argument.operand,
+                Operand::Literal(_) | Operand::Uniform | Operand::Divergent
+            )
         };
         match self.best_outcome(call, subtarget) {
             Some(Outcome::Ok) => Answer::Legal,
@@ -223,7 +227,13 @@ impl Legality for Live {
         if !is_plain(&construct.case()) {
             return Answer::Unknown(Gap::Op);
         }
-        if let Construct::Assembly { constraints, result, arguments, .. } = construct {
+        if let Construct::Assembly {
+            constraints,
+            result,
+            arguments,
+            ..
+        } = construct
+        {
             return self.assembly(construct, constraints, result, arguments, subtarget);
         }
         self.best_outcome(construct, subtarget)

@@ -102,7 +102,9 @@ impl Prober {
                 None => self.settle(&[probe], subtarget)?,
             }
         }
-        let by_frame = hopeful.into_iter().into_group_map_by(|probe| &probe.fragment.frame);
+        let by_frame = hopeful
+            .into_iter()
+            .into_group_map_by(|probe| &probe.fragment.frame);
         for batch in by_frame.values().flat_map(|probes| probes.chunks(BATCH)) {
             self.settle(batch, subtarget)?;
         }
@@ -145,7 +147,10 @@ impl Prober {
             .iter()
             .filter_map(|probe| probe.fragment.statement.as_ref())
             .collect_vec();
-        let template = statements.iter().map(|statement| statement.text()).join("\\0A");
+        let template = statements
+            .iter()
+            .map(|statement| statement.text())
+            .join("\\0A");
         let mut listing = Fragment::default();
         listing.line(format!("call void asm sideeffect \"{template}\", \"\"()"));
         let complaints = match self.compile(&[&listing], subtarget)? {
@@ -167,7 +172,9 @@ impl Prober {
                 .filter(|pair| pair[1] == statement.text())
                 .map(|pair| pair[0]);
             let is_refused = own_complaints.any(|complaint| match statement {
-                Statement::Mnemonic(_) => LACKS_MNEMONIC.iter().any(|words| complaint.contains(words)),
+                Statement::Mnemonic(_) => {
+                    LACKS_MNEMONIC.iter().any(|words| complaint.contains(words))
+                }
                 Statement::Whole(_) => !complaint.contains("warning"),
             });
             let outcome = if is_refused {

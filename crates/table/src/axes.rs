@@ -31,7 +31,9 @@ impl LlvmVersion {
         let Self::Rocm(major, minor) = self else {
             return self;
         };
-        let base = ROCM_BASES.iter().rfind(|(first, _)| *first <= (major, minor));
+        let base = ROCM_BASES
+            .iter()
+            .rfind(|(first, _)| *first <= (major, minor));
         Self::Release(base.map_or(17, |&(_, llvm)| llvm))
     }
 
@@ -104,7 +106,9 @@ mod tests {
 
     #[test]
     fn rocm_releases_sort_by_their_upstream_number() {
-        let names = ["19", "rocm-6.4", "20", "rocm-7.0", "rocm-7.1", "21", "22", "rocm-7.2", "23", "trunk"];
+        let names = [
+            "19", "rocm-6.4", "20", "rocm-7.0", "rocm-7.1", "21", "22", "rocm-7.2", "23", "trunk",
+        ];
         let versions = names.map(|name| name.parse::<LlvmVersion>().unwrap());
         assert!(versions.is_sorted());
         assert_eq!(versions.map(|version| version.to_string()), names);

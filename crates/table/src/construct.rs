@@ -80,12 +80,20 @@ pub enum Construct {
         arguments: Vec<Argument>,
     },
     /// `llvm.read_register` or `llvm.write_register` on the register of this name.
-    NamedRegister { name: String, ty: String, write: bool },
+    NamedRegister {
+        name: String,
+        ty: String,
+        write: bool,
+    },
     /// A module whose only function has this calling convention, such as `amdgpu_ps` or `ccc`.
     Convention { convention: String, os: Os },
     /// A call of an intrinsic, named without type suffixes, that works only in some kinds of function or under
     /// some systems. Where this has an answer, it holds in place of the intrinsic's own rows, which are a kernel's.
-    CallFrom { intrinsic: String, convention: String, os: Os },
+    CallFrom {
+        intrinsic: String,
+        convention: String,
+        os: Os,
+    },
     /// A kernel with an attribute such as `amdgpu-flat-work-group-size`, whose value has this form.
     Attribute { name: String, value: AttributeValue },
     /// A property of a whole module.
@@ -173,11 +181,16 @@ impl Construct {
             Self::Alloca { space, extent } => format!("p{space},{}", extent.word()),
             Self::Kernel(unusual) => unusual.word().to_owned(),
             Self::Call(kind) => kind.word().to_owned(),
-            Self::Feature(name) | Self::Mnemonic(name) | Self::AsmRegister(name) | Self::AsmClobber(name) => name.clone(),
+            Self::Feature(name)
+            | Self::Mnemonic(name)
+            | Self::AsmRegister(name)
+            | Self::AsmClobber(name) => name.clone(),
             Self::AsmModifier { prefix, name } => format!("{prefix},{name}"),
             Self::Assembly { .. } => "-".to_owned(),
             Self::NamedRegister { name, ty, .. } => format!("{name},{ty}"),
-            Self::Convention { convention, os } | Self::CallFrom { convention, os, .. } => format!("{convention},{}", os.word()),
+            Self::Convention { convention, os } | Self::CallFrom { convention, os, .. } => {
+                format!("{convention},{}", os.word())
+            }
             Self::Attribute { name, value } => format!("{name},{}", value.word()),
             Self::Module(probe) => probe.word().to_owned(),
             Self::AsmOperand { code, ty, .. } => format!("{code},{ty}"),
@@ -213,7 +226,9 @@ impl Construct {
             Self::Ordering { scope, .. } => *scope = Self::OTHER_SCOPE.to_owned(),
             // The stages of the graphics pipeline differ only in the registers that they are given.
             Self::CallFrom { convention, .. } => match convention.as_str() {
-                "amdgpu_vs" | "amdgpu_gs" | "amdgpu_es" | "amdgpu_hs" | "amdgpu_ls" => *convention = "amdgpu_ps".to_owned(),
+                "amdgpu_vs" | "amdgpu_gs" | "amdgpu_es" | "amdgpu_hs" | "amdgpu_ls" => {
+                    *convention = "amdgpu_ps".to_owned()
+                }
                 "amdgpu_cs_chain_preserve" => *convention = "amdgpu_cs_chain".to_owned(),
                 "fastcc" | "coldcc" => *convention = "ccc".to_owned(),
                 _ => {}

@@ -3,14 +3,14 @@
 //! A call is illegal only if a case like it failed and no measured way out might apply to it. Where
 //! one might, the answer is unknown.
 
-use crate::doubts::Doubts;
-use crate::image::Fields;
+use crate::image::{Fields, ImageOp};
+use crate::shape::{Shape, Topic};
 use crate::{
     Answer, Case, Cause, Form, Gap, Op, Operand, Outcome, Subtarget, Usage, Variation, types,
 };
 
-/// The answer for `usage`, a call of `op`, at `subtarget`.
-pub(crate) fn call(op: &Op, usage: &Usage, subtarget: Subtarget) -> Answer {
+/// The answer for `usage`, a call of `op`, at `subtarget`. The entry `finer` holds the op's shapes.
+pub(crate) fn call(op: &Op, finer: &Op, usage: &Usage, subtarget: Subtarget) -> Answer {
     if op.forms.is_empty() {
         return Answer::Unknown(Gap::Op);
     }
@@ -66,27 +66,22 @@ pub(crate) fn call(op: &Op, usage: &Usage, subtarget: Subtarget) -> Answer {
         fields.reduce(op, usage, types.first().map_or("", String::as_str), fails)
     });
     let usage = reduced.as_ref().unwrap_or(usage);
-    let plain = select(form, types, usage, index);
-    let doubts = Doubts {
+    let topics = Topic::all_of(&op.name, &form.signature, &types);
+    let question = Question {
         op,
-        usage,
-        fields,
-        subtarget,
-    };
-    let answer = Question {
-        op,
+        finer,
         form,
         usage,
         subtarget,
         index,
-        plain,
-        doubts,
-    }
-    .answer();
+        plain: select(form, types, usage, index),
+    };
+    let answer = topics.into_iter().fold(question.answer(), |answer, topic| {
+        question.by_shape(topic, answer)
+    });
     match answer {
         Answer::Illegal(_, Outcome::Rejected) => answer,
         _ if op.pure && !usage.result_used && usage.result != "void" => Answer::Legal,
-        Answer::Illegal(cause, _) if doubts.may_compile(cause) => Answer::Unknown(Gap::Operands),
         _ => answer,
     }
 }
@@ -109,25 +104,60 @@ fn select(form: &Form, types: Vec<String>, usage: &Usage, index: usize) -> Case 
 
 struct Question<'a> {
     op: &'a Op,
+    finer: &'a Op,
     form: &'a Form,
     usage: &'a Usage,
     subtarget: Subtarget,
     index: usize,
     plain: Case,
-    doubts: Doubts<'a>,
 }
 
 impl Question<'_> {
     fn answer(&self) -> Answer {
-        let shape = match self.cell(&self.plain) {
+        let overload = match self.cell(&self.plain) {
             None => self.unmeasured_overload(),
             Some(Outcome::Ok) => self.working_overload(),
             Some(failure) => self.failing_overload(failure),
         };
+        self.with_immediates(overload, None)
+    }
+
+    /// `answer`, or what the call's shape under `topic` was measured to do where that casts doubt on it.
+    fn by_shape(&self, topic: Topic, answer: Answer) -> Answer {
+        let types = self.plain.types.as_deref().unwrap_or_default();
+        let shapes = topic.shapes_of(&self.form.signature, types, self.usage);
+        let is_refused = matches!(answer, Answer::Illegal(_, Outcome::Rejected));
+        if shapes.is_empty() || is_refused || !topic.doubts(answer, self.usage) {
+            return answer;
+        }
+        let position = topic.immediate().map(|(position, _)| position);
+        let cell = |shape: &Option<Shape>| {
+            let row = self.finer.constructs.get(&shape.as_ref()?.to_string())?;
+            row.at(self.index)
+        };
+        let outcomes: Vec<Option<Outcome>> = shapes.iter().map(cell).collect();
+        let is_settled = outcomes.iter().all(|&outcome| outcome == outcomes[0])
+            && self.op.works_at(self.subtarget) == Some(true);
+        match (outcomes[0].filter(|_| is_settled), answer) {
+            (Some(Outcome::Ok), _) => self.with_immediates(Answer::Legal, position),
+            (Some(_), Answer::Illegal(..)) | (None, Answer::Unknown(_)) => answer,
+            (Some(failure), _) => {
+                Answer::Illegal(position.map_or(Cause::Overload, Cause::Immediate), failure)
+            }
+            (None, Answer::Legal) => {
+                Answer::Unknown(position.map_or(Gap::Operands, Gap::Immediate))
+            }
+            (None, Answer::Illegal(..)) => Answer::Unknown(Gap::Operands),
+        }
+    }
+
+    /// The answer for the whole call, from that for its `overload` and from each immediate that is not `settled`.
+    fn with_immediates(&self, overload: Answer, settled: Option<usize>) -> Answer {
         let immediates: Vec<_> = self
             .form
             .signature
             .immediates()
+            .filter(|&position| Some(position) != settled)
             .map(|position| self.immediate(position))
             .collect();
         if let Some(&refused) = immediates
@@ -135,14 +165,14 @@ impl Question<'_> {
             .find(|answer| matches!(answer, Answer::Illegal(_, Outcome::Rejected)))
         {
             return refused;
-        } else if matches!(shape, Answer::Illegal(..)) {
-            return shape;
+        } else if matches!(overload, Answer::Illegal(..)) {
+            return overload;
         }
         let illegal = immediates
             .iter()
             .find(|answer| matches!(answer, Answer::Illegal(..)));
         let unknown = || {
-            [&shape]
+            [&overload]
                 .into_iter()
                 .chain(&immediates)
                 .find(|answer| **answer != Answer::Legal)
@@ -158,7 +188,7 @@ impl Question<'_> {
         self.cell(&self.plain.varied(variation))
     }
 
-    /// The operands that are neither immediates nor left to the op's liking.
+    /// The operands that are values: neither `immarg` nor metadata.
     fn operands(&self) -> impl Iterator<Item = (usize, Operand)> {
         let pairs = self
             .form
@@ -230,12 +260,12 @@ impl Question<'_> {
                 Answer::Illegal(Cause::UniformOperands, failure)
             }
             Some(_) if self.all_uniform() => Answer::Unknown(Gap::Operands),
-            _ => self.per_lane_operands(),
+            _ => self.divergent_operands(),
         }
     }
 
     /// Judges each operand that may differ by lane by the case in which only it does.
-    fn per_lane_operands(&self) -> Answer {
+    fn divergent_operands(&self) -> Answer {
         let mut answer = Answer::Legal;
         for (position, operand) in self.operands() {
             match (
@@ -259,7 +289,7 @@ impl Question<'_> {
             return Answer::Legal;
         }
         if works(Variation::Uniform) {
-            let answer = self.per_lane_operands();
+            let answer = self.divergent_operands();
             let blamed = self.operands().any(|(position, _)| {
                 self.varied(Variation::Lane(position))
                     .is_some_and(|outcome| !outcome.is_ok())
@@ -339,7 +369,7 @@ impl Question<'_> {
                 || self.op.name.ends_with(".fcmp") && !(0..=15).contains(&value);
             let empties = value == 0
                 && self.op.pure
-                && self.op.name.contains(".image.")
+                && ImageOp::of(&self.op.name).is_some()
                 && self.form.signature.immediates().next() == Some(position);
             if is_undefined
                 || self.form.overloads().any(folds)
@@ -355,20 +385,11 @@ impl Question<'_> {
         Answer::Illegal(cause, failure)
     }
 
+    /// Judges by this overload's own values, else by those for any overload, else by what the others agree on.
     fn immediate(&self, position: usize) -> Answer {
         let Some(value) = self.usage.literal(position) else {
             return Answer::Legal;
         };
-        match self.measured_immediate(position, value) {
-            Answer::Legal if self.doubts.immediate_may_fail(position, value) => {
-                Answer::Unknown(Gap::Immediate(position))
-            }
-            answer => answer,
-        }
-    }
-
-    /// Judges by this overload's own values, else by those for any overload, else by what the others agree on.
-    fn measured_immediate(&self, position: usize, value: i64) -> Answer {
         let own = self.sweep(&self.plain, position);
         let exact = own.iter().any(|&(tried, _)| tried == value);
         let any = Case::of_any_overload(Variation::Unused);

@@ -12,13 +12,68 @@ pub const TFE_LWE_VALUES: [i64; 3] = [0, 1, 4];
 /// The bits of the cache policy. The last stands for all higher ones but the sign, which means `volatile`.
 pub const POLICY_BITS: [i64; 7] = [1, 2, 4, 8, 16, 32, 64];
 
-/// Whether the intrinsic `name` reads exactly one channel, and unlike other reads is not always dropped with none.
-pub fn needs_dmask_bit(name: &str) -> bool {
-    name.contains(".image.gather4") || name.contains(".image.msaa")
+/// The dimensions in the names of image ops, as `AMDGPUDimProps` in `IntrinsicsAMDGPU.td` spells them.
+const DIMENSIONS: [&str; 8] = [
+    "1d",
+    "2d",
+    "3d",
+    "cube",
+    "1darray",
+    "2darray",
+    "2dmsaa",
+    "2darraymsaa",
+];
+
+/// The name of an image op, taken apart: `llvm.amdgcn.image.sample.c.lz.2d` is `sample`, `c` and `lz`, in `2d`.
+#[derive(Clone, Copy, Debug)]
+pub struct ImageOp<'a> {
+    name: &'a str,
+    /// The part of the name that says how an image is addressed.
+    pub dimension: &'a str,
+}
+
+impl<'a> ImageOp<'a> {
+    /// The image op `name`, with or without its types. The ray tracing ops have no dimension, and are none.
+    pub fn of(name: &'a str) -> Option<Self> {
+        let mut parts = name.strip_prefix("llvm.amdgcn.image.")?.split('.');
+        let dimension = parts.find(|part| DIMENSIONS.contains(part))?;
+        Some(Self { name, dimension })
+    }
+
+    /// Whether `part` is one of the words of its name.
+    pub fn has(self, part: &str) -> bool {
+        self.name.split('.').any(|own| own == part)
+    }
+
+    /// Whether it returns four values of one channel. Unlike other reads, it is not always dropped with no channel.
+    pub fn gathers(self) -> bool {
+        self.has("gather4") || self.has("msaa")
+    }
+
+    /// Whether it takes a sampler, and floats as coordinates.
+    pub fn samples(self) -> bool {
+        self.has("sample") || self.has("gather4") || self.has("getlod")
+    }
+
+    /// Whether it writes to the image.
+    pub fn writes(self) -> bool {
+        self.has("store") || self.has("atomic")
+    }
+
+    /// Whether its first immediate is a dmask.
+    pub fn has_dmask(self) -> bool {
+        !self.has("atomic")
+    }
+
+    /// The op whose finer cases stand for this one's: the same in two dimensions.
+    pub fn representative(self) -> String {
+        let flat = if self.has("msaa") { ".2dmsaa" } else { ".2d" };
+        self.name.replacen(&format!(".{}", self.dimension), flat, 1)
+    }
 }
 
 /// Which immediate is which.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the module's description names them")]
 pub struct Fields {
     pub dmask: Option<usize>,
@@ -29,12 +84,9 @@ pub struct Fields {
 impl Fields {
     /// The fields of the intrinsic `name`, if it is an image op.
     pub fn of(name: &str, signature: &Signature) -> Option<Self> {
-        let tfe_lwe = signature.parameters.len().checked_sub(2);
-        let tfe_lwe = tfe_lwe.filter(|_| name.contains(".image.") && !name.contains("bvh"))?;
-        let dmask = signature
-            .immediates()
-            .next()
-            .filter(|_| !name.contains(".atomic."));
+        let image = ImageOp::of(name)?;
+        let tfe_lwe = signature.parameters.len().checked_sub(2)?;
+        let dmask = signature.immediates().next().filter(|_| image.has_dmask());
         Some(Self {
             dmask,
             tfe_lwe,
@@ -60,13 +112,14 @@ impl Fields {
         let data = types::members(data).map_or(data, |members| members[0]);
         let room = types::short_vector(data).map_or(1, |(length, _)| length);
         let has_tfe_lwe = usage.literal(self.tfe_lwe).is_some_and(|bits| bits != 0);
-        let has_data = !op.name.ends_with(".nortn");
+        let image = ImageOp::of(&op.name);
+        let has_data = !image.is_some_and(|image| image.has("nortn"));
         let is_dropped = op.pure
             && !has_tfe_lwe
             && self.dmask.and_then(|position| usage.literal(position)) == Some(0);
         self.dmask.into_iter().for_each(|position| {
             replace(position, &|mask| match (mask as u32).count_ones() {
-                0 if is_dropped || needs_dmask_bit(&op.name) => 0,
+                0 if is_dropped || image.is_some_and(ImageOp::gathers) => 0,
                 dmask if has_data && dmask > room => OVERSIZED_DMASK,
                 _ => 1,
             });

@@ -2,6 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use wavegate_amdgpu::intrinsic::IntrinsicId;
+use wavegate_gpu::DirectCopy;
+
 use crate::{Case, Outcome, Signature, Subtarget, Variation};
 
 /// The symbol of a cell that was not measured.
@@ -74,7 +77,7 @@ pub struct Op {
     pub pure: bool,
     /// An intrinsic's own signature, then any older ones that this LLVM upgrades.
     pub forms: Vec<Form>,
-    /// A family's cases, by name.
+    /// A family's cases, or an intrinsic's [shapes](crate::shape), by name.
     pub constructs: BTreeMap<String, Row>,
     /// The table's subtargets, in the order of every row. `None` is a processor that this build of wavegate lacks.
     pub subtargets: Arc<[Option<Subtarget>]>,
@@ -110,8 +113,9 @@ impl Op {
             .forms
             .iter()
             .flat_map(|form| form.cases.iter().filter(real).map(|(_, row)| row));
+        let constructs = self.constructs.values().filter(|_| self.forms.is_empty());
         calls
-            .chain(self.constructs.values())
+            .chain(constructs)
             .filter_map(|row| row.at(index))
             .map(Outcome::is_ok)
             .max()
@@ -173,14 +177,12 @@ impl Op {
 impl Signature {
     /// The operand that gives the bytes a lane moves, if `op` is a direct copy to LDS that has one.
     pub fn size_operand(&self, op: &str) -> Option<usize> {
-        const SIZED: [&str; 4] = [
-            ".load.lds",
-            ".load.async.lds",
-            "amdgcn.load.to.lds",
-            "amdgcn.load.async.to.lds",
-        ];
-        self.immediates()
-            .next()
-            .filter(|_| SIZED.iter().any(|suffix| op.ends_with(suffix)))
+        let Some(IntrinsicId::Copy(form)) = IntrinsicId::of_name(op) else {
+            return None;
+        };
+        match form.kind() {
+            DirectCopy::WaveAddress => self.immediates().next(),
+            DirectCopy::LaneAddress => None,
+        }
     }
 }

@@ -13,6 +13,7 @@ use wavegate_gpu::Processor;
 use crate::{
     Answer, Cause, Compiler, Construct, FormatError, Gap, Header, Legality, LlvmVersion, Op,
     Outcome, Subtarget, Usage, decide,
+    image::ImageOp,
     read::{self, HEADER_LINES},
     write::END,
 };
@@ -228,10 +229,11 @@ impl Legality for Table {
         if let Some(answer) = self.unknown_processor(subtarget) {
             return answer;
         }
-        match self
-            .resolve(&usage.callee)
-            .map(|op| decide::call(&op, usage, subtarget))
-        {
+        let decide = |op: Arc<Op>| {
+            let finer = ImageOp::of(&op.name).and_then(|image| self.op(&image.representative()));
+            decide::call(&op, finer.as_ref().unwrap_or(&op), usage, subtarget)
+        };
+        match self.resolve(&usage.callee).map(decide) {
             // The callee may be an unlisted intrinsic whose name starts with a listed one's.
             None | Some(Answer::Illegal(Cause::Signature, _)) if !self.header.complete => {
                 Answer::Unknown(Gap::Op)

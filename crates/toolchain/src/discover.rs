@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::locate::{self, entries, file_name, in_folder, library_in, program_in};
-use crate::{Engine, Error};
+use crate::{Engine, Error, rocm};
 
 const TRITON_LIBRARY: &str = "libtriton_amd_codegen.so";
 const TRITON_FOLDER: &str = "triton/backends/amd/lib";
-/// The packages of ROCm's wheels that hold a compiler.
-const ROCM_WHEELS: [&str; 2] = ["_rocm_sdk_core", "_rocm_sdk_devel"];
 /// The oldest LLVM that is listed.
 const OLDEST_MAJOR: u32 = 18;
 
@@ -167,18 +165,24 @@ impl Finder {
         })
     }
 
-    /// ROCm's compiler, installed or in its wheels.
+    /// ROCm's compiler, installed, in its wheels, or in its Python bindings.
     pub fn rocm(&self) -> Option<Toolchain> {
         let in_wheels = || {
             let mut roots = self
                 .packages()
                 .iter()
-                .flat_map(|packages| ROCM_WHEELS.map(|name| packages.join(name)));
+                .flat_map(|packages| rocm::SDK_FOLDERS.map(|name| packages.join(name)));
             roots.find_map(|root| Toolchain::in_folder("rocm", &root))
+        };
+        let in_bindings = || {
+            let mut folders = self.packages().iter();
+            let library = folders.find_map(|packages| in_folder(rocm::PYTHON_LIBRARY, packages))?;
+            Toolchain::of_file("rocm", &library)
         };
         locate::rocm_folder()
             .and_then(|root| Toolchain::in_folder("rocm", &root))
             .or_else(in_wheels)
+            .or_else(in_bindings)
     }
 
     fn rust(&self) -> Option<Toolchain> {

@@ -11,6 +11,7 @@ mod judge;
 mod link;
 pub mod locate;
 mod protocol;
+mod rocm;
 mod server;
 mod worker;
 

@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// Probe every cell, and take none from a processor that answers alike
     #[arg(long)]
     exhaustive: bool,
+    /// Borrow the rows of this table: as they are if it is of the same compiler, else after a check of each
+    #[arg(long, value_name = "TABLE", conflicts_with = "exhaustive")]
+    from: Option<PathBuf>,
     /// How many compilers run at once [default: one for each core]
     #[arg(long, short)]
     jobs: Option<usize>,
@@ -55,6 +58,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         ops,
         shard,
         exhaustive,
+        from,
         jobs,
         journal,
         output,
@@ -71,6 +75,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         ops,
         shard,
         exhaustive,
+        from,
         jobs,
         journal,
     };

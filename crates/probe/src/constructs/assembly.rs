@@ -60,9 +60,17 @@ const OTHER_MODIFIERS: [(&str, &str, &str); 10] = [
     ("v", "fi", "v_mov_b32_dpp v0, v1 quad_perm:[0,1,2,3] fi:1"),
     ("buffer", "lds", "buffer_load_dword off, s[0:3], s4 lds"),
     ("buffer", "lds", "buffer_load_dword v0, off, s[0:3], s4 lds"),
-    ("buffer", "addr64", "buffer_load_dword v0, v[2:3], s[0:3], s4 addr64"),
+    (
+        "buffer",
+        "addr64",
+        "buffer_load_dword v0, v[2:3], s[0:3], s4 addr64",
+    ),
     ("global", "lds", "global_load_dword v[0:1], off lds"),
-    ("global", "scale_offset", "global_load_dword v0, v1, s[0:1] scale_offset"),
+    (
+        "global",
+        "scale_offset",
+        "global_load_dword v0, v1, s[0:1] scale_offset",
+    ),
     ("ds", "gds", "ds_add_u32 v0, v1 gds"),
     ("ds", "gds", "ds_gws_sema_v gds"),
 ];
@@ -86,16 +94,25 @@ pub(super) fn all() -> Vec<Construct> {
 /// Each use of a modifier: the prefix of the instruction, the modifier's name, and the statement.
 fn modifier_uses() -> impl Iterator<Item = (&'static str, &'static str, String)> {
     let name = |written: &'static str| written.split_once(':').map_or(written, |(name, _)| name);
-    let on_loads = iproduct!(LOADS, words(MEMORY_MODIFIERS)).flat_map(
-        move |((prefix, loads), written)| {
+    let on_loads =
+        iproduct!(LOADS, words(MEMORY_MODIFIERS)).flat_map(move |((prefix, loads), written)| {
             let statements = loads.iter().map(move |load| format!("{load} {written}"));
             statements.map(move |statement| (prefix, name(written), statement))
-        },
-    );
-    let dpp = words(DPP_CONTROLS)
-        .map(move |written| ("v", name(written), format!("v_mov_b32_dpp v0, v1 {written}")));
-    let sdwa = words(SDWA_SELECTS)
-        .map(move |written| ("v", name(written), format!("v_add_f32_sdwa v0, v1, v2 {written}")));
+        });
+    let dpp = words(DPP_CONTROLS).map(move |written| {
+        (
+            "v",
+            name(written),
+            format!("v_mov_b32_dpp v0, v1 {written}"),
+        )
+    });
+    let sdwa = words(SDWA_SELECTS).map(move |written| {
+        (
+            "v",
+            name(written),
+            format!("v_add_f32_sdwa v0, v1, v2 {written}"),
+        )
+    });
     let others = OTHER_MODIFIERS.map(|(prefix, name, statement)| (prefix, name, statement.into()));
     on_loads.chain(dpp).chain(sdwa).chain(others)
 }
@@ -128,17 +145,24 @@ pub(super) fn register(name: &str) -> Vec<Fragment> {
 }
 
 pub(super) fn clobber(fragment: &mut Fragment, register: &str) {
-    fragment.line(format!("call void asm sideeffect \"\", \"~{{{register}}}\"()"));
+    fragment.line(format!(
+        "call void asm sideeffect \"\", \"~{{{register}}}\"()"
+    ));
 }
 
 /// An operand of the short type `ty` under the constraint `code`.
 pub(super) fn operand(fragment: &mut Fragment, code: &str, ty: &str, is_output: bool) {
     let ty = spell(ty);
     if is_output {
-        fragment.keep(&ty, format!("call {ty} asm sideeffect \"; $0\", \"={code}\"()"));
+        fragment.keep(
+            &ty,
+            format!("call {ty} asm sideeffect \"; $0\", \"={code}\"()"),
+        );
     } else {
         let value = fragment.operand(&ty, Operand::Uniform);
-        fragment.line(format!("call void asm sideeffect \"; $0\", \"{code}\"({ty} {value})"));
+        fragment.line(format!(
+            "call void asm sideeffect \"; $0\", \"{code}\"({ty} {value})"
+        ));
     }
 }
 
@@ -159,7 +183,8 @@ pub(super) fn call(
         .join(", ");
     let template = escaped(template);
     let constraints = escaped(constraints);
-    let call = format!("call {result} asm sideeffect \"{template}\", \"{constraints}\"({arguments})");
+    let call =
+        format!("call {result} asm sideeffect \"{template}\", \"{constraints}\"({arguments})");
     if result == "void" {
         fragment.line(call);
     } else {
@@ -193,7 +218,9 @@ pub(super) fn usage(fragment: &mut Fragment, probe: AsmProbe) {
         VgprInScalarInstruction => ("i32", "s_not_b32 $0, $1", "=s,v", "i32"),
         VgprToScalarRegister => {
             let value = fragment.value("call i32 asm sideeffect \"\", \"={v3}\"()");
-            return fragment.line(format!("call void asm sideeffect \"\", \"{{s20}}\"(i32 {value})"));
+            return fragment.line(format!(
+                "call void asm sideeffect \"\", \"{{s20}}\"(i32 {value})"
+            ));
         }
         MemoryOperand => {
             return fragment.line(

@@ -86,7 +86,10 @@ fn fragment(construct: &Construct) -> Option<Fragment> {
             ));
             if *space == GDS {
                 // GDS has no plain loads and stores.
-                fragment.keep("i32", "atomicrmw add ptr addrspace(2) @variable, i32 1 monotonic");
+                fragment.keep(
+                    "i32",
+                    "atomicrmw add ptr addrspace(2) @variable, i32 1 monotonic",
+                );
             } else {
                 read_at_lane(fragment, *space, "@variable");
             }
@@ -98,18 +101,31 @@ fn fragment(construct: &Construct) -> Option<Fragment> {
             fragment.frame.attributes = format!("\"target-features\"=\"{feature}\"");
             fragment.keep("i32", "add i32 %lane, 1");
         }
-        Construct::AsmOperand { code, ty, output } => assembly::operand(fragment, code, ty, *output),
+        Construct::AsmOperand { code, ty, output } => {
+            assembly::operand(fragment, code, ty, *output)
+        }
         Construct::Asm(probe) => assembly::usage(fragment, *probe),
         Construct::AsmClobber(register) => assembly::clobber(fragment, register),
-        Construct::Assembly { template, constraints, result, arguments } => {
+        Construct::Assembly {
+            template,
+            constraints,
+            result,
+            arguments,
+        } => {
             assembly::call(fragment, template, constraints, result, arguments);
         }
-        Construct::NamedRegister { name, ty, write } => modules::named_register(fragment, name, ty, *write),
+        Construct::NamedRegister { name, ty, write } => {
+            modules::named_register(fragment, name, ty, *write)
+        }
         Construct::Module(probe) => modules::property(fragment, *probe),
         Construct::Mnemonic(name) => return Some(Statement::Mnemonic(name.clone()).into()),
         Construct::Attribute { name, value } => return modules::attribute(name, *value),
         Construct::Convention { convention, os } => return callers::convention(convention, *os),
-        Construct::CallFrom { intrinsic, convention, os } => return callers::call(intrinsic, convention, *os),
+        Construct::CallFrom {
+            intrinsic,
+            convention,
+            os,
+        } => return callers::call(intrinsic, convention, *os),
         Construct::AsmRegister(_) | Construct::AsmModifier { .. } => return None,
     }
     fragment.alone = construct.depends_on_other_atomics()

@@ -122,13 +122,17 @@ fn accesses() -> Vec<Construct> {
     ]
     .into_iter()
     .flat_map(words);
-    iproduct!(["load", "store"], types, SPACES.chain([Construct::OTHER_SPACE]))
-        .map(|(opcode, ty, space)| Construct::Access {
-            opcode,
-            ty: ty.into(),
-            space,
-        })
-        .collect()
+    iproduct!(
+        ["load", "store"],
+        types,
+        SPACES.chain([Construct::OTHER_SPACE])
+    )
+    .map(|(opcode, ty, space)| Construct::Access {
+        opcode,
+        ty: ty.into(),
+        space,
+    })
+    .collect()
 }
 
 fn atomics() -> Vec<Construct> {

@@ -26,18 +26,20 @@ const REGISTERS: &str = "m0 exec exec_lo exec_hi flat_scratch flat_scratch_lo fl
 
 /// The attributes, registers and properties that a table holds.
 pub(super) fn all() -> Vec<Construct> {
-    let attributes =
-        iproduct!(ATTRIBUTES, AttributeValue::ALL).map(|((name, _), &value)| Construct::Attribute {
+    let attributes = iproduct!(ATTRIBUTES, AttributeValue::ALL).map(|((name, _), &value)| {
+        Construct::Attribute {
             name: name.into(),
             value,
+        }
+    });
+    let registers =
+        iproduct!(words(REGISTERS), ["i32", "i64"], [false, true]).map(|(name, ty, write)| {
+            Construct::NamedRegister {
+                name: name.into(),
+                ty: ty.into(),
+                write,
+            }
         });
-    let registers = iproduct!(words(REGISTERS), ["i32", "i64"], [false, true]).map(
-        |(name, ty, write)| Construct::NamedRegister {
-            name: name.into(),
-            ty: ty.into(),
-            write,
-        },
-    );
     let properties = ModuleProbe::ALL.iter().copied().map(Construct::Module);
     attributes.chain(registers).chain(properties).collect()
 }
@@ -66,9 +68,14 @@ pub(super) fn named_register(fragment: &mut Fragment, name: &str, ty: &str, writ
     let long = spell(ty);
     if write {
         let value = fragment.operand(&long, Operand::Uniform);
-        fragment.line(format!("call void @llvm.write_register.{ty}({register}, {long} {value})"));
+        fragment.line(format!(
+            "call void @llvm.write_register.{ty}({register}, {long} {value})"
+        ));
     } else {
-        fragment.keep(&long, format!("call {long} @llvm.read_register.{ty}({register})"));
+        fragment.keep(
+            &long,
+            format!("call {long} @llvm.read_register.{ty}({register})"),
+        );
     }
 }
 
@@ -114,7 +121,9 @@ pub(super) fn property(fragment: &mut Fragment, probe: ModuleProbe) {
             return fragment.keep("float", load);
         }
     };
-    fragment.definitions.extend(definitions.iter().map(|&line| line.to_owned()));
+    fragment
+        .definitions
+        .extend(definitions.iter().map(|&line| line.to_owned()));
 }
 
 /// Two kernels that set `feature` in opposite ways.

@@ -1,8 +1,6 @@
 //! The values that probes give to immediates.
 
-use wavegate_table::image::{
-    Fields, OVERSIZED_DMASK, POLICY_BITS, TFE_LWE_VALUES, needs_dmask_bit,
-};
+use wavegate_table::image::{Fields, ImageOp, OVERSIZED_DMASK, POLICY_BITS, TFE_LWE_VALUES};
 use wavegate_table::{Signature, types};
 
 /// The value of immediate `position` in the plain case. Zero suits nearly all.
@@ -32,7 +30,7 @@ pub(super) fn default(name: &str, signature: &Signature, slots: &[String], posit
 }
 
 pub(crate) fn has_dmask(name: &str) -> bool {
-    name.contains(".image.") && !name.contains(".atomic.")
+    ImageOp::of(name).is_some_and(ImageOp::has_dmask)
 }
 
 /// One channel for each element of the data; the ops that return four values of one channel take one.
@@ -41,7 +39,7 @@ fn default_dmask(name: &str, slots: &[String]) -> i64 {
         types::members(ty).map_or(ty.as_str(), |members| members[0])
     });
     match types::short_vector(data) {
-        _ if needs_dmask_bit(name) => 1,
+        _ if ImageOp::of(name).is_some_and(ImageOp::gathers) => 1,
         Some((length, _)) => (1 << length.min(4)) - 1,
         None => 1,
     }

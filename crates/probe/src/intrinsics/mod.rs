@@ -5,6 +5,7 @@ mod generic;
 mod immediates;
 mod overloads;
 
+use wavegate_table::image::ImageOp;
 use wavegate_table::{Case, Operand, Signature, Usage, Variation, types};
 
 pub(crate) use catalog::{Entry, catalog, names_in};
@@ -96,6 +97,14 @@ pub(crate) fn is_scalar_by_design(
 
 /// The lines that make the call `usage`.
 pub(crate) fn fragment(usage: &Usage) -> Fragment {
+    fragment_with(usage, |_, _| None)
+}
+
+/// The same, with each operand for whose position `given` makes a value.
+pub(crate) fn fragment_with(
+    usage: &Usage,
+    given: impl Fn(&mut Fragment, usize) -> Option<String>,
+) -> Fragment {
     let Usage {
         callee,
         result,
@@ -104,7 +113,7 @@ pub(crate) fn fragment(usage: &Usage) -> Fragment {
     } = usage;
     let mut fragment = Fragment::default();
     fragment.alone = POSITIONAL.iter().any(|word| callee.contains(word));
-    let writes_image = callee.contains(".image.atomic.") || callee.contains(".image.store.");
+    let writes_image = ImageOp::of(callee).is_some_and(ImageOp::writes);
     fragment.is_printed = writes_image
         && arguments
             .len()
@@ -112,16 +121,12 @@ pub(crate) fn fragment(usage: &Usage) -> Fragment {
             .and_then(|position| usage.literal(position))
             .is_some_and(|tfe_lwe| tfe_lwe != 0);
     fragment.definitions.push(declaration(usage));
-    let values: Vec<_> = arguments
-        .iter()
-        .map(|argument| {
-            format!(
-                "{} {}",
-                argument.ty,
-                fragment.operand(&argument.ty, argument.operand)
-            )
-        })
-        .collect();
+    let mut values = Vec::new();
+    for (position, argument) in arguments.iter().enumerate() {
+        let value = given(&mut fragment, position)
+            .unwrap_or_else(|| fragment.operand(&argument.ty, argument.operand));
+        values.push(format!("{} {value}", argument.ty));
+    }
     let call = format!("call {result} @\"{callee}\"({})", values.join(", "));
     match result.as_str() {
         "void" => fragment.line(call),

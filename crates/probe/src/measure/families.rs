@@ -60,9 +60,17 @@ fn grouping(construct: &Construct) -> Grouping {
         | Construct::AsmModifier { .. }
         | Construct::Feature(_)
         | Construct::Module(ModuleProbe::XnackMismatch | ModuleProbe::SrameccMismatch)
-        | Construct::Atomic { space: 5, aligned: true, .. } => Grouping::Everywhere,
+        | Construct::Atomic {
+            space: 5,
+            aligned: true,
+            ..
+        } => Grouping::Everywhere,
         Construct::Asm(_) | Construct::Call(_) => Grouping::EquivalenceClass,
-        Construct::Atomic { space: 0 | 1 | 3 | 7, aligned: true, .. }
+        Construct::Atomic {
+            space: 0 | 1 | 3 | 7,
+            aligned: true,
+            ..
+        }
         | Construct::AsmOperand { .. }
         | Construct::AsmClobber(_)
         | Construct::Module(_) => Grouping::Family,

@@ -7,6 +7,7 @@ mod families;
 mod guide;
 mod merge;
 mod ops;
+mod shapes;
 mod survey;
 
 use std::collections::BTreeMap;
@@ -154,7 +155,10 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         .map(|_| Prober::new(start(&plan.engine), journal.clone(), &compiler.build))
         .collect_vec();
     let steps = known.len() + tasks.len();
-    let guide = plan.guide.as_deref().map(|table| Guide::new(table, &compiler));
+    let guide = plan
+        .guide
+        .as_deref()
+        .map(|table| Guide::new(table, &compiler));
     let fingerprint = ops::fingerprint(&entries);
     let fingerprints = in_parallel(
         &mut probers,

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use wavegate_table::image::ImageOp;
 use wavegate_table::{Case, Form, Op, Outcome, Row, Signature, Variation};
 
+use super::shapes;
 use super::survey::{Grouping, Question, Survey};
 use crate::error::Result;
 use crate::intrinsics::{self, Entry, coarse_values, dense_values, has_dmask, overloads};
@@ -14,9 +16,7 @@ use crate::prober::Probe;
 /// Image ops differ by kind and not by dimension, so only the two-dimensional ones take part.
 pub(super) fn fingerprint(entries: &[Entry]) -> Vec<Probe> {
     let tells = |name: &str| {
-        !name.contains(".image.")
-            || name.contains(".2d") && !name.contains(".2darray")
-            || name.contains("bvh")
+        ImageOp::of(name).is_none_or(|image| matches!(image.dimension, "2d" | "2dmsaa"))
     };
     let first = |entry: &Entry| {
         let signature = entry.signatures.first()?;
@@ -53,7 +53,7 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
     for stage in [
         Study::usual,
         Study::unusual,
-        Study::shapes,
+        Study::operand_kinds,
         Study::lanes,
         Study::immediates,
         Study::finer_immediates,
@@ -66,11 +66,18 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
                 .filter(|(_, question)| question.is_wanted())
             {
                 let recorded = survey.recorded(&study.entry.name, |entry| {
-                    let form = entry.forms.iter().find(|form| form.signature == *study.signature)?;
+                    let form = entry
+                        .forms
+                        .iter()
+                        .find(|form| form.signature == *study.signature)?;
                     form.cases.get(&case).cloned()
                 });
                 owners.push((op, case));
-                questions.push(Question { op, recorded, ..question });
+                questions.push(Question {
+                    op,
+                    recorded,
+                    ..question
+                });
             }
         }
         for ((op, case), row) in owners.into_iter().zip(survey.rows(questions)?) {
@@ -88,7 +95,9 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
         subtargets: survey.subtargets.shared(),
         ..Op::default()
     };
-    Ok(entries.iter().map(op).collect())
+    let mut ops = entries.iter().map(op).collect_vec();
+    shapes::add_to(survey, &mut ops)?;
+    Ok(ops)
 }
 
 /// What has been measured of one signature.
@@ -134,7 +143,7 @@ impl<'a> Study<'a> {
     }
 
     fn is_image(&self) -> bool {
-        self.entry.name.contains(".image.") && !self.entry.name.contains("bvh")
+        ImageOp::of(&self.entry.name).is_some()
     }
 
     fn is_generic(&self) -> bool {
@@ -184,15 +193,9 @@ impl<'a> Study<'a> {
     }
 
     fn usual(&self) -> Questions {
-        let grouping = if self.is_image() {
-            Grouping::Family
-        } else {
-            Grouping::EquivalenceClass
-        };
-        let grouping = if self.entry.name.contains("msaa") || self.entry.name.ends_with(".2d") {
-            Grouping::EquivalenceClass
-        } else {
-            grouping
+        let grouping = match ImageOp::of(&self.entry.name).map(|image| image.dimension) {
+            None | Some("2d" | "2dmsaa" | "2darraymsaa") => Grouping::EquivalenceClass,
+            Some(_) => Grouping::Family,
         };
         self.usual
             .iter()
@@ -233,7 +236,7 @@ impl<'a> Study<'a> {
     }
 
     /// Constant and uniform operands, and an unused result: each can make a failing call compile.
-    fn shapes(&self) -> Questions {
+    fn operand_kinds(&self) -> Questions {
         let mut variations = Vec::new();
         let foldable = self.entry.pure && !self.entry.name.contains("buffer.");
         if self.operands().next().is_some() && !self.is_image() {

@@ -25,6 +25,8 @@ use crate::prober::{Probe, Prober};
 pub(super) enum Grouping {
     /// One generation, at either wave size.
     Generation,
+    /// One generation, at one wave size.
+    Wave,
     /// One family, at either wave size.
     Family,
     /// Processors with one fingerprint, at one wave size.
@@ -35,7 +37,7 @@ pub(super) enum Grouping {
 
 impl Grouping {
     fn finer(self) -> Self {
-        if matches!(self, Self::Generation | Self::Family) {
+        if matches!(self, Self::Generation | Self::Wave | Self::Family) {
             Self::EquivalenceClass
         } else {
             Self::Everywhere
@@ -80,6 +82,9 @@ impl Subtargets {
         match grouping {
             _ if self.exhaustive => index,
             Grouping::Generation => processor.generation() as usize,
+            Grouping::Wave => {
+                processor.generation() as usize * 128 + self.all[index].wave.lanes() as usize
+            }
             Grouping::Family => processor.family() as usize,
             Grouping::EquivalenceClass => self.class_leader[index],
             Grouping::Everywhere => index,
@@ -152,7 +157,11 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(prober: &'a mut Prober, subtargets: &'a Subtargets, guide: Option<Guide<'a>>) -> Self {
+    pub fn new(
+        prober: &'a mut Prober,
+        subtargets: &'a Subtargets,
+        guide: Option<Guide<'a>>,
+    ) -> Self {
         Self {
             prober,
             subtargets,
@@ -184,7 +193,8 @@ impl<'a> Survey<'a> {
                     *cell = cell.or(question.recorded(index));
                 }
             }
-            let has_gap = (0..count).any(|index| question.base(index).is_some() && cells[index].is_none());
+            let has_gap =
+                (0..count).any(|index| question.base(index).is_some() && cells[index].is_none());
             if has_gap && !(self.trusts_guide() && question.recorded.is_some()) {
                 rows.push(None);
                 open.push((question, cells));
@@ -194,11 +204,18 @@ impl<'a> Survey<'a> {
         }
         let (questions, cells) = open.into_iter().unzip();
         let mut measured = self.measure(questions, cells)?.into_iter();
-        Ok(rows.into_iter().filter_map(|row| row.or_else(|| measured.next())).collect())
+        Ok(rows
+            .into_iter()
+            .filter_map(|row| row.or_else(|| measured.next()))
+            .collect())
     }
 
     /// Compiles a sample of the cells that the guide has, and returns the ops in which one differs.
-    fn check_guide(&mut self, questions: &[Question], cells: &mut [Cells]) -> Result<HashSet<usize>> {
+    fn check_guide(
+        &mut self,
+        questions: &[Question],
+        cells: &mut [Cells],
+    ) -> Result<HashSet<usize>> {
         let Some(first) = questions.first().filter(|_| !self.trusts_guide()) else {
             return Ok(HashSet::new());
         };
@@ -206,21 +223,32 @@ impl<'a> Survey<'a> {
         let count = self.subtargets.all.len();
         let order = (0..count).sorted_by_cached_key(|&index| {
             let is_twin = self.subtargets.class_leader[index] != index;
-            (is_twin, xxh3_64(&(first.probe.hash ^ index as u64).to_le_bytes()))
+            (
+                is_twin,
+                xxh3_64(&(first.probe.hash ^ index as u64).to_le_bytes()),
+            )
         });
         let order = order.collect_vec();
         let mut due = vec![Vec::new(); count];
         for (number, question) in questions.iter().enumerate() {
-            let is_checked_by_family =
-                matches!(question.grouping, Grouping::EquivalenceClass | Grouping::Everywhere);
+            let is_checked_by_family = matches!(
+                question.grouping,
+                Grouping::EquivalenceClass | Grouping::Everywhere
+            );
             let mut seen = HashSet::new();
             for &index in &order {
                 // A hang is too dear to repeat.
-                let Some(outcome) = question.recorded(index).filter(|&outcome| outcome != Outcome::Hang) else {
+                let Some(outcome) = question
+                    .recorded(index)
+                    .filter(|&outcome| outcome != Outcome::Hang)
+                else {
                     continue;
                 };
                 let family = self.subtargets.all[index].processor.family();
-                if seen.insert((outcome.is_ok(), is_checked_by_family.then_some(family as usize))) {
+                if seen.insert((
+                    outcome.is_ok(),
+                    is_checked_by_family.then_some(family as usize),
+                )) {
                     due[index].push((number, index));
                 }
             }
@@ -231,7 +259,9 @@ impl<'a> Survey<'a> {
             for &(number, _) in due {
                 let question = &questions[number];
                 self.sample.probed += 1;
-                if cells[number][index].map(Outcome::is_ok) != question.recorded(index).map(Outcome::is_ok) {
+                if cells[number][index].map(Outcome::is_ok)
+                    != question.recorded(index).map(Outcome::is_ok)
+                {
                     self.sample.contradicted += 1;
                     contradicted.insert(question.op);
                 }
@@ -251,7 +281,9 @@ impl<'a> Survey<'a> {
             let drawn = open
                 .iter()
                 .zip(&leaders)
-                .map(|(&question, leaders)| self.draw(&questions[question], leaders))
+                .map(|(&question, leaders)| {
+                    self.draw(&questions[question], leaders, &cells[question])
+                })
                 .collect_vec();
             for index in 0..self.subtargets.all.len() {
                 let all = izip!(&open, &leaders, &drawn)
@@ -272,16 +304,15 @@ impl<'a> Survey<'a> {
                     mixed.insert(question);
                 }
             }
-            for (n, index) in drawn
-                .iter()
-                .enumerate()
-                .filter_map(|(n, index)| Some((n, (*index)?)))
-            {
-                let works = |index: usize| cells[open[n]][index].map(Outcome::is_ok);
-                self.sample.probed += 1;
-                if works(index) != leaders[n][index].and_then(works) {
-                    self.sample.contradicted += 1;
-                    doubtful.insert((questions[open[n]].op, questions[open[n]].grouping as u8));
+            for (&question, leaders, &drawn) in izip!(&open, &leaders, &drawn) {
+                let works = |index: usize| cells[question][index].map(Outcome::is_ok);
+                let contradicts = |index: usize| {
+                    works(index).is_some() && works(index) != leaders[index].and_then(works)
+                };
+                self.sample.probed += u64::from(drawn.is_some());
+                self.sample.contradicted += u64::from(drawn.is_some_and(contradicts));
+                if (0..leaders.len()).any(contradicts) {
+                    doubtful.insert((questions[question].op, questions[question].grouping as u8));
                 }
             }
             let is_doubtful =
@@ -353,8 +384,8 @@ impl<'a> Survey<'a> {
             let hope =
                 questions[question].hopeful && questions[question].base(index) == Some(Outcome::Ok);
             // The verifier does not know the processor, and a hang is too dear to repeat.
-            let is_settled =
-                nearby == Some(Outcome::Hang) || nearby == Some(Outcome::Rejected) && leader == index;
+            let is_settled = nearby == Some(Outcome::Hang)
+                || nearby == Some(Outcome::Rejected) && leader == index;
             let recorded = questions[question].recorded(index);
             if is_settled && recorded != Some(Outcome::Ok) && !self.subtargets.exhaustive {
                 cells[question][index] = nearby;
@@ -389,9 +420,10 @@ impl<'a> Survey<'a> {
             .collect()
     }
 
-    /// A subtarget that leads no group. In a coarse grouping it is no twin of its leader, where that is possible.
-    fn draw(&self, question: &Question, leaders: &[Option<usize>]) -> Option<usize> {
+    /// A subtarget that leads no group and has no outcome yet. In a coarse grouping it is no twin of its leader, where that is possible.
+    fn draw(&self, question: &Question, leaders: &[Option<usize>], cells: &Cells) -> Option<usize> {
         let led = (0..leaders.len())
+            .filter(|&index| cells[index].is_none())
             .filter(|&index| leaders[index].is_some_and(|leader| leader != index))
             .collect_vec();
         let distinct = led
@@ -425,5 +457,7 @@ pub(super) fn fingerprint(
         .map(|(probe, outcome)| (probe, outcome.is_ok()))
         .collect_vec();
     let outcomes = prober.outcomes(&guided, Subtarget::default_of(processor))?;
-    Ok(xxh3_64(&outcomes.into_iter().map(Outcome::symbol).collect_vec()))
+    Ok(xxh3_64(
+        &outcomes.into_iter().map(Outcome::symbol).collect_vec(),
+    ))
 }

@@ -62,15 +62,26 @@ pub struct Identity {
     pub major: Option<u32>,
     /// The full version, or the revision.
     pub build: String,
+    /// The ROCm release that ships it, if it is AMD's.
+    pub rocm: Option<String>,
 }
 
 impl Identity {
     /// The same, as a table records it.
     pub fn compiler(&self) -> Compiler {
-        Compiler {
-            version: self.major.map_or(LlvmVersion::Trunk, LlvmVersion::Release),
-            build: self.build.clone(),
-        }
+        let of_rocm = |release: &String| {
+            Some(Compiler {
+                version: format!("rocm-{release}").parse().ok()?,
+                build: format!("{} of ROCm {release}", self.build),
+            })
+        };
+        self.rocm
+            .as_ref()
+            .and_then(of_rocm)
+            .unwrap_or_else(|| Compiler {
+                version: self.major.map_or(LlvmVersion::Trunk, LlvmVersion::Release),
+                build: self.build.clone(),
+            })
     }
 }
 

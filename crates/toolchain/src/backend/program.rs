@@ -51,6 +51,7 @@ impl Program {
             identity: Identity {
                 major,
                 build: build.into(),
+                rocm: crate::rocm::release_of(path),
             },
         })
     }

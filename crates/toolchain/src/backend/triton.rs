@@ -80,6 +80,7 @@ impl Backend for Triton {
         let revision = unsafe { CStr::from_ptr((self.0.triton_amdgpu_revision)()) };
         Identity {
             major: None,
+            rocm: None,
             build: revision.to_string_lossy().into_owned(),
         }
     }

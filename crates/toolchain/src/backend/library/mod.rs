@@ -22,6 +22,7 @@ use crate::server::crash;
 
 pub(super) struct Library {
     api: Api,
+    rocm: Option<String>,
     /// Making one costs more than compiling a small kernel, so they are kept.
     machines: Mutex<HashMap<MachineKey, Machine>>,
 }
@@ -59,6 +60,7 @@ impl Library {
         }
         Ok(Self {
             api,
+            rocm: crate::rocm::release_of(path),
             machines: Mutex::default(),
         })
     }
@@ -132,6 +134,7 @@ impl Backend for Library {
         Identity {
             major: Some(major),
             build: format!("{major}.{minor}.{patch}"),
+            rocm: self.rocm.clone(),
         }
     }
 
