@@ -7,4 +7,5 @@ mod named;
 
 pub mod analysis;
 pub mod asm;
+pub mod ballot;
 pub mod intrinsic;

@@ -134,6 +134,11 @@ impl MatrixOp {
         self.is_sparse
     }
 
+    /// Whether immediates choose the formats of A and B: the `f8f6f4` instructions.
+    pub fn has_mixed_formats(&self) -> bool {
+        self.intrinsic.ends_with(".f8f6f4")
+    }
+
     /// Whether every row of 16 lanes must hold the same A and B as lanes 0 to 15, as on gfx11.
     pub fn repeats_operands(&self) -> bool {
         self.layout == LaneLayout::WmmaRepeated

@@ -8,6 +8,7 @@ named! {
         B16 = "b16", B32 = "b32", B64 = "b64",
         I4 = "i4", I8 = "i8", I16 = "i16", I24 = "i24", I32 = "i32", I64 = "i64",
         U4 = "u4", U8 = "u8", U16 = "u16", U24 = "u24", U32 = "u32", U64 = "u64",
+        Iu4 = "iu4", Iu8 = "iu8",
         F16 = "f16", Bf16 = "bf16", F32 = "f32", F64 = "f64",
     }
 }
@@ -102,6 +103,8 @@ const ALIASES: &[(&str, AluOp)] = &[
     ("or_not1", AluOp::OrNot),
     ("brev", AluOp::BfRev),
     ("clz", AluOp::Ffbh),
+    ("cls", AluOp::Ffbh),
+    ("flbit", AluOp::Ffbh),
     ("ctz", AluOp::Ffbl),
     ("ff1", AluOp::Ffbl),
     ("rcp_iflag", AluOp::Rcp),

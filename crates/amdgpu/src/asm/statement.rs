@@ -1,5 +1,7 @@
 //! One line of a template.
 
+use wavegate_gpu::{MatrixOp, Processor, Wave};
+
 use super::expression::evaluate;
 use super::{Action, AsmOperand, Kind, MemoryInstruction, Modifier, Term, template};
 use crate::intrinsic::{Dpp, DppControl};
@@ -157,6 +159,25 @@ impl Statement {
             bank_mask: self.int_or("bank_mask", 15)? as u32,
             // `bound_ctrl:0` sets the bit too.
             bound_control: self.has("bound_ctrl"),
+        })
+    }
+
+    /// The layout of its matrix instruction. A mnemonic has the words of the intrinsic's name, but may
+    /// add the number of blocks, and leave out `1k` or `scale`.
+    pub fn matrix_op(&self, processor: Processor, wave: Wave) -> Option<&'static MatrixOp> {
+        let is_blocks = |word: &&str| matches!(*word, "2b" | "4b" | "16b");
+        let words = self.name.strip_prefix("v_")?.split('_');
+        let spelling: String = words.filter(|word| !is_blocks(word)).collect();
+        let spellings = [
+            spelling.clone(),
+            format!("{spelling}1k"),
+            spelling.replacen("mfma", "mfmascale", 1),
+        ];
+        spellings.iter().find_map(|spelling| {
+            processor.matrix_ops_in(wave).find(|op| {
+                let words = op.intrinsic.split('.').skip(2);
+                words.collect::<String>() == *spelling
+            })
         })
     }
 

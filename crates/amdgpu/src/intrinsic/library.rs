@@ -123,8 +123,6 @@ impl OcmlFunction {
             Self::Powr => MathOp::Pow,
             Self::FmulAdd => MathOp::FmulAdd,
             Self::Mad => MathOp::FmulAdd,
-            Self::Rsqrt => MathOp::Rsq,
-            Self::Recip => MathOp::Rcp,
             _ => return None,
         })
     }
