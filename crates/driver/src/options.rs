@@ -2,7 +2,7 @@
 
 use wavegate_diagnostic::words::or_list;
 use wavegate_gpu::{Target, Wave};
-use wavegate_table::{Legality, Subtarget, Table, built_in, built_in_version};
+use wavegate_table::{Legality, Subtarget, Table, built_in, built_in_rocm, built_in_version};
 
 use crate::{Error, Result};
 
@@ -61,13 +61,13 @@ impl Options {
     /// The built-in tables asked for, from the oldest LLVM.
     pub(crate) fn parsed_llvm(&self) -> Result<Vec<&'static Table>> {
         let table = |text: &String| {
-            let column = text
-                .trim()
-                .split('.')
-                .next()
-                .and_then(|major| major.parse().ok());
-            column.and_then(built_in_version).ok_or_else(|| {
-                let known = or_list(built_in().iter().map(|table| table.compiler().version));
+            // The minor version of an upstream release does not count.
+            let name = text.trim();
+            let major = name.split('.').next().unwrap_or(name);
+            let version = name.parse().or_else(|_| major.parse()).ok();
+            version.and_then(built_in_version).ok_or_else(|| {
+                let tables = built_in().iter().chain(built_in_rocm());
+                let known = or_list(tables.map(|table| table.compiler().version));
                 Error::Usage(format!(
                     "LLVM `{text}` was not measured; choose {known}, or ask it with --toolchain"
                 ))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use wavegate_table::{Operand, Os, Subtarget, types};
-use wavegate_toolchain::Job;
+use wavegate_toolchain::{Engine, Job};
 
 /// The name of the function that holds the fragments.
 const FUNCTION: &str = "probe";
@@ -124,6 +124,11 @@ impl Fragment {
         self.line(format!(
             "store volatile {ty} {value}, ptr addrspace(1) %sink, align 128"
         ));
+    }
+
+    /// Whether `engine` can be asked about it. Triton's code generator compiles every module for HSA.
+    pub fn suits(&self, engine: &Engine) -> bool {
+        self.frame.os == Os::Hsa || !matches!(engine, Engine::Triton(_))
     }
 
     /// The bytes by which a journal knows it.

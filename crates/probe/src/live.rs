@@ -48,7 +48,7 @@ impl Live {
 
     fn outcome(&self, fragment: Fragment, subtarget: Subtarget) -> Option<Outcome> {
         let (prober, error) = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        if error.is_some() {
+        if error.is_some() || !fragment.suits(prober.worker.engine()) {
             return None;
         }
         prober

@@ -50,6 +50,10 @@ pub(crate) fn call(op: &Op, finer: &Op, usage: &Usage, subtarget: Subtarget) -> 
         };
         types = types.iter().map(nearest).collect();
     }
+    let moves_data = types.len() == 1 && form.cases.contains_key(&Case::plain(vec!["v2p3".into()]));
+    if moves_data && !form.cases.contains_key(&Case::plain(types.clone())) {
+        types = vec![types::with_usual_pointers(&types[0])];
+    }
     let fields = Fields::of(&op.name, &form.signature);
     let reduced = fields.map(|fields| {
         let row = |bit| {
@@ -220,6 +224,9 @@ impl Question<'_> {
         if self.form.cases.is_empty() {
             return Answer::Unknown(Gap::Op);
         }
+        if self.works_by_parts() {
+            return Answer::Legal;
+        }
         let works_elsewhere = self.form.overloads().any(|(_, row)| row.works_somewhere());
         let failure = self
             .form
@@ -239,6 +246,25 @@ impl Question<'_> {
             }
             _ => Answer::Unknown(Gap::Overload),
         }
+    }
+
+    /// Whether this is an image op that works here, and its two-dimensional form takes both its data and its
+    /// coordinates. LLVM lowers the two apart (`SITargetLowering::lowerImage`).
+    fn works_by_parts(&self) -> bool {
+        let types = self.plain.types.as_deref().unwrap_or_default();
+        let Some((data, coordinates)) = types.split_first() else {
+            return false;
+        };
+        if ImageOp::of(&self.op.name).is_none() || self.op.works_at(self.subtarget) != Some(true) {
+            return false;
+        }
+        let working = self.finer.working_overloads(self.subtarget);
+        let parts = || {
+            working
+                .iter()
+                .filter_map(|case| case.types.as_deref()?.split_first())
+        };
+        parts().any(|(own, _)| own == data) && parts().any(|(_, own)| own == coordinates)
     }
 
     fn working_overload(&self) -> Answer {

@@ -55,10 +55,10 @@ impl Class {
     }
 }
 
-/// One measured combination. It prints as `i64,i1#2=33:dz`: the overload, the immediate, and a letter for each class.
+/// One measured combination. It prints as `i64,i1=33:dz`: the overload, the immediate, and a letter for each class.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Shape {
-    /// The short types in the slots.
+    /// The short types in the slots that take part.
     pub types: Vec<String>,
     /// The position and the value of the topic's immediate.
     pub immediate: Option<(usize, i64)>,
@@ -69,8 +69,8 @@ pub struct Shape {
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.types.join(","))?;
-        if let Some((position, value)) = self.immediate {
-            write!(f, "#{position}={value}")?;
+        if let Some((_, value)) = self.immediate {
+            write!(f, "={value}")?;
         }
         f.write_str(":")?;
         self.operands.iter().try_for_each(|(_, class)| {
@@ -166,6 +166,14 @@ impl Topic {
             .iter()
             .position(|argument| argument.ty == "ptr addrspace(1)")?;
         Some(Self::ScaledOffset { pointer, policy })
+    }
+
+    /// Those of an overload's `types` that take part. Of an image op that is the data, whatever the coordinates are.
+    pub fn types(self, types: &[String]) -> Vec<String> {
+        match self {
+            Self::ImageStatus(_) | Self::EmptyGather => types.iter().take(1).cloned().collect(),
+            _ => types.to_vec(),
+        }
     }
 
     /// The position of the immediate that takes part, and the values of it that are measured.
@@ -296,7 +304,7 @@ impl Topic {
             let classes: Option<Vec<Class>> = operands.iter().map(known).map(Class::of).collect();
             is_covered |= classes.as_ref().is_none_or(|classes| self.covers(classes));
             shapes.push(classes.map(|classes| Shape {
-                types: types.to_vec(),
+                types: self.types(types),
                 immediate,
                 operands: positions.iter().copied().zip(classes).collect(),
             }));

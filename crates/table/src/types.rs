@@ -130,6 +130,22 @@ pub fn nearest(ty: &str) -> String {
     .to_owned()
 }
 
+/// `ty` with its pointers in the usual address space of their width. Code that only moves a pointer cannot tell.
+pub(crate) fn with_usual_pointers(ty: &str) -> String {
+    if let Some((length, element)) = short_vector(ty) {
+        return format!("v{length}{}", with_usual_pointers(element));
+    }
+    match ty
+        .strip_prefix('p')
+        .and_then(|space| space.parse::<u32>().ok())
+    {
+        Some(2 | 5 | 6) => "p3",
+        Some(0 | 4 | 129..) => "p1",
+        _ => ty,
+    }
+    .to_owned()
+}
+
 /// The measured address space that LLVM treats as it does `space`. `AMDGPUAddrSpace.h` defines none above 128.
 pub(crate) fn nearest_space(space: u32) -> u32 {
     if space > 128 {

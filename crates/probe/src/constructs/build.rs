@@ -14,6 +14,11 @@ pub(crate) fn fragments(construct: &Construct) -> Vec<Fragment> {
     match construct {
         Construct::AsmRegister(name) => assembly::register(name),
         Construct::AsmModifier { prefix, name } => assembly::modifier(prefix, name),
+        Construct::CallFrom {
+            intrinsic,
+            convention,
+            os,
+        } => callers::calls(intrinsic, convention, *os),
         _ => fragment(construct).into_iter().collect(),
     }
 }
@@ -121,12 +126,9 @@ fn fragment(construct: &Construct) -> Option<Fragment> {
         Construct::Mnemonic(name) => return Some(Statement::Mnemonic(name.clone()).into()),
         Construct::Attribute { name, value } => return modules::attribute(name, *value),
         Construct::Convention { convention, os } => return callers::convention(convention, *os),
-        Construct::CallFrom {
-            intrinsic,
-            convention,
-            os,
-        } => return callers::call(intrinsic, convention, *os),
-        Construct::AsmRegister(_) | Construct::AsmModifier { .. } => return None,
+        Construct::AsmRegister(_) | Construct::AsmModifier { .. } | Construct::CallFrom { .. } => {
+            return None;
+        }
     }
     fragment.alone = construct.depends_on_other_atomics()
         || matches!(

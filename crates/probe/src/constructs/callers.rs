@@ -54,6 +54,9 @@ const CALLS: [(&str, &str, &str); 14] = [
     ("returnaddress", "ptr", "i32 0"),
 ];
 
+/// The tail call between shaders, which takes a lane mask and ends its function.
+const CHAIN: &str = "amdgcn.cs.chain";
+
 /// The conventions, and the calls from them, that a table holds.
 pub(super) fn all() -> Vec<Construct> {
     let conventions =
@@ -61,7 +64,10 @@ pub(super) fn all() -> Vec<Construct> {
             convention: convention.into(),
             os,
         });
-    let names = CALLS.iter().flat_map(|(names, ..)| words(names));
+    let names = CALLS
+        .iter()
+        .flat_map(|(names, ..)| words(names))
+        .chain([CHAIN]);
     let callers = CALLERS
         .iter()
         .flat_map(|&(convention, systems)| systems.iter().map(move |&os| (convention, os)));
@@ -88,18 +94,50 @@ pub(super) fn convention(convention: &str, os: Os) -> Option<Fragment> {
     })
 }
 
-/// A call of `intrinsic` in a function of this convention, if the intrinsic is one of [`CALLS`].
-pub(super) fn call(intrinsic: &str, caller: &str, os: Os) -> Option<Fragment> {
-    let name = intrinsic.strip_prefix("llvm.")?;
-    let &(_, result, arguments) = CALLS
+/// The calls of `intrinsic` in a function of the convention `caller`, of which one must compile. There are none
+/// unless it is [`CHAIN`] or one of [`CALLS`].
+pub(super) fn calls(intrinsic: &str, caller: &str, os: Os) -> Vec<Fragment> {
+    let name = intrinsic.strip_prefix("llvm.").unwrap_or_default();
+    if name == CHAIN {
+        return ["i32", "i64"]
+            .iter()
+            .filter_map(|mask| chain(mask, caller, os))
+            .collect();
+    }
+    let listed = CALLS
         .iter()
-        .find(|(names, ..)| words(names).any(|listed| listed == name))?;
+        .find(|(names, ..)| words(names).any(|listed| listed == name));
+    let call =
+        listed.and_then(|(_, result, arguments)| call(intrinsic, result, arguments, caller, os));
+    call.into_iter().collect()
+}
+
+fn chain(mask: &str, caller: &str, os: Os) -> Option<Fragment> {
+    let signature = format!("void (ptr, {mask}, i32, i32, i32, ...)");
+    let arguments = format!("ptr @next, {mask} -1, i32 inreg %count, i32 %lane, i32 0");
+    let mut fragment = function(caller, os)?;
+    fragment.frame.externals.push("next".into());
+    fragment
+        .definitions
+        .push("declare amdgpu_cs_chain void @next(i32 inreg, i32)".into());
+    fragment.line(format!("call {signature} @llvm.{CHAIN}({arguments})"));
+    fragment.line("unreachable\nafter:");
+    Some(fragment)
+}
+
+/// A function that compiles wherever its convention does.
+fn function(caller: &str, os: Os) -> Option<Fragment> {
     let mut fragment = convention(caller, os)?;
     if os == Os::Pal {
         // LLVM crashes on a module for PAL that has no entry point, whatever else it holds.
         let entry = "define amdgpu_cs void @entry() { ret void }";
         fragment.definitions.push(entry.into());
     }
+    Some(fragment)
+}
+
+fn call(intrinsic: &str, result: &str, arguments: &str, caller: &str, os: Os) -> Option<Fragment> {
+    let mut fragment = function(caller, os)?;
     fragment.line("%~odd = trunc i32 %lane to i1");
     fragment.line("%~flat = load volatile ptr, ptr addrspace(1) %source");
     // From LLVM 19 on, an intrinsic needs no declaration.
@@ -109,7 +147,7 @@ pub(super) fn call(intrinsic: &str, caller: &str, os: Os) -> Option<Fragment> {
     } else {
         fragment.keep(result, call);
     }
-    if name == "amdgcn.reloc.constant" {
+    if intrinsic == "llvm.amdgcn.reloc.constant" {
         fragment.frame.externals.push("relocated".into());
     }
     Some(fragment)

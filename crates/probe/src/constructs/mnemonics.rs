@@ -19,6 +19,8 @@ const PREFIXES: [&str; 12] = [
 /// One name from the table that the assembler searches, and one from the table of its opcodes. The opcodes
 /// keep the older spellings that the assembler takes as aliases.
 const LANDMARKS: [&str; 2] = ["v_readfirstlane_b32", "V_READFIRSTLANE_B32"];
+/// These instructions have an older spelling, with no `_` between the shape and the types.
+const SPARSE_MFMA: &str = "v_smfmac_";
 /// How far from a landmark its table can reach.
 const REACH: usize = 1 << 20;
 /// The parts that an opcode's name adds to its mnemonic.
@@ -26,6 +28,17 @@ const VARIANTS: [&str; 22] = [
     "offset", "offen", "idxen", "bothen", "addr64", "saddr", "sv", "svs", "st", "tfe", "vbuffer",
     "imm", "sgpr", "pseudo", "term", "v1", "v2", "v3", "v4", "v5", "v8", "v16",
 ];
+
+/// Names that only a `MnemonicAlias` gives. They become comparisons in the assembler's code, and are in neither table.
+const ALIASES: &str = "v_accvgpr_read v_accvgpr_write ds_subrev_u32 ds_subrev_u64 ds_subrev_rtn_u32 \
+    ds_subrev_rtn_u64 image_atomic_max_num_flt image_atomic_min_num_flt ds_load_b64_tr_b4 ds_load_b96_tr_b6 \
+    ds_load_b64_tr_b8 ds_load_b128_tr_b16 ds_load_tr_b64 ds_load_tr_b128 global_load_b64_tr_b4 \
+    global_load_b96_tr_b6 global_load_b64_tr_b8 global_load_b128_tr_b16";
+
+/// Whether `name` is a candidate though the compiler's file does not hold it.
+pub(crate) fn is_alias(name: &str) -> bool {
+    super::words(ALIASES).any(|alias| alias == name) || name.starts_with(SPARSE_MFMA)
+}
 
 /// The candidates in the compiler's file `library`.
 pub(crate) fn mnemonics(library: &Path) -> Result<Vec<Construct>> {
@@ -57,6 +70,13 @@ pub(crate) fn mnemonics(library: &Path) -> Result<Vec<Construct>> {
             }
         }
     }
+    let older_spelling = |name: &String| {
+        let (result, rest) = name.strip_prefix(SPARSE_MFMA)?.split_once('_')?;
+        Some(format!("{SPARSE_MFMA}{result}_{}", rest.replace('_', "")))
+    };
+    let older: Vec<String> = names.iter().filter_map(older_spelling).collect();
+    names.extend(older);
+    names.extend(super::words(ALIASES).map(str::to_owned));
     Ok(names.into_iter().map(Construct::Mnemonic).collect())
 }
 

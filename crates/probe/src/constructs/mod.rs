@@ -9,7 +9,7 @@ mod modules;
 
 pub(crate) use build::fragments;
 pub(crate) use list::all;
-pub(crate) use mnemonics::mnemonics;
+pub(crate) use mnemonics::{is_alias, mnemonics};
 
 fn words(list: &'static str) -> impl Iterator<Item = &'static str> + Clone {
     list.split_whitespace()

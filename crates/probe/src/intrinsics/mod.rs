@@ -9,6 +9,7 @@ use wavegate_table::image::ImageOp;
 use wavegate_table::{Case, Operand, Signature, Usage, Variation, types};
 
 pub(crate) use catalog::{Entry, catalog, names_in};
+pub(crate) use generic::is_constrained;
 pub(crate) use immediates::{coarse_values, dense_values, has_dmask};
 pub(crate) use overloads::overloads;
 
@@ -123,11 +124,19 @@ pub(crate) fn fragment_with(
     fragment.definitions.push(declaration(usage));
     let mut values = Vec::new();
     for (position, argument) in arguments.iter().enumerate() {
-        let value = given(&mut fragment, position)
-            .unwrap_or_else(|| fragment.operand(&argument.ty, argument.operand));
+        let word = generic::metadata(callee, position + 1 == arguments.len());
+        let value = match word.filter(|_| argument.ty == "metadata") {
+            Some(word) => format!("!\"{word}\""),
+            None => given(&mut fragment, position)
+                .unwrap_or_else(|| fragment.operand(&argument.ty, argument.operand)),
+        };
         values.push(format!("{} {value}", argument.ty));
     }
-    let call = format!("call {result} @\"{callee}\"({})", values.join(", "));
+    let mut call = format!("call {result} @\"{callee}\"({})", values.join(", "));
+    if is_constrained(callee) {
+        fragment.frame.attributes = "strictfp".into();
+        call += " strictfp";
+    }
     match result.as_str() {
         "void" => fragment.line(call),
         _ if *result_used && result != "token" => fragment.keep(result, call),

@@ -4,13 +4,19 @@
 //! the candidates by family; the compiler decides. A type that no rule names is answered as unknown.
 
 use itertools::{Itertools, iproduct};
-use wavegate_table::{Case, Op, Signature};
+use wavegate_table::image::ImageOp;
+use wavegate_table::{Case, Op, Signature, types};
 
 use super::generic;
 
 const ELEMENTS: [&str; 8] = ["i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"];
 const ODD: &str = "i1 i4 i24 i48 i96 i128 i256 f128 v2i1 v32i1 v2i4 v4i4 v8i4 v16i4 v32i4 v32i8 v2i128 \
-                   p0 p1 p2 p3 p4 p5 p6 p7 p8 v2p0 v2p1 v2p3 v2p5 v4p3";
+                   p0 p1 p2 p3 p4 p5 p6 p7 p8 v2p0 v2p1 v2p3 v2p5 v3p1 v3p3 v4p1 v4p3";
+/// The results of a load with TFE: the data, and then the status.
+const WITH_STATUS: &str =
+    "{v4f32+i32} {f32+i32} {v2f32+i32} {v3f32+i32} {f16+i32} {v2f16+i32} {v3f16+i32} {v4f16+i32}";
+const INTEGERS_WITH_STATUS: &str =
+    "{i8+i32} {i16+i32} {i32+i32} {v2i32+i32} {v3i32+i32} {v4i32+i32}";
 const SCALARS: &str = "i8 i16 i32 i64 f16 bf16 f32 f64 v2i16 v2f16 v2bf16 v2i32 v2f32 v4f32 i128";
 const POINTERS: &str = "p0 p1 p2 p3 p4 p5 p6 p7 p8";
 const FLOAT_MATH: &str = "cos exp2 fract frexp.mant log log.clamp rcp rsq rsq.clamp sin sqrt tanh div.fixup \
@@ -45,9 +51,11 @@ pub(crate) fn overloads(name: &str, signature: &Signature) -> Overloads {
         Some(op) if IN_CONTEXT.contains(&op) => Default::default(),
         _ if signature.slots() == 0 => (vec![String::new()], Vec::new()),
         Some(op) if op.ends_with("f8f6f4") => return formats(op, signature),
-        Some(op) if op.starts_with("image.") && !op.contains("bvh") => image(op, signature),
         Some(op) if op.contains("wmma") => matrix(op, signature.slots()),
-        Some(op) => by_family(op, signature.slots()),
+        Some(op) => match ImageOp::of(name) {
+            Some(op) => image(op, signature),
+            None => by_family(op, signature.slots()),
+        },
         None => generic::overloads(name),
     };
     let cases = |list: Vec<String>| {
@@ -106,6 +114,15 @@ fn by_family(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
         _ if among(LANE_OPS) => (words("i32 f32 i64"), any_type()),
         _ if is_buffer_atomic && op.contains("atomic.f") => both("f32 f64 v2f16 v2bf16", SCALARS),
         _ if is_buffer_atomic => both("i32 i64", SCALARS),
+        "raw.buffer.load"
+        | "raw.ptr.buffer.load"
+        | "struct.buffer.load"
+        | "struct.ptr.buffer.load"
+        | "struct.buffer.load.format"
+        | "struct.ptr.buffer.load.format" => (
+            words("f32 v4f32 f16"),
+            [any_type(), words(WITH_STATUS), words(INTEGERS_WITH_STATUS)].concat(),
+        ),
         _ if op.contains("buffer.load") || op.contains("buffer.store") => {
             (words("f32 v4f32 f16"), any_type())
         }
@@ -327,11 +344,19 @@ fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
             .unique()
             .join(" ")
     };
-    let mixed = if slots == 2 {
+    let mut mixed = if slots == 2 {
         pairs(&slot(0), &slot(1))
     } else {
         Vec::new()
     };
+    // Front ends also pass 8-bit inputs as they are, and not packed in dwords.
+    if slots == 2 && input.ends_with('8') {
+        mixed.extend(usual.iter().filter_map(|types| {
+            let (accumulator, packed) = types.split_once(',')?;
+            let dwords = types::short_vector(packed).map_or(1, |(length, _)| length);
+            Some(format!("{accumulator},v{}i8", 4 * dwords))
+        }));
+    }
     // The first overload must be real somewhere, and gfx125x spells bf16 as such.
     if k > 16 * sparse {
         usual.sort_by_key(|types| types.contains("i16,"));
@@ -340,43 +365,57 @@ fn matrix(op: &str, slots: usize) -> (Vec<String>, Vec<String>) {
 }
 
 /// The slots are the data, then bias, gradients and coordinates, then in newer LLVMs the descriptors.
-fn image(op: &str, signature: &Signature) -> (Vec<String>, Vec<String>) {
-    let has = |part| op.split('.').any(|own| own == part);
-    let samples = has("sample") || has("gather4") || has("getlod");
-    let (wide, narrow) = if samples {
+///
+/// The op that stands for all dimensions is tried with more types than the others.
+fn image(op: ImageOp, signature: &Signature) -> (Vec<String>, Vec<String>) {
+    let has = |part| op.has(part);
+    let is_representative = matches!(op.dimension, "2d" | "2dmsaa");
+    let (wide, narrow) = if op.samples() {
         ("f32", "f16")
     } else {
         ("i32", "i16")
     };
-    let data = match op {
-        _ if has("nortn") => "-",
-        _ if has("pk") => {
-            if has("f16") {
-                "v2f16 v4f16"
-            } else {
-                "v2bf16 v4bf16"
-            }
-        }
-        _ if has("flt") || has("fmin") || has("fmax") => "f32 f64",
-        _ if has("atomic") => "i32 i64 f32",
-        _ if has("gather4") || op.contains("msaa.load") => "v4f32 v4f16 v4i32",
-        _ if op.ends_with(".2d") || !samples => {
+    let mut data = words(match () {
+        () if has("nortn") => "-",
+        () if has("pk") && has("f16") => "v2f16 v4f16",
+        () if has("pk") => "v2bf16 v4bf16",
+        () if has("flt") || has("fmin") || has("fmax") => "f32 f64",
+        () if has("atomic") => "i32 i64 f32",
+        () if op.gathers() => "v4f32 v4f16 v4i32",
+        () if is_representative || !op.samples() => {
             "v4f32 f32 v2f32 v3f32 v4f16 f16 v2f16 i32 v2i32 v4i32 v4i16 {v4f32+i32}"
         }
-        _ => "v4f32 f32 v4f16",
-    };
-    let addresses = 1 + usize::from(has("b") || has("d") || has("cd"));
-    let spell = |data: &str, address: &str| {
+        () => "v4f32 f32 v4f16",
+    });
+    if is_representative && op.has_dmask() && !has("nortn") {
+        let is_usual_read = has("load") || op.representative() == "llvm.amdgcn.image.sample.2d";
+        data.extend(words(if op.gathers() {
+            "{v4f32+i32} {v4f16+i32}"
+        } else {
+            "v3f16"
+        }));
+        if is_usual_read && !op.gathers() {
+            data.extend(words(WITH_STATUS));
+        }
+    }
+    // A bias or the gradients come before the coordinates, and may be narrow by themselves.
+    let has_two_addresses = has("b") || has("d") || has("cd");
+    let spell = |data: &str, first: &str, coordinates: &str| {
         let data = Some(data).filter(|data| *data != "-");
+        let first = Some(first).filter(|_| has_two_addresses);
         let all = data
             .into_iter()
-            .chain(vec![address; addresses])
-            .chain(["v8i32", "v4i32"]);
+            .chain(first)
+            .chain([coordinates, "v8i32", "v4i32"]);
         all.take(signature.slots()).join(",")
     };
-    let data = words(data);
-    let mut others = data.iter().map(|data| spell(data, wide)).collect_vec();
-    others.push(spell(&data[0], narrow));
-    others.extend((has("d") || has("cd")).then(|| others[0].replacen("f32,f32,", "f16,f32,", 1)));
+    let mut others = data
+        .iter()
+        .map(|data| spell(data, wide, wide))
+        .collect_vec();
+    others.push(spell(&data[0], narrow, narrow));
+    if is_representative {
+        others.extend([spell(&data[0], narrow, wide), spell(&data[0], wide, narrow)]);
+    }
     (vec![others[0].clone()], others)
 }

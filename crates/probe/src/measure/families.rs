@@ -20,9 +20,17 @@ pub(super) fn family(survey: &mut Survey, constructs: &[Construct]) -> Result<Op
         let fragments = constructs::fragments(construct);
         // A row says nothing of each single probe behind it, so it can only be checked if there is one.
         let is_usable = survey.trusts_guide() || fragments.len() == 1;
-        let recorded = survey
-            .recorded(&name, |op| op.constructs.get(&construct.case()).cloned())
-            .filter(|_| is_usable);
+        let row = |op: &Op| {
+            // A table leaves out the candidates that its assembler takes nowhere.
+            let was_refused =
+                matches!(construct, Construct::Mnemonic(name) if !constructs::is_alias(name));
+            let refusal = || op.subtargets.iter().map(|_| Some(Outcome::Error)).collect();
+            op.constructs
+                .get(&construct.case())
+                .cloned()
+                .or_else(|| was_refused.then(refusal))
+        };
+        let recorded = survey.recorded(&name, row).filter(|_| is_usable);
         probes_of.push(fragments.len());
         questions.extend(fragments.into_iter().map(|fragment| Question {
             probe: fragment.into(),

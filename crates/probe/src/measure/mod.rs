@@ -23,6 +23,7 @@ pub use merge::merge;
 use survey::{Sample, Subtargets, Survey};
 
 use crate::error::{Error, Result};
+use crate::fragment::Fragment;
 use crate::intrinsics::{self, Entry};
 use crate::prober::Prober;
 use crate::{Journal, Shard, constructs, in_parallel};
@@ -128,7 +129,10 @@ pub fn measure(plan: &Plan, journal: Journal, progress: Progress) -> Result<Meas
         constructs::mnemonics(plan.catalog.path())?,
     ]
     .concat();
-    constructs.retain(|construct| wanted(&construct.family()));
+    constructs.retain(|construct| {
+        let suits = |fragment: &Fragment| fragment.suits(&plan.engine);
+        wanted(&construct.family()) && constructs::fragments(construct).iter().all(suits)
+    });
     let families = constructs
         .into_iter()
         .into_group_map_by(Construct::family)

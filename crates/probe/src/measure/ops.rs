@@ -86,7 +86,8 @@ pub(super) fn intrinsics(survey: &mut Survey, entries: &[Entry]) -> Result<Vec<O
     }
     let op = |entry: &Entry| Op {
         name: entry.name.clone(),
-        pure: entry.pure,
+        // A constrained op is deleted if it is told to ignore exceptions, which its attributes do not show.
+        pure: entry.pure || intrinsics::is_constrained(&entry.name),
         forms: studies
             .iter()
             .filter(|study| study.entry.name == entry.name)

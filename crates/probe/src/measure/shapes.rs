@@ -1,5 +1,8 @@
 //! Measures the [`Shape`]s of an intrinsic, each in several surroundings.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use itertools::{Itertools, iproduct};
 use wavegate_table::image::ImageOp;
 use wavegate_table::shape::{Class, Shape, Topic};
@@ -20,10 +23,17 @@ pub(super) fn add_to(survey: &mut Survey, ops: &mut [Op]) -> Result<()> {
         let Some(form) = op.forms.first().filter(|_| is_own_representative) else {
             continue;
         };
-        for (plain, _) in form
+        // Where overloads share a shape, the one that works most widely stands for them.
+        let reach = |row: &Row| {
+            (0..op.subtargets.len())
+                .filter(|&index| row.at(index) == Some(Outcome::Ok))
+                .count()
+        };
+        let overloads = form
             .overloads()
-            .filter(|(case, _)| case.selectors.is_empty())
-        {
+            .sorted_by_cached_key(|(_, row)| Reverse(reach(row)));
+        let mut seen = HashSet::new();
+        for (plain, _) in overloads.filter(|(case, _)| case.selectors.is_empty()) {
             let slots = plain.types.as_deref().unwrap_or_default();
             for topic in Topic::all_of(&op.name, &form.signature, slots) {
                 let base = wanted(op, form, plain, topic);
@@ -32,6 +42,9 @@ pub(super) fn add_to(survey: &mut Survey, ops: &mut [Op]) -> Result<()> {
                 }
                 for shape in shapes(form, slots, topic) {
                     let name = shape.to_string();
+                    if !seen.insert(name.clone()) {
+                        continue;
+                    }
                     let recorded =
                         survey.recorded(&op.name, |entry| entry.constructs.get(&name).cloned());
                     let fragments = surroundings(op, form, plain, topic, &shape);
@@ -115,7 +128,7 @@ fn shapes(form: &Form, slots: &[String], topic: Topic) -> Vec<Shape> {
     };
     iproduct!(immediates, combinations)
         .map(|(immediate, classes)| Shape {
-            types: slots.to_vec(),
+            types: topic.types(slots),
             immediate,
             operands: positions.iter().copied().zip(classes).collect(),
         })

@@ -2,10 +2,14 @@
 
 use std::ffi::CStr;
 
-use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind};
 
 use super::Machine;
 use super::api::Api;
+
+/// `STT_AMDGPU_HSA_KERNEL`, the symbol type of a kernel for Mesa. Its code follows an `amd_kernel_code_t`.
+const KERNEL_WITH_HEADER: u8 = 10;
+const HEADER_BYTES: usize = 256;
 
 /// Describes the first word of a function in `object` that starts no instruction of the machine, or one
 /// whose text `is_phantom`.
@@ -26,6 +30,9 @@ pub(super) fn first_undecodable(
             let mut code = section
                 .data_range(function.address(), function.size())
                 .ok()??;
+            if matches!(function.flags(), SymbolFlags::Elf { st_info, .. } if st_info & 0xF == KERNEL_WITH_HEADER) {
+                code = code.get(HEADER_BYTES..)?;
+            }
             let mut text = [0; 256];
             while let Some(&word) = code.first_chunk() {
                 // SAFETY: each pointer comes with the length of its buffer.

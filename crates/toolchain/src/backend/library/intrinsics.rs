@@ -6,6 +6,8 @@
 use super::context::Context;
 use crate::Intrinsic;
 
+/// The prefix of the intrinsics of the GPUs before GCN. The `amdgcn` back end still lowers some of them.
+const R600: &str = "llvm.r600.";
 const AMDGCN: &str = "llvm.amdgcn.";
 /// More slots than any intrinsic has.
 const SLOTS: u32 = 8;
@@ -15,19 +17,18 @@ pub(super) fn list(context: &Context) -> Vec<Intrinsic> {
     let mut list: Vec<Intrinsic> = Vec::new();
     for id in 1.. {
         let mut length = 0;
-        // SAFETY: other targets follow `amdgcn`, so the loop ends before the ids do.
+        // SAFETY: other targets follow `r600`, so the loop ends before the ids do.
         let name = unsafe {
             let start = (context.api.LLVMIntrinsicGetName)(id, &mut length);
             String::from_utf8_lossy(std::slice::from_raw_parts(start, length)).into_owned()
         };
-        if name.starts_with(AMDGCN) {
-            list.push(Intrinsic {
-                name,
-                signature: Some(signature(context, id)),
-            });
-        } else if list.last().is_some_and(|last| last.signature.is_some()) {
+        let is_target_independent = list.last().is_none_or(|last| last.signature.is_none());
+        if name.starts_with(AMDGCN) || name.starts_with(R600) {
+            let signature = Some(signature(context, id));
+            list.push(Intrinsic { name, signature });
+        } else if list.last().is_some_and(|last| last.name.starts_with(R600)) {
             break;
-        } else if !name.starts_with("llvm.aarch64.") {
+        } else if is_target_independent && !name.starts_with("llvm.aarch64.") {
             list.push(Intrinsic {
                 name,
                 signature: None,
