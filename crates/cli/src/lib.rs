@@ -4,6 +4,7 @@
 
 mod commands;
 mod flags;
+mod output;
 mod progress;
 mod terminal;
 

@@ -7,7 +7,7 @@ use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 use wavegate_diagnostic::{Diagnostic, Style, human, versioned_json};
-use wavegate_driver::{Error, Result, write_file};
+use wavegate_driver::{Error, Result, is_standard_stream, write_file};
 
 /// Writes a result to standard output.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -31,7 +31,7 @@ pub fn print_json(report: &impl Serialize) -> Result<()> {
 /// Writes a result to the file `output`, whole or not at all; `None` and `-` are standard output.
 pub fn write_output(output: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
     match output {
-        Some(path) if path != Path::new("-") => write_file(path, bytes.as_ref()),
+        Some(path) if !is_standard_stream(path) => write_file(path, bytes.as_ref()),
         _ => print(bytes),
     }
 }

@@ -64,6 +64,11 @@ impl Error {
         ))
     }
 
+    /// Input that is not well-formed, at no one line of the file `name`.
+    pub fn in_file(name: &str, message: impl Into<String>) -> Self {
+        Self::input(Location::new(name, 0, 0), message)
+    }
+
     /// The input `name` has no target of its own, and none was given.
     pub fn no_target(name: &str) -> Self {
         let help =

@@ -2,8 +2,9 @@
 
 use wavegate_table::{Legality, LlvmVersion, built_in_version};
 
-use crate::compile::Unit;
-use crate::{Host, Input, Options, Result, failure};
+use crate::backend::{BackendFailure, Refusal, Unit};
+use crate::checker::Checker;
+use crate::{Artifact, Host, Options, Result};
 
 /// How a host's code generation ended.
 #[derive(Clone, Debug)]
@@ -18,17 +19,23 @@ pub struct Ending<'a> {
     pub printed: &'a str,
 }
 
-/// Refuses `input` at its line unless the result is sound.
-pub fn judge(host: &Host, input: Input, options: &Options, ending: &Ending) -> Result<()> {
-    let unit = Unit::new(host, input, options)?;
+/// Refuses `artifact` at its line unless the result is sound.
+pub fn judge(host: &Host, artifact: Artifact, options: &Options, ending: &Ending) -> Result<()> {
+    let ir = Checker::new(host, options, &[])?.one_module(artifact)?;
+    let unit = Unit::new(host, options, ir)?;
     let verdict = wavegate_toolchain::judge_hosted(
         &unit.expectations(),
         ending.object,
         ending.died,
         ending.printed,
     );
-    verdict
-        .map_err(|failed| failure::refusal(&unit, ending.host, LlvmVersion::Trunk, &failed, None))
+    let refusal = Refusal {
+        unit: &unit,
+        compiler: ending.host,
+        version: LlvmVersion::Trunk,
+        command: None,
+    };
+    verdict.map_err(|failure| refusal.of(BackendFailure::Failed(failure)))
 }
 
 /// The revision of LLVM that the `trunk` table was measured from.

@@ -1,37 +1,45 @@
-//! The jobs that the command, the Rust API and Python share, one file each.
+//! The jobs that the command, the Rust API and Python share.
 //!
 //! Everything that touches files or processes on behalf of a job happens here, so that the three
-//! front ends only parse arguments and print.
+//! front ends only parse arguments and print. A job on a kernel runs one way, and each of these
+//! layers imports only those before it:
+//!
+//! 1. `load` tells what an input is, and reads it into an [`Artifact`].
+//! 2. `checker` holds the compilers that a job answers for, and `backend` chooses a real one.
+//! 3. The job itself is a public module.
 
 pub mod arguments;
+mod backend;
 pub mod check;
-mod choose;
+mod checker;
 pub mod codes;
 pub mod compile;
 mod demangle;
 mod error;
-mod failure;
 pub mod fix;
 pub mod fuzz;
+pub mod header;
 mod host;
 pub mod hosted;
 mod input;
 pub mod inspect;
+mod load;
 pub mod lower;
 pub mod measure;
 mod options;
 mod output;
 pub mod query;
 pub mod reduce;
+pub mod repro;
 pub mod run;
 mod source;
 pub mod swizzle;
 pub mod toolchains;
-mod translate;
 pub mod which;
 
 pub use error::{Error, Result};
 pub use host::Host;
-pub use input::{Input, MAX_INPUT_BYTES};
+pub use input::{Input, MAX_INPUT_BYTES, is_standard_stream};
+pub use load::Artifact;
 pub use options::Options;
 pub use output::{keep_apart, write_file};

@@ -4,15 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use wavegate_diagnostic::Location;
 use wavegate_gpu::Processor;
 use wavegate_probe::{Journal, Plan};
 pub use wavegate_probe::{Measured, Progress, Shard};
-use wavegate_table::Table;
 
 use crate::host::parallelism;
+use crate::load::read_table;
 use crate::toolchains::newest_library;
-use crate::{Error, Host, Input, Options, Result, write_file};
+use crate::{Error, Host, Options, Result, write_file};
 
 /// What to measure.
 #[derive(Debug, Clone)]
@@ -105,15 +104,4 @@ pub fn merge(parts: &[PathBuf], complete: bool, output: &Path) -> Result<()> {
         .map(|path| read_table(path))
         .collect::<Result<Vec<_>>>()?;
     write_file(output, wavegate_probe::merge(&tables, complete)?.as_bytes())
-}
-
-/// Reads a table that `measure` wrote.
-pub fn read_table(path: &Path) -> Result<Table> {
-    let input = Input::read(path)?;
-    Table::parse(&input.text).map_err(|error| {
-        Error::input(
-            Location::new(input.name, error.line as u32, 0),
-            error.message,
-        )
-    })
 }

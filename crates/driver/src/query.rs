@@ -7,7 +7,7 @@ use wavegate_check::{Compilers, check_usage, codes, names};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_table::{Answer, Legality, Operand, Subtarget, Usage, built_in, types};
 
-use crate::check::Checker;
+use crate::checker::Checker;
 use crate::{Error, Host, Options, Result};
 
 /// The name of every intrinsic that some built-in table has.

@@ -10,9 +10,9 @@ use wavegate_sim::{Access, Hazard, HazardKind, Launch, Site, Stop};
 pub use wavegate_sim::{Argument, DEFAULT_LIMIT};
 use wavegate_table::LlvmVersion;
 
-use crate::check::Checker;
+use crate::checker::Checker;
 use crate::host::parallelism;
-use crate::{Error, Host, Input, Options, Result, codes};
+use crate::{Artifact, Error, Host, Options, Result, codes};
 
 /// One launch.
 #[derive(Clone, Debug)]
@@ -49,12 +49,12 @@ pub struct RunOutcome {
 /// Runs a kernel that the target can compile. Any other is refused as `check` refuses it.
 pub fn run(
     host: &Host,
-    input: Input,
+    artifact: Artifact,
     options: &Options,
     request: &RunRequest,
 ) -> Result<RunOutcome> {
     let checker = Checker::new(host, options, &[])?;
-    let source = checker.lowered(input)?.parse()?;
+    let source = checker.one_module(artifact)?;
     let module = &source.module;
     let processor = source.one_target(options)?.processor;
     let mut errors = checker.diagnostics(&source)?;

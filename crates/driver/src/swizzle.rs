@@ -11,7 +11,7 @@ use wavegate_swizzle::{
 pub use wavegate_swizzle::{Cost, Padding, Witness};
 use wavegate_table::Subtarget;
 
-use crate::check::Checker;
+use crate::checker::Checker;
 use crate::{Error, Host, Options, Result, codes, source};
 
 /// A tile and its layout or its use. The fields are the flags of `wavegate swizzle`.

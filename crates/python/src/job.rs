@@ -10,7 +10,7 @@ use std::{process, thread};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use wavegate_diagnostic::Diagnostic;
-use wavegate_driver::{Error, Host, Input, Options};
+use wavegate_driver::{Artifact, Error, Host, Options};
 
 /// How often a waiting call lets Python look at its signals.
 const TICK: Duration = Duration::from_millis(20);
@@ -24,10 +24,10 @@ pub(crate) enum Source {
 }
 
 impl Source {
-    pub fn load(self, host: &Host, options: &Options) -> Result<Input, Error> {
+    pub fn load(self, host: &Host, options: &Options) -> Result<Artifact, Error> {
         match self {
-            Self::Text(name, text) => Ok(Input::from_text(name, text)),
-            Self::Path(path) => Input::load(host, &path, options),
+            Self::Text(name, text) => Artifact::from_text(name, text),
+            Self::Path(path) => Artifact::load(host, &path, options),
         }
     }
 }

@@ -22,15 +22,8 @@ fn check(py: Python, source: Source, wanted: Wanted) -> PyResult<Py<PyAny>> {
     let found = run(py, move |host| {
         let options = wanted.options();
         let checker = Checker::new(host, &options, &[])?;
-        let reports = match source {
-            Source::Path(path) => checker.check_path(&path),
-            text => vec![checker.check(text.load(host, &options)?)],
-        };
-        let each = reports.into_iter().map(|report| match report {
-            Err(Error::Refused(found)) => Ok(found),
-            other => other.map(|report| report.diagnostics),
-        });
-        Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+        let artifact = source.load(host, &options)?;
+        wavegate_driver::check::check(&checker, artifact).into_diagnostics()
     })?;
     diagnostics(py, &found)
 }
@@ -60,17 +53,14 @@ fn compile(
             .transpose()
             .map_err(|error| Error::Usage(format!("bad timeout: {error}")))?;
         let options = wanted.options();
-        wavegate_driver::compile::compile(
-            host,
-            source.load(host, &options)?,
-            &options,
-            Settings {
-                level,
-                emit,
-                check,
-                time,
-            },
-        )
+        let artifact = source.load(host, &options)?;
+        let settings = Settings {
+            level,
+            emit,
+            check,
+            time,
+        };
+        wavegate_driver::compile::compile(host, artifact, &options, settings)
     })?;
     let report = serde_json::json!({
         "target": compiled.target.to_string(),
@@ -108,13 +98,9 @@ fn fix(
         };
         let options = wanted.options();
         let request = fix::FixOptions { from, copies };
-        let input = match source {
-            Source::Path(path) => fix::load(host, &path, &options, &request)?,
-            text => text.load(host, &options)?,
-        };
-        fix::fix(host, input, &options, &request)
+        fix::fix(host, source.load(host, &options)?, &options, &request)
     })?;
-    Ok((fixed.input.text, diagnostics(py, &fixed.changes)?))
+    Ok((fixed.text().to_owned(), diagnostics(py, &fixed.changes)?))
 }
 
 /// The diagnostic that refuses an op, if there is one, placed at `caller`: a file, a line and its text.

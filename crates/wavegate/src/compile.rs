@@ -82,13 +82,9 @@ pub struct KernelResources {
 /// [`ErrorKind::IllegalKernel`](crate::ErrorKind::IllegalKernel) if the check refuses the kernel or the
 /// compiler fails in any way, even one that it does not admit.
 pub fn compile(ir: &str, options: &Options) -> Result<CodeObject, Error> {
-    let compiled = driver::compile(
-        &options.host(),
-        options.input(ir),
-        &options.inner,
-        options.settings,
-    )
-    .map_err(Error::new)?;
+    let artifact = options.artifact(ir)?;
+    let compiled = driver::compile(&options.host(), artifact, &options.inner, options.settings)
+        .map_err(Error::new)?;
     let resources = |kernel: driver::Resources| KernelResources {
         sgprs: kernel.sgprs,
         vgprs: kernel.vgprs,

@@ -33,13 +33,11 @@ use wavegate_driver::query::{self, Question};
 /// # Errors
 /// If the text is not LLVM IR for an AMD GPU, or the options name something unknown.
 pub fn check(ir: &str, options: &Options) -> Result<Vec<Diagnostic>, Error> {
-    let report = || Checker::new(&options.host(), &options.inner, &[])?.check(options.input(ir));
-    Ok(report()
-        .map_err(Error::new)?
-        .diagnostics
-        .into_iter()
-        .map(Diagnostic)
-        .collect())
+    let host = options.host();
+    let checker = Checker::new(&host, &options.inner, &[]).map_err(Error::new)?;
+    let report = wavegate_driver::check::check(&checker, options.artifact(ir)?);
+    let found = report.into_diagnostics().map_err(Error::new)?;
+    Ok(found.into_iter().map(Diagnostic).collect())
 }
 
 /// An op, and what a use of it fixes.

@@ -6,9 +6,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use wavegate_driver::compile::Settings;
-use wavegate_driver::{Host, Input};
+use wavegate_driver::{Artifact, Host, Input};
 
-use crate::Emit;
+use crate::{Emit, Error};
 
 /// The flags of the command, as a builder. What is not set is left to the module, as there.
 #[derive(Clone, Debug, Default)]
@@ -93,8 +93,16 @@ impl Options {
         self
     }
 
-    pub(crate) fn input(&self, ir: &str) -> Input {
-        Input::from_text(self.name.as_deref().unwrap_or("<ir>"), ir)
+    fn input_name(&self) -> &str {
+        self.name.as_deref().unwrap_or("<ir>")
+    }
+
+    pub(crate) fn input(&self, text: &str) -> Input {
+        Input::from_text(self.input_name(), text)
+    }
+
+    pub(crate) fn artifact(&self, text: &str) -> Result<Artifact, Error> {
+        Artifact::from_text(self.input_name(), text).map_err(Error::new)
     }
 
     /// The host for this worker program. Its workers are kept until the process ends.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use wavegate_diagnostic::words::count;
 use wavegate_diagnostic::{Diagnostic, Severity, concise, human, json, sarif};
-use wavegate_driver::check::Checker;
-use wavegate_driver::{Error, Host, Result, codes};
+use wavegate_driver::check::{Checker, Report, Status, check};
+use wavegate_driver::{Artifact, Error, Host, Result, codes};
 use wavegate_gpu::Processor;
 
 use crate::flags::KernelFlags;
@@ -47,7 +47,7 @@ enum Format {
 }
 
 /// For each kernel's name, whether it runs on each processor.
-type Grid = Vec<(String, Vec<(Processor, bool)>)>;
+type Grid = Vec<(String, Vec<(Processor, Status)>)>;
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let options = args.kernel.options();
@@ -63,28 +63,18 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
             .ok()
             .filter(|_| has_several)
             .map(|file| format!("{}: ", file.display()));
-        let first_row = grid.len();
-        for result in file.map_or_else(|error| vec![Err(error)], |file| checker.check_path(&file)) {
-            match result {
-                Ok(report) => {
-                    all.extend(report.diagnostics);
-                    let rows = report
-                        .kernels
-                        .into_iter()
-                        .map(|(name, cells)| (prefix.clone().unwrap_or_default() + &name, cells));
-                    add_rows(&mut grid, first_row, rows.collect());
-                }
-                Err(Error::Refused(diagnostics)) => all.extend(diagnostics),
-                Err(error) => {
-                    exit = Exit::Failed;
-                    terminal::eprint_error(&error);
-                    all.extend(
-                        error
-                            .diagnostics()
-                            .into_iter()
-                            .filter(|_| matches!(args.format, Format::Json | Format::Sarif)),
-                    );
-                }
+        let report = file
+            .and_then(|file| Artifact::load(host, &file, &options))
+            .map_or_else(Report::from, |artifact| check(&checker, artifact));
+        all.extend(report.diagnostics);
+        for row in report.kernels {
+            grid.push((prefix.clone().unwrap_or_default() + &row.name, row.cells));
+        }
+        for failure in report.failures {
+            exit = Exit::Failed;
+            terminal::eprint_error(&failure);
+            if matches!(args.format, Format::Json | Format::Sarif) {
+                all.extend(failure.diagnostics());
             }
         }
     }
@@ -149,20 +139,6 @@ fn files_in(path: &Path) -> Vec<Result<PathBuf>> {
     }
 }
 
-/// Adds `rows`, joined with those of the same file from `first_row` on: HIP gives one report for each target.
-fn add_rows(grid: &mut Grid, first_row: usize, rows: Grid) {
-    let earlier = grid.len();
-    for (name, cells) in rows {
-        match grid[first_row..earlier]
-            .iter_mut()
-            .find(|row| row.0 == name)
-        {
-            Some(row) => row.1.extend(cells),
-            None => grid.push((name, cells)),
-        }
-    }
-}
-
 fn where_they_run(grid: &Grid, all: &[Diagnostic]) -> String {
     let refused = all
         .iter()
@@ -188,7 +164,7 @@ fn where_they_run(grid: &Grid, all: &[Diagnostic]) -> String {
             cells
                 .iter()
                 .find(|cell| cell.0 == processor)
-                .map_or("-", |cell| if cell.1 { "ok" } else { "fails" })
+                .map_or("-", |cell| cell.1.as_str())
         })
     });
     terminal::columns(

@@ -1,13 +1,14 @@
 //! `wavegate compile`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 use serde_json::json;
 use wavegate_driver::compile::{self, Compiled, Emit, Resources, Settings};
-use wavegate_driver::{Error, Host, Input, Result, fix};
+use wavegate_driver::{Artifact, Host, Result, fix};
 
 use crate::flags::{FixFlags, Format, FormatFlags, KernelFlags, TimeFlags};
+use crate::output::Output;
 use crate::{Exit, progress, terminal};
 
 #[derive(clap::Args)]
@@ -51,26 +52,15 @@ enum Kind {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let to_stdout = args.output == Path::new("-");
-    if to_stdout && args.format.format == Format::Json {
-        return Err(Error::Usage(
-            "the code and the JSON report cannot both go to standard output".into(),
-        ));
-    }
-    wavegate_driver::keep_apart(&args.file, &args.output)?;
+    let format = args.format.format;
+    let output = Output::new(&args.output, &args.file, format, "code")?;
     let options = args.kernel.options();
-    let (input, changes) = if args.fix {
-        let request = args.how.request();
-        let fixed = fix::fix(
-            host,
-            fix::load(host, &args.file, &options, &request)?,
-            &options,
-            &request,
-        )?;
-        (fixed.input, fixed.changes)
-    } else {
-        (Input::load(host, &args.file, &options)?, Vec::new())
-    };
+    let mut artifact = Artifact::load(host, &args.file, &options)?;
+    let mut changes = Vec::new();
+    if args.fix {
+        let fixed = fix::fix(host, artifact, &options, &args.how.request())?;
+        (artifact, changes) = fixed.into_parts();
+    }
     progress::stop_at_interrupt(host);
     let emit = match args.emit {
         Kind::Hsaco => Emit::Hsaco,
@@ -83,12 +73,12 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         check: !args.no_check,
         time: args.time.limit(),
     };
-    let mut compiled = compile::compile(host, input, &options, settings)?;
+    let mut compiled = compile::compile(host, artifact, &options, settings)?;
     compiled.diagnostics.splice(0..0, changes);
-    terminal::write_output(Some(&args.output), &compiled.bytes)?;
-    match args.format.format {
+    output.write(&compiled.bytes)?;
+    match format {
         Format::Json => terminal::print_json(&json!({
-            "output": args.output.display().to_string(),
+            "output": output.name(),
             "target": compiled.target.to_string(),
             "toolchain": compiled.toolchain,
             "llvm": compiled.llvm,
@@ -97,11 +87,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         }))?,
         Format::Human => {
             terminal::eprint_diagnostics(&compiled.diagnostics);
-            if to_stdout {
-                terminal::eprint(report(&compiled))
-            } else {
-                terminal::print(report(&compiled))?
-            }
+            output.report(report(&compiled))?;
         }
     }
     Ok(Exit::Done)

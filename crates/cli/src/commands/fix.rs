@@ -1,12 +1,13 @@
 //! `wavegate fix`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 use wavegate_diagnostic::concise;
-use wavegate_driver::{Error, Host, Result, fix, keep_apart};
+use wavegate_driver::{Artifact, Host, Result, fix};
 
 use crate::flags::{FixFlags, Format, FormatFlags, KernelFlags};
+use crate::output::Output;
 use crate::{Exit, terminal};
 
 #[derive(clap::Args)]
@@ -25,33 +26,21 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let to_stdout = args.output == Path::new("-");
+    let format = args.format.format;
+    let output = Output::new(&args.output, &args.file, format, "IR")?;
     let options = args.kernel.options();
-    let request = args.how.request();
-    if to_stdout && args.format.format == Format::Json {
-        return Err(Error::Usage(
-            "the IR and the JSON report cannot both go to standard output".into(),
-        ));
-    }
-    keep_apart(&args.file, &args.output)?;
-    let fixed = fix::fix(
-        host,
-        fix::load(host, &args.file, &options, &request)?,
-        &options,
-        &request,
-    )?;
-    terminal::write_output(Some(&args.output), &fixed.input.text)?;
-    let report = if fixed.changes.is_empty() {
-        format!("nothing needs to change for {}\n", fixed.target)
-    } else {
-        concise(&fixed.changes)
-    };
-    match args.format.format {
-        Format::Json => terminal::print_json(
-            &json!({ "output": args.output.display().to_string(), "diagnostics": fixed.changes }),
-        )?,
-        Format::Human if to_stdout => terminal::eprint(report),
-        Format::Human => terminal::print(report)?,
+    let artifact = Artifact::load(host, &args.file, &options)?;
+    let fixed = fix::fix(host, artifact, &options, &args.how.request())?;
+    output.write(fixed.text())?;
+    match format {
+        Format::Json => {
+            let report = json!({ "output": output.name(), "diagnostics": fixed.changes });
+            terminal::print_json(&report)?;
+        }
+        Format::Human if fixed.changes.is_empty() => {
+            output.report(format!("nothing needs to change for {}\n", fixed.target))?;
+        }
+        Format::Human => output.report(concise(&fixed.changes))?,
     }
     Ok(Exit::Done)
 }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use wavegate_driver::{Host, Result, fix};
+use wavegate_driver::header::header;
+use wavegate_driver::{Host, Result};
 
 use crate::flags::ToolchainFlags;
 use crate::{Exit, terminal};
@@ -17,9 +18,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    terminal::write_output(
-        args.output.as_deref(),
-        fix::header(host, args.toolchain.toolchain.as_deref())?,
-    )?;
+    let text = header(host, args.toolchain.toolchain.as_deref())?;
+    terminal::write_output(args.output.as_deref(), text)?;
     Ok(Exit::Done)
 }

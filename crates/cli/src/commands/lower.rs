@@ -1,11 +1,11 @@
 //! `wavegate lower`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 use serde_json::json;
 use wavegate_driver::lower::{self, Lowered, Route};
-use wavegate_driver::{Error, Host, Input, Result, keep_apart};
+use wavegate_driver::{Error, Host, Input, Result, is_standard_stream, keep_apart};
 
 use crate::flags::{Format, FormatFlags, KernelFlags};
 use crate::{Exit, terminal};
@@ -46,8 +46,10 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let output = args
         .output
         .as_deref()
-        .filter(|path| *path != Path::new("-"));
-    output.map_or(Ok(()), |output| keep_apart(&args.file, output))?;
+        .filter(|path| !is_standard_stream(path));
+    if let Some(output) = output {
+        keep_apart(&args.file, output)?;
+    }
     let input = Input::read(&args.file)?;
     let options = args.kernel.options();
     let lowered = match args.to {
@@ -57,16 +59,8 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
             diagnostics: Vec::new(),
         },
         Language::Hip => lower::lower(host, &input, &options, Route::Hip)?,
-        Language::Llvm => lower::lower(
-            host,
-            &input,
-            &options,
-            if args.unroll {
-                Route::Unrolled
-            } else {
-                Route::Looped
-            },
-        )?,
+        Language::Llvm if args.unroll => lower::lower(host, &input, &options, Route::Unrolled)?,
+        Language::Llvm => lower::lower(host, &input, &options, Route::Looped)?,
     };
     if output.is_some() || args.format.format == Format::Human {
         terminal::write_output(output, &lowered.text)?;

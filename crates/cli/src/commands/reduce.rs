@@ -1,11 +1,13 @@
 //! `wavegate reduce`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
-use wavegate_driver::{Error, Host, Input, Result, keep_apart, reduce};
+use wavegate_driver::reduce::{Reduced, reduce};
+use wavegate_driver::{Artifact, Host, Result};
 
 use crate::flags::{Format, FormatFlags, KernelFlags, TimeFlags};
+use crate::output::Output;
 use crate::{Exit, progress, terminal};
 
 #[derive(clap::Args)]
@@ -24,49 +26,38 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
-    let to_stdout = args.output == Path::new("-");
+    let format = args.format.format;
+    let output = Output::new(&args.output, &args.file, format, "IR")?;
     let options = args.kernel.options();
-    if to_stdout && args.format.format == Format::Json {
-        return Err(Error::Usage(
-            "the IR and the JSON report cannot both go to standard output".into(),
-        ));
-    }
-    keep_apart(&args.file, &args.output)?;
-    let input = Input::load(host, &args.file, &options)?;
+    let artifact = Artifact::load(host, &args.file, &options)?;
     progress::stop_at_interrupt(host);
-    let reduced = reduce::reduce(host, input, &options, args.time.limit())?;
-    terminal::write_output(Some(&args.output), &reduced.text)?;
-    let before = reduced.lines_before;
-    let after = reduced.text.lines().count();
-    let level = reduced.level;
-    let report = format!(
-        "reduced {before} lines to {after}{}; {} still fails at O{level}{}: {}\n",
-        if reduced.used_llvm_reduce {
-            ", with llvm-reduce"
-        } else {
-            ""
-        },
-        reduced.toolchain,
-        if reduced.needs_optimiser {
-            " after optimising"
-        } else {
-            ""
-        },
-        reduced.message
-    );
-    match args.format.format {
+    let reduced = reduce(host, artifact, &options, args.time.limit())?;
+    output.write(&reduced.text)?;
+    match format {
         Format::Json => terminal::print_json(&json!({
-            "output": args.output.display().to_string(),
+            "output": output.name(),
             "toolchain": reduced.toolchain,
-            "lines_before": before,
-            "lines": after,
-            "level": level,
+            "lines_before": reduced.lines_before,
+            "lines": reduced.text.lines().count(),
+            "level": reduced.level,
             "needs_optimiser": reduced.needs_optimiser,
             "used_llvm_reduce": reduced.used_llvm_reduce,
             "message": reduced.message,
         }))?,
-        Format::Human if to_stdout => terminal::eprint(report),
-        Format::Human => terminal::print(report)?,
+        Format::Human => output.report(report(&reduced))?,
     }
     Ok(Exit::Done)
+}
+
+fn report(reduced: &Reduced) -> String {
+    let lines = reduced.text.lines().count();
+    let mut text = format!("reduced {} lines to {lines}", reduced.lines_before);
+    if reduced.used_llvm_reduce {
+        text += ", with llvm-reduce";
+    }
+    text += &format!("; {} still fails at O{}", reduced.toolchain, reduced.level);
+    if reduced.needs_optimiser {
+        text += " after optimising";
+    }
+    format!("{text}: {}\n", reduced.message)
 }

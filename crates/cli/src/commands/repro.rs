@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use wavegate_driver::{Host, Input, Result, compile};
+use wavegate_driver::repro::repro;
+use wavegate_driver::{Artifact, Host, Result};
 
 use crate::flags::{Format, FormatFlags, KernelFlags, TimeFlags};
 use crate::{Exit, progress, terminal};
@@ -22,9 +23,9 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let options = args.kernel.options();
-    let input = Input::load(host, &args.file, &options)?;
+    let artifact = Artifact::load(host, &args.file, &options)?;
     progress::stop_at_interrupt(host);
-    let repro = compile::repro(host, input, &options, args.time.limit())?;
+    let repro = repro(host, artifact, &options, args.time.limit())?;
     match args.format.format {
         Format::Human => {
             if options.toolchain.is_none() {

@@ -6,7 +6,7 @@ use serde_json::json;
 use wavegate_diagnostic::human;
 use wavegate_driver::arguments::Arguments;
 use wavegate_driver::run::{self, DEFAULT_LIMIT, RunRequest};
-use wavegate_driver::{Host, Input, Result};
+use wavegate_driver::{Artifact, Host, Result};
 
 use crate::flags::{Format, FormatFlags, KernelFlags};
 use crate::{Exit, terminal};
@@ -83,7 +83,7 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     };
     let ran = run::run(
         host,
-        Input::load(host, &args.file, &options)?,
+        Artifact::load(host, &args.file, &options)?,
         &options,
         &request,
     )?;

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Campaign;
 use super::trial::{Prediction, Trial, job};
-use crate::compile::{Attempt, Repro};
+use crate::repro::{Attempt, Repro};
 use crate::{Error, Result};
 
 impl Campaign<'_> {

@@ -15,8 +15,9 @@ use wavegate_probe::{Shard, in_parallel};
 use wavegate_table::{Legality, Subtarget, built_in};
 use wavegate_toolchain::{Toolchain, Worker};
 
-use crate::check::Checker;
+use crate::checker::Checker;
 use crate::host::parallelism;
+use crate::load::Ir;
 use crate::{Error, Host, Input, Options, Result, write_file};
 use trial::{Prediction, Trial};
 
@@ -229,7 +230,7 @@ impl<'a> Campaign<'a> {
             ..Options::default()
         };
         let found = Checker::of_tables(self.host, &options, vec![self.table])
-            .diagnostics(&Input::from_text("-", text).parse()?)?;
+            .diagnostics(&Ir::parse(Input::from_text("-", text))?)?;
         Ok(Prediction::of(&found))
     }
 

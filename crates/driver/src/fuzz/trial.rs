@@ -7,6 +7,7 @@ use wavegate_table::Subtarget;
 use wavegate_toolchain::{Failure, Job, Worker};
 
 use super::Campaign;
+use crate::load::Ir;
 use crate::{Input, Result, codes};
 
 /// The levels at which each kernel is compiled. A failure at the first that fails stands for the kernel.
@@ -143,7 +144,7 @@ impl Campaign<'_> {
                     )
                 };
                 trial.text = wavegate_fuzz::reduce(
-                    Input::from_text("-", trial.text).parse()?.module,
+                    Ir::parse(Input::from_text("-", trial.text))?.module,
                     still,
                 )?;
             }
@@ -170,7 +171,7 @@ impl Campaign<'_> {
                     .is_err_and(|failure| Cause::of(&failure) == cause))
         };
         wavegate_fuzz::reduce(
-            Input::from_text("-", &trial.text).parse()?.module,
+            Ir::parse(Input::from_text("-", &trial.text))?.module,
             still_fails,
         )
     }

@@ -1,13 +1,14 @@
 //! HIP source, through clang's front end and optimiser. Its back end never runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use wavegate_diagnostic::{Diagnostic, Location};
 use wavegate_gpu::Target;
 
+use super::ir::{Ir, Provenance};
 use super::tools::{self, Printed};
-use crate::{Error, Host, Options, Result, codes, source};
+use crate::{Error, Host, Input, Options, Result, codes, source};
 
 /// The device code as IR text with line tables, optimised as `hipcc` does. The user's flags follow, and win.
 const FLAGS: &str = "--cuda-device-only -S -emit-llvm -O3 -gline-tables-only -w \
@@ -27,8 +28,40 @@ const FAULTS: [(&str, &str); 7] = [
     ("unsupported HIP gpu architecture", codes::UNKNOWN_PROCESSOR),
 ];
 
+/// A HIP source file.
+#[derive(Debug)]
+pub(crate) struct HipSource {
+    path: PathBuf,
+    bytes: Vec<u8>,
+}
+
+impl HipSource {
+    /// The file `path`, whose contents are `bytes`.
+    pub fn new(path: &Path, bytes: Vec<u8>) -> Self {
+        Self {
+            path: path.to_owned(),
+            bytes,
+        }
+    }
+
+    /// The targets to compile for, of which there is at least one.
+    pub fn targets(&self, options: &Options) -> Result<Vec<Target>> {
+        targets(&self.path, options)
+    }
+
+    /// The device code for `target`.
+    pub fn compile(&self, host: &Host, target: Target, options: &Options) -> Result<Ir> {
+        let text = compile(host, &self.path, &self.bytes, target, options)?;
+        let input = Input::from_text(self.path.display().to_string(), text);
+        Ok(Ir {
+            targets: vec![target],
+            ..Ir::parse_as(input, Provenance::Compiled)?
+        })
+    }
+}
+
 /// Whether `path` is HIP source, by its name or by `-x hip` among the clang arguments.
-pub(crate) fn is_hip(path: &Path, options: &Options) -> bool {
+pub(super) fn is_hip(path: &Path, options: &Options) -> bool {
     let named = |extensions: &[&str]| {
         path.extension().is_some_and(|found| {
             extensions
@@ -41,7 +74,7 @@ pub(crate) fn is_hip(path: &Path, options: &Options) -> bool {
 }
 
 /// The targets to compile for: those of `--target`, else those of `--offload-arch`.
-pub(crate) fn targets(path: &Path, options: &Options) -> Result<Vec<Target>> {
+fn targets(path: &Path, options: &Options) -> Result<Vec<Target>> {
     let given = options.parsed_targets()?;
     let from_flags: Vec<&str> = options
         .clang_args
@@ -56,7 +89,7 @@ pub(crate) fn targets(path: &Path, options: &Options) -> Result<Vec<Target>> {
 }
 
 /// The IR of the file `path`, whose contents are `bytes`, for `target`.
-pub(crate) fn compile(
+fn compile(
     host: &Host,
     path: &Path,
     bytes: &[u8],
@@ -97,7 +130,7 @@ pub(crate) fn compile(
         path.into()
     });
 
-    let Printed { output, errors } = tools::run(&mut command, bytes)?;
+    let Printed { output, errors, .. } = tools::run(&mut command, bytes)?;
     output.ok_or_else(|| refusal(&name, &clang, target, &errors))
 }
 

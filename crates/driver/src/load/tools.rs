@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::thread;
 
+use wavegate_toolchain::Toolchain;
 use wavegate_toolchain::locate::{numbered_on_path, on_path};
 
 use crate::{Error, Host, Options, Result};
@@ -12,11 +13,7 @@ use crate::{Error, Host, Options, Result};
 /// Every installed `program` (`clang`, `llvm-dis`), best first: that of `--toolchain`, that of
 /// `--llvm`, ROCm's, the numbered ones from the newest down, and the plain one.
 pub(super) fn find(host: &Host, program: &str, options: &Options) -> Result<Vec<PathBuf>> {
-    let named = options
-        .toolchain
-        .as_deref()
-        .map(|given| host.finder().select(given))
-        .transpose()?;
+    let named = named_toolchain(host, options)?;
     let numbered = numbered_on_path(program);
     let asked = numbered
         .iter()
@@ -34,6 +31,14 @@ pub(super) fn find(host: &Host, program: &str, options: &Options) -> Result<Vec<
         .collect())
 }
 
+/// The toolchain that the user named, if any.
+pub(super) fn named_toolchain(host: &Host, options: &Options) -> Result<Option<Toolchain>> {
+    match &options.toolchain {
+        Some(given) => Ok(Some(host.finder().select(given)?)),
+        None => Ok(None),
+    }
+}
+
 /// The error for a missing `program`, which is `needed_for` something.
 pub(super) fn missing(program: &str, needed_for: &str) -> Error {
     Error::Tool(format!(
@@ -45,6 +50,8 @@ pub(super) fn missing(program: &str, needed_for: &str) -> Error {
 pub(super) struct Printed {
     /// Its standard output, if it succeeded.
     pub output: Option<String>,
+    /// Its exit status, unless a signal ended it.
+    pub status: Option<i32>,
     /// Its standard error, or how it ended if it failed in silence.
     pub errors: String,
 }
@@ -69,6 +76,7 @@ pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Printed> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok(Printed {
         output: ended.status.success().then(|| text(&ended.stdout)),
+        status: ended.status.code(),
         errors: if ended.stderr.is_empty() {
             ended.status.to_string()
         } else {

@@ -8,18 +8,20 @@ use std::process::Command;
 
 use wavegate_diagnostic::{Diagnostic, Location};
 use wavegate_gpu::{Target, Wave};
+use wavegate_toolchain::locate::default_python;
 
 use super::hip::parse_place;
+use super::ir::{Ir, Provenance};
 use super::tools::{self, Printed};
 use crate::{Error, Host, Input, Options, Result};
 
-/// What `flydsl.py` prints where FlyDSL is not installed.
-const NO_FLYDSL: &str = "no FlyDSL";
+/// The status with which `flydsl.py` exits where FlyDSL is not installed.
+const NO_FLYDSL: i32 = 3;
 
 const GET_FLYDSL: &str = "FlyDSL's dumps need its own MLIR: put a `python3` that has `flydsl` on PATH, or name it in WAVEGATE_PYTHON";
 
 /// Whether the input is MLIR, by its name or by how its first statement starts.
-pub(crate) fn is_mlir(path: &Path, text: &str) -> bool {
+pub(super) fn is_mlir(path: &Path, text: &str) -> bool {
     const STARTS: [&str; 8] = [
         "//",
         "#",
@@ -43,94 +45,89 @@ pub(crate) fn is_mlir(path: &Path, text: &str) -> bool {
 }
 
 /// The device code of `mlir` as LLVM IR, with the targets and wave size of its `#rocdl.target`s.
-pub(crate) fn translate(host: &Host, mlir: &Input, options: &Options) -> Result<Input> {
-    let whole_file = || Location::new(&mlir.name, 0, 0);
+pub(super) fn read(host: &Host, mlir: &Input, options: &Options) -> Result<Ir> {
     let code = without_strings_and_comments(&mlir.text);
     if code.matches("gpu.module ").count() > 1 {
-        return Err(Error::input(
-            whole_file(),
-            "there are several `gpu.module`s; put each in a file of its own",
-        ));
+        let message = "there are several `gpu.module`s; put each in a file of its own";
+        return Err(Error::in_file(&mlir.name, message));
     }
     if !mlir.text.contains("llvm.func") {
-        return Err(Error::input(
-            whole_file(),
-            "there is no `llvm.func`: this is not MLIR in the LLVM dialect",
-        ));
+        let message = "there is no `llvm.func`: this is not MLIR in the LLVM dialect";
+        return Err(Error::in_file(&mlir.name, message));
     }
-    let mut input = Input::translated(
-        &mlir.name,
-        name_the_file(run_translator(host, mlir, &code, options)?, &mlir.name),
-    );
-    for attribute in mlir
-        .text
-        .split("#rocdl.target<")
-        .skip(1)
-        .filter_map(|rest| rest.split('>').next())
-    {
-        let chip = attribute
-            .split_once("chip")
-            .and_then(|(_, rest)| rest.split('"').nth(1));
-        match chip.map(str::parse::<Target>) {
-            Some(Ok(target)) if !input.targets.contains(&target) => input.targets.push(target),
+    let text = name_the_file(run_translator(host, mlir, &code, options)?, &mlir.name);
+    let mut ir = Ir::parse_as(Input::from_text(&mlir.name, text), Provenance::Translated)?;
+    for attribute in rocdl_targets(&mlir.text) {
+        match chip_of(attribute).map(str::parse::<Target>) {
+            Some(Ok(target)) if !ir.targets.contains(&target) => ir.targets.push(target),
             Some(Err(unknown)) if options.targets.is_empty() => {
-                return Err(Error::input(whole_file(), unknown.to_string()));
+                return Err(Error::in_file(&mlir.name, unknown.to_string()));
             }
             _ => {}
         }
-        input.wave = input
-            .wave
-            .or(attribute.contains("+wavefrontsize64").then_some(Wave::W64));
+        if attribute.contains("+wavefrontsize64") {
+            ir.wave = Some(Wave::W64);
+        }
     }
-    Ok(input)
+    Ok(ir)
+}
+
+/// What stands between the brackets of each `#rocdl.target<...>`.
+fn rocdl_targets(text: &str) -> impl Iterator<Item = &str> {
+    let after_each = text.split("#rocdl.target<").skip(1);
+    after_each.filter_map(|rest| rest.split('>').next())
+}
+
+fn chip_of(attribute: &str) -> Option<&str> {
+    let (_, rest) = attribute.split_once("chip")?;
+    rest.split('"').nth(1)
 }
 
 fn run_translator(host: &Host, mlir: &Input, code: &str, options: &Options) -> Result<String> {
     let mut failure = None;
-    if let Some(python) = host
-        .python
-        .clone()
-        .or_else(wavegate_toolchain::locate::default_python)
-    {
-        // Nothing may be imported from the current folder.
-        let script = concat!(
-            "import sys; sys.path[:] = filter(None, sys.path)\n",
-            include_str!("flydsl.py")
-        );
-        match tools::run(
-            Command::new(python).args(["-c", script]),
-            mlir.text.as_bytes(),
-        )? {
-            Printed {
-                output: Some(text), ..
-            } => return Ok(text),
-            Printed { errors, .. } if errors.trim_end().ends_with(NO_FLYDSL) => {}
-            Printed { errors, .. } => failure = Some(unreadable(mlir, "FlyDSL", &errors)),
+    if let Some(printed) = with_flydsl(host, mlir)? {
+        match printed.output {
+            Some(text) => return Ok(text),
+            None => failure = Some(unreadable(mlir, "FlyDSL", &printed.errors)),
         }
     }
     if let Some(translator) = tools::find(host, "mlir-translate", options)?.first() {
         let device = with_locations(host, device_module(&mlir.text, code), options)?;
-        let printed = tools::run(
-            Command::new(translator).arg("--mlir-to-llvmir"),
-            device.as_bytes(),
-        )?;
-        let tool = translator.display().to_string();
-        match printed.output {
-            Some(text) => return Ok(text),
-            None => failure.get_or_insert_with(|| {
-                unreadable(mlir, &tool, &printed.errors).with_help(GET_FLYDSL)
-            }),
-        };
+        let mut command = Command::new(translator);
+        let printed = tools::run(command.arg("--mlir-to-llvmir"), device.as_bytes())?;
+        if let Some(text) = printed.output {
+            return Ok(text);
+        }
+        if failure.is_none() {
+            let tool = translator.display().to_string();
+            failure = Some(unreadable(mlir, &tool, &printed.errors).with_help(GET_FLYDSL));
+        }
     }
-    Err(failure.map_or_else(
-        || {
-            Error::Tool(format!(
-                "reading the MLIR {} needs `mlir-translate` or FlyDSL. {GET_FLYDSL}",
-                mlir.name
-            ))
-        },
-        |failure| Error::Input(Box::new(failure)),
-    ))
+    Err(match failure {
+        Some(failure) => Error::Input(Box::new(failure)),
+        None => Error::Tool(format!(
+            "reading the MLIR {} needs `mlir-translate` or FlyDSL. {GET_FLYDSL}",
+            mlir.name
+        )),
+    })
+}
+
+/// What FlyDSL's MLIR makes of the input, if FlyDSL is installed.
+fn with_flydsl(host: &Host, mlir: &Input) -> Result<Option<Printed>> {
+    // Nothing may be imported from the current folder.
+    const SCRIPT: &str = concat!(
+        "import sys; sys.path[:] = filter(None, sys.path)\n",
+        include_str!("flydsl.py")
+    );
+    let Some(python) = host.python.clone().or_else(default_python) else {
+        return Ok(None);
+    };
+    let mut command = Command::new(python);
+    let printed = tools::run(command.args(["-c", SCRIPT]), mlir.text.as_bytes())?;
+    if printed.status == Some(NO_FLYDSL) {
+        return Ok(None);
+    }
+    Ok(Some(printed))
 }
 
 /// Gives each function a debug scope, without which translation drops all locations.
@@ -233,22 +230,30 @@ fn bodies(code: &str, within: Range<usize>) -> Vec<Range<usize>> {
 
 /// `text` with a space for each byte of a string or comment.
 fn without_strings_and_comments(text: &str) -> String {
-    let mut in_string = false;
-    let mut escaped = false;
-    let mut in_comment = false;
-    let blank = |(at, byte): (usize, u8)| {
-        let was_in_string = in_string;
-        in_comment = byte != b'\n'
-            && (in_comment || (!in_string && text.as_bytes()[at..].starts_with(b"//")));
-        in_string ^= byte == b'"' && !escaped && !in_comment;
-        escaped = in_string && !escaped && byte == b'\\';
-        if was_in_string || in_string || in_comment || !byte.is_ascii() {
-            ' '
-        } else {
-            char::from(byte)
-        }
-    };
-    text.bytes().enumerate().map(blank).collect()
+    #[derive(Clone, Copy, PartialEq)]
+    enum State {
+        Code,
+        Comment,
+        String,
+        Escape,
+    }
+    let bytes = text.as_bytes();
+    let mut state = State::Code;
+    let mut code = String::with_capacity(text.len());
+    for (at, &byte) in bytes.iter().enumerate() {
+        let before = state;
+        state = match (before, byte) {
+            (State::Code, b'"') => State::String,
+            (State::Code, _) if bytes[at..].starts_with(b"//") => State::Comment,
+            (State::Comment, b'\n') | (State::String, b'"') => State::Code,
+            (State::String, b'\\') => State::Escape,
+            (State::Escape, _) => State::String,
+            (same, _) => same,
+        };
+        let is_code = state == State::Code && before != State::String && byte.is_ascii();
+        code.push(if is_code { char::from(byte) } else { ' ' });
+    }
+    code
 }
 
 #[cfg(test)]

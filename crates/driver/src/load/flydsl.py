@@ -6,7 +6,7 @@ try:
     from flydsl._mlir import ir, passmanager
     from flydsl._mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
 except ImportError:
-    sys.exit("no FlyDSL")
+    sys.exit(3)  # NO_FLYDSL in mlir.rs
 
 with ir.Context() as context:
     context.load_all_available_dialects()
