@@ -60,6 +60,8 @@ named! {
         Ffbh = "ffbh", Ffbl = "ffbl", Sext = "sext",
         AlignBit = "alignbit", AlignByte = "alignbyte", Perm = "perm", Lerp = "lerp",
         Sad = "sad", SadHi = "sad_hi", Msad = "msad", Pack = "pack", PackLowLow = "pack_ll",
+        PackLowHigh = "pack_lh", PackHighLow = "pack_hl", PackHighHigh = "pack_hh",
+        BitSet0 = "bitset0", BitSet1 = "bitset1", BitCmp0 = "bitcmp0", BitCmp1 = "bitcmp1",
         Exp = "exp", Log = "log", Rcp = "rcp", Rsq = "rsq", Sqrt = "sqrt", Sin = "sin", Cos = "cos",
         Tanh = "tanh", Fract = "fract", Trunc = "trunc", Ceil = "ceil", Floor = "floor",
         RoundEven = "rndne", Ldexp = "ldexp", FrexpMant = "frexp_mant", FrexpExp = "frexp_exp",
@@ -68,7 +70,8 @@ named! {
         CvtByte2 = "cvt_f32_ubyte2", CvtByte3 = "cvt_f32_ubyte3",
         Dot2 = "dot2", Dot2InPlace = "dot2c", Dot4 = "dot4", Dot4InPlace = "dot4c",
         Dot8 = "dot8", Dot8InPlace = "dot8c",
-        Cmp = "cmp", CmpX = "cmpx", AndSaveExec = "and_saveexec", OrSaveExec = "or_saveexec",
+        Cmp = "cmp", CmpK = "cmpk", CmpX = "cmpx",
+        AndSaveExec = "and_saveexec", OrSaveExec = "or_saveexec",
         Prng = "prng",
     }
 }
@@ -81,6 +84,7 @@ const ALIASES: &[(&str, AluOp)] = &[
     ("add_nc", AluOp::Add),
     ("sub_nc", AluOp::Sub),
     ("subrev_nc", AluOp::SubRev),
+    ("addk_co", AluOp::AddK),
     ("addc", AluOp::AddCarry),
     ("add_co_ci", AluOp::AddCarry),
     ("subb", AluOp::SubBorrow),
@@ -152,7 +156,7 @@ impl Alu {
             stem = shorter;
         }
         let mut condition = None;
-        if let Some((compare @ ("cmp" | "cmpx"), word)) = stem.split_once('_') {
+        if let Some((compare @ ("cmp" | "cmpk" | "cmpx"), word)) = stem.split_once('_') {
             condition = Some(*Condition::ALL.iter().find(|it| it.name() == word)?);
             stem = compare;
         }

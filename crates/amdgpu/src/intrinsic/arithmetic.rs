@@ -55,6 +55,7 @@ named! {
         IsFpClass = "llvm.is.fpclass",
         FpToSiSat = "llvm.fptosi.sat",
         FpToUiSat = "llvm.fptoui.sat",
+        FpTruncRound = "llvm.fptrunc.round",
         SinTurns = "llvm.amdgcn.sin",
         CosTurns = "llvm.amdgcn.cos",
         NativeExp2 = "llvm.amdgcn.exp2",
@@ -135,6 +136,9 @@ named! {
         CvtPkU16 = "llvm.amdgcn.cvt.pk.u16",
         AshrPkI8 = "llvm.amdgcn.ashr.pk.i8.i32",
         AshrPkU8 = "llvm.amdgcn.ashr.pk.u8.i32",
+        WholeQuads = "llvm.amdgcn.s.wqm",
+        QuadMask = "llvm.amdgcn.s.quadmask",
+        BitReplicate = "llvm.amdgcn.s.bitreplicate",
         Prng = "llvm.amdgcn.prng.b32",
     }
 }

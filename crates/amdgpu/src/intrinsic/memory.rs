@@ -412,6 +412,8 @@ named! {
     MemoryOp {
         MakeBufferRsrc = "llvm.amdgcn.make.buffer.rsrc",
         ScalarBufferLoad = "llvm.amdgcn.s.buffer.load",
+        VisibleLoad = "llvm.amdgcn.av.load.b128",
+        AvailableStore = "llvm.amdgcn.av.store.b128",
         StoreFromLds8 = "llvm.amdgcn.global.store.async.from.lds.b8",
         StoreFromLds32 = "llvm.amdgcn.global.store.async.from.lds.b32",
         StoreFromLds64 = "llvm.amdgcn.global.store.async.from.lds.b64",
@@ -455,6 +457,10 @@ pub enum MemoryCall<'m> {
         offset: Operand,
         policy: Operand,
     },
+    /// A load that sees the stores of others in the scope that its metadata names.
+    VisibleLoad { pointer: Operand },
+    /// A store that others in such a scope can see.
+    AvailableStore { pointer: Operand, value: Operand },
     /// A transposing load from each lane's `pointer`.
     TransposeLoad {
         load: TransposeLoad,
@@ -550,6 +556,10 @@ impl MemoryOp {
                     offset,
                     policy,
                 }
+            }
+            (Self::VisibleLoad, &[pointer, _]) => MemoryCall::VisibleLoad { pointer },
+            (Self::AvailableStore, &[pointer, value, _]) => {
+                MemoryCall::AvailableStore { pointer, value }
             }
             (Self::StoreFromLds8, _) => store_from_lds(1)?,
             (Self::StoreFromLds32, _) => store_from_lds(4)?,

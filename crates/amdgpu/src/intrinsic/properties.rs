@@ -232,6 +232,14 @@ impl Properties {
                 self.counter = Some(Counter::Km);
                 self.turns_on_generation = has_policy(module, policy);
             }
+            MemoryCall::VisibleLoad { pointer } => {
+                self.access(module, pointer, Access::READ);
+                self.count_access();
+            }
+            MemoryCall::AvailableStore { pointer, .. } => {
+                self.access(module, pointer, Access::WRITE);
+                self.count_access();
+            }
             MemoryCall::TransposeLoad { pointer, .. } => {
                 self.access(module, pointer, Access::READ);
                 self.count_access();
