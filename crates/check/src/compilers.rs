@@ -3,13 +3,17 @@
 use wavegate_diagnostic::Severity;
 use wavegate_gpu::Processor;
 use wavegate_ir::Producer;
-use wavegate_table::{Answer, Cause, Gap, Legality, LlvmVersion, Outcome, built_in};
+use wavegate_table::{
+    Answer, Cause, Gap, Legality, LlvmVersion, Outcome, Table, built_in, built_in_version,
+};
+
+use crate::words;
 
 /// Some compilers: either those that will be used, or those among which the real one is thought to be.
 #[derive(Clone)]
 pub struct Compilers<'a> {
     list: Vec<&'a dyn Legality>,
-    certain: bool,
+    is_certain: bool,
 }
 
 /// What the compilers say of one thing that is not simply legal.
@@ -26,43 +30,27 @@ impl<'a> Compilers<'a> {
     pub fn exactly(list: Vec<&'a dyn Legality>) -> Self {
         Self {
             list,
-            certain: true,
+            is_certain: true,
         }
     }
 
     /// The built-in tables that may describe the compiler of a module by `producer`.
     pub fn guessed(producer: Option<Producer>) -> Self {
-        let tables = built_in();
-        let position = |column| {
-            tables
-                .iter()
-                .position(|table| table.compiler().version >= column)
+        let own_version = match producer {
+            Some(Producer::Triton) => Some(LlvmVersion::Trunk),
+            Some(Producer::Release(major)) => Some(LlvmVersion::Release(major)),
+            Some(Producer::Snapshot(_)) | None => None,
         };
-        let is_measured = |major| {
-            tables
-                .iter()
-                .any(|table| table.compiler().version == LlvmVersion::Release(major))
+        if let Some(table) = own_version.and_then(built_in_version) {
+            return Self::exactly(vec![table]);
+        }
+        let tables = match producer {
+            Some(Producer::Release(major) | Producer::Snapshot(major)) => neighbours(major),
+            Some(Producer::Triton) | None => built_in(),
         };
-        let (range, certain) = match producer {
-            Some(Producer::Triton) => (position(LlvmVersion::Trunk).map(|at| at..at + 1), true),
-            Some(Producer::Release(major)) if is_measured(major) => (
-                position(LlvmVersion::Release(major)).map(|at| at..at + 1),
-                true,
-            ),
-            Some(Producer::Release(major) | Producer::Snapshot(major)) => (
-                position(LlvmVersion::Release(major))
-                    .map(|at| at.max(1) - 1..(at.max(1) + 1).min(tables.len())),
-                false,
-            ),
-            None => (None, false),
-        };
-        let certain = certain && range.is_some();
         Self {
-            list: tables[range.unwrap_or(0..tables.len())]
-                .iter()
-                .map(|table| table as &dyn Legality)
-                .collect(),
-            certain,
+            list: tables.iter().map(|table| table as &dyn Legality).collect(),
+            is_certain: false,
         }
     }
 
@@ -73,15 +61,19 @@ impl<'a> Compilers<'a> {
 
     /// Whether each will really be used.
     pub fn is_certain(&self) -> bool {
-        self.certain
+        self.is_certain
     }
 
     /// Those that may compile for `processor`.
     pub fn knowing(&self, processor: Processor) -> impl Iterator<Item = &'a dyn Legality> {
-        self.list
-            .iter()
-            .copied()
-            .filter(move |compiler| compiler.knows(processor) != Some(false))
+        let all = self.list.iter().copied();
+        all.filter(move |compiler| compiler.knows(processor) != Some(false))
+    }
+
+    /// Whether the newest compiler that has the intrinsic `name` deletes an unused call of it.
+    pub(crate) fn is_pure(&self, name: &str) -> Option<bool> {
+        let op = self.list.iter().rev().find_map(|it| it.resolve(name))?;
+        (!op.forms.is_empty()).then_some(op.pure)
     }
 
     /// Asks each compiler that knows `processor`. One that gives no answer does not count.
@@ -90,63 +82,66 @@ impl<'a> Compilers<'a> {
         processor: Processor,
         ask: impl Fn(&dyn Legality) -> Option<Answer>,
     ) -> Option<Verdict<'a>> {
-        let mut passes = false;
+        let mut some_accept = false;
         let mut failing = Vec::new();
+        let mut failures = Vec::new();
         let mut unsure = Vec::new();
+        let mut newest_gap = None;
         for compiler in self.knowing(processor) {
             match ask(compiler) {
-                Some(Answer::Legal) => passes = true,
-                Some(Answer::Illegal(cause, outcome)) => failing.push((compiler, (cause, outcome))),
-                Some(Answer::Unknown(gap)) => unsure.push((compiler, gap)),
+                Some(Answer::Legal) => some_accept = true,
+                Some(Answer::Illegal(cause, outcome)) => {
+                    failing.push(compiler);
+                    failures.push((cause, outcome));
+                }
+                Some(Answer::Unknown(gap)) => {
+                    unsure.push(compiler);
+                    newest_gap = Some(gap);
+                }
                 None => {}
             }
         }
+
         // Newer compilers lack old names, but the reason that helps is that of one which has the name.
-        let has_name = |(_, (cause, _)): &&(_, (Cause, _))| {
-            !matches!(cause, Cause::NoSuchOp | Cause::Signature)
-        };
-        if let Some(&(_, reason)) = failing.iter().rfind(has_name).or(failing.last()) {
-            let severity = match () {
-                () if self.certain || (!passes && unsure.is_empty()) => Severity::Error,
-                () if passes => Severity::Note,
-                () => Severity::Warning,
+        let has_name = |cause| !matches!(cause, Cause::NoSuchOp | Cause::Signature);
+        let named = failures.iter().rfind(|(cause, _)| has_name(*cause));
+        if let Some(&reason) = named.or(failures.last()) {
+            let severity = if self.is_certain || (!some_accept && unsure.is_empty()) {
+                Severity::Error
+            } else if some_accept {
+                Severity::Note
+            } else {
+                Severity::Warning
             };
             return Some(Verdict {
                 severity,
                 reason: Ok(reason),
-                concerned: failing.into_iter().map(|entry| entry.0).collect(),
+                concerned: failing,
             });
         }
-        let gap = unsure.last().filter(|_| self.certain || !passes)?.1;
+        if some_accept && !self.is_certain {
+            return None;
+        }
         Some(Verdict {
             severity: Severity::Warning,
-            reason: Err(gap),
-            concerned: unsure.into_iter().map(|entry| entry.0).collect(),
+            reason: Err(newest_gap?),
+            concerned: unsure,
         })
-    }
-
-    /// The columns of those that know `processor` and that `keep` accepts.
-    pub(crate) fn columns(
-        &self,
-        processor: Processor,
-        keep: impl Fn(LlvmVersion) -> bool,
-    ) -> Vec<String> {
-        let columns = self
-            .knowing(processor)
-            .map(|compiler| compiler.compiler().version);
-        columns
-            .filter(|&column| keep(column))
-            .map(|column| column.to_string())
-            .collect()
     }
 }
 
+/// The two tables between which a compiler on the way to release `major` lies.
+fn neighbours(major: u32) -> &'static [Table] {
+    let tables = built_in();
+    let release = LlvmVersion::Release(major);
+    let older = tables.partition_point(|table| table.compiler().version < release);
+    let first = older.saturating_sub(1);
+    &tables[first..tables.len().min(first + 2)]
+}
+
 impl Verdict<'_> {
-    pub fn columns(&self) -> Vec<String> {
-        self.concerned
-            .iter()
-            .map(|compiler| compiler.compiler().version.to_string())
-            .collect()
+    pub fn versions(&self) -> Vec<String> {
+        words::versions(self.concerned.iter().copied())
     }
 
     /// Whether LLVM refuses it before it deletes any dead code.

@@ -4,74 +4,110 @@ use std::cell::RefCell;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
-use wavegate_diagnostic::{Diagnostic, Severity};
+use wavegate_amdgpu::analysis::{FunctionInfo, ModuleInfo};
+use wavegate_diagnostic::{Code, Diagnostic, Severity};
+use wavegate_gpu::Subtarget;
 use wavegate_ir::{GlobalId, InstId, Module, TypeId};
-use wavegate_table::{Construct, Subtarget, types};
+use wavegate_table::{Answer, Construct, Legality, LlvmVersion, types};
 
 use crate::compilers::Verdict;
-use crate::{CheckRequest, Compilers, FunctionInfo, Locator, ModuleInfo, codes, words};
+use crate::subtargets::{Group, Subtargets};
+use crate::{CheckRequest, Compilers, Locator, words};
 
+/// One module, the compilers that it is checked against, and what has been found so far.
 pub(crate) struct Context<'a> {
     pub module: &'a Module,
-    pub subject: &'a ModuleInfo<'a>,
+    pub info: &'a ModuleInfo<'a>,
+    pub subtargets: &'a Subtargets<'a>,
     pub compilers: &'a Compilers<'a>,
     pub locator: Locator<'a>,
     found: RefCell<Vec<Diagnostic>>,
+    gravest: RefCell<FxHashMap<(usize, InstId, Subtarget), Severity>>,
 }
 
-/// An instruction of a body.
+/// An instruction of a function.
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
-    pub body: &'a FunctionInfo<'a>,
+    pub function: &'a FunctionInfo<'a>,
     pub id: InstId,
 }
 
 impl Site<'_> {
-    pub fn is_kept(self) -> bool {
-        self.body.is_kept && self.body.facts.is_kept(self.id)
+    pub fn is_live(self) -> bool {
+        self.function.is_live && self.function.is_inst_live(self.id)
     }
 }
 
-/// Sites grouped by the question that they raise, so that each is answered once however often it is asked.
-pub(crate) struct Questions<'a, K> {
-    indices: FxHashMap<(K, usize), usize>,
-    groups: Vec<(K, Vec<Site<'a>>)>,
+/// A diagnostic that has no place yet.
+#[derive(Clone)]
+pub(crate) struct Finding {
+    pub diagnostic: Diagnostic,
+    /// Whether it holds in dead code too, since LLVM refuses it on reading.
+    pub is_refused_on_reading: bool,
 }
 
-impl<'a, K: Clone + Eq + Hash> Questions<'a, K> {
-    pub fn new() -> Self {
+impl From<Diagnostic> for Finding {
+    fn from(diagnostic: Diagnostic) -> Self {
         Self {
-            indices: FxHashMap::default(),
-            groups: Vec::new(),
+            diagnostic,
+            is_refused_on_reading: false,
         }
     }
+}
 
-    pub fn add(&mut self, key: K, site: Site<'a>) {
-        let index = *self
-            .indices
-            .entry((key, site.body.place_set))
-            .or_insert_with_key(|(key, _)| {
-                self.groups.push((key.clone(), Vec::new()));
-                self.groups.len() - 1
-            });
-        self.groups[index].1.push(site);
+/// How a rule words the failure of a construct.
+#[derive(Clone, Copy)]
+pub(crate) struct Wording<'a> {
+    pub code: &'a Code,
+    /// The construct, worded to follow "cannot compile".
+    pub what: &'a str,
+    pub help: &'a str,
+}
+
+/// The findings for each question, so that it is judged once however many instructions raise it.
+pub(crate) struct Answers<Question>(FxHashMap<(Question, usize), Vec<(Subtarget, Finding)>>);
+
+impl<Question: Eq + Hash> Answers<Question> {
+    pub fn new() -> Self {
+        Self(FxHashMap::default())
     }
 
-    /// Each question with its sites, which all run at the same places.
-    pub fn groups(self) -> impl Iterator<Item = (K, Vec<Site<'a>>)> {
-        self.groups.into_iter()
+    /// Reports at `site` what `judge` finds for `question`, on each subtarget of its function.
+    pub fn report(
+        &mut self,
+        cx: &Context,
+        site: Site,
+        question: Question,
+        judge: impl Fn(&Question, Subtarget) -> Option<Finding>,
+    ) {
+        let group = cx.group(site.function);
+        let entry = self.0.entry((question, group.index));
+        let findings = entry.or_insert_with_key(|(question, _)| {
+            let judged = |&subtarget: &Subtarget| Some((subtarget, judge(question, subtarget)?));
+            group.compiled.iter().filter_map(judged).collect()
+        });
+        for (subtarget, finding) in findings {
+            if finding.is_refused_on_reading || site.is_live() {
+                cx.report(site, *subtarget, finding.diagnostic.clone());
+            }
+        }
     }
 }
 
 impl<'a> Context<'a> {
-    pub fn new(subject: &'a ModuleInfo<'a>, request: &CheckRequest<'a>) -> Self {
-        let locator = Locator::new(subject.module, request.name);
+    pub fn new(
+        info: &'a ModuleInfo<'a>,
+        subtargets: &'a Subtargets<'a>,
+        request: &CheckRequest<'a>,
+    ) -> Self {
         Self {
-            module: subject.module,
-            subject,
+            module: info.module,
+            info,
+            subtargets,
             compilers: request.compilers,
-            locator,
+            locator: Locator::new(info.module, request.name),
             found: RefCell::default(),
+            gravest: RefCell::default(),
         }
     }
 
@@ -79,108 +115,121 @@ impl<'a> Context<'a> {
         self.found.into_inner()
     }
 
+    pub fn group(&self, function: &FunctionInfo) -> &'a Group<'a> {
+        self.subtargets.of(function.function)
+    }
+
+    /// The subtargets for which LLVM generates code for `function`.
+    pub fn compiled_for(&self, function: &FunctionInfo) -> &'a [Subtarget] {
+        &self.group(function).compiled
+    }
+
+    /// One subtarget of each processor for which any code is generated.
+    pub fn module_subtargets(&self) -> Vec<Subtarget> {
+        let groups = self.subtargets.groups.iter();
+        let mut all: Vec<Subtarget> = groups.flat_map(|group| &group.compiled).copied().collect();
+        all.sort_unstable();
+        all.dedup_by_key(|subtarget| subtarget.processor);
+        all
+    }
+
+    /// The kernels that the module defines.
+    pub fn kernels(&self) -> impl Iterator<Item = &'a FunctionInfo<'a>> {
+        let functions = self.info.functions.iter();
+        functions.filter(|function| function.function.is_kernel())
+    }
+
     /// Adds a diagnostic that has its place in the text. Unless it names compilers, it concerns all.
-    pub fn push(&self, place: Subtarget, mut diagnostic: Diagnostic) {
+    pub fn push(&self, subtarget: Subtarget, mut diagnostic: Diagnostic) {
         if diagnostic.llvm.is_empty() {
-            diagnostic.llvm = self.compilers.columns(place.processor, |_| true);
+            diagnostic.llvm = words::versions(self.compilers.knowing(subtarget.processor));
         }
-        self.found
-            .borrow_mut()
-            .push(diagnostic.with_target(place.processor.name()));
+        let diagnostic = diagnostic.with_target(subtarget.processor.name());
+        self.found.borrow_mut().push(diagnostic);
     }
 
-    pub fn report(&self, site: Site, place: Subtarget, diagnostic: Diagnostic) {
-        self.push(
-            place,
-            self.locator
-                .at_inst(diagnostic, site.body.facts.function, site.id),
-        );
+    pub fn report(&self, site: Site, subtarget: Subtarget, diagnostic: Diagnostic) {
+        let Site { function, id } = site;
+        let mut gravest = self.gravest.borrow_mut();
+        let entry = gravest.entry((function.index, id, subtarget));
+        let severity = entry.or_insert(diagnostic.severity);
+        *severity = diagnostic.severity.max(*severity);
+        let placed = self.locator.at_inst(diagnostic, function.function, id);
+        self.push(subtarget, placed);
     }
 
-    pub fn report_global(&self, id: GlobalId, place: Subtarget, diagnostic: Diagnostic) {
-        self.push(place, self.locator.at_global(diagnostic, id));
+    pub fn report_global(&self, id: GlobalId, subtarget: Subtarget, diagnostic: Diagnostic) {
+        self.push(subtarget, self.locator.at_global(diagnostic, id));
     }
 
-    /// Reports at each site that LLVM keeps, and at the others too if it refuses them on reading.
-    pub fn report_all(
-        &self,
-        sites: &[Site],
-        place: Subtarget,
-        (diagnostic, on_reading): &(Diagnostic, bool),
-    ) {
-        for &site in sites.iter().filter(|site| *on_reading || site.is_kept()) {
-            self.report(site, place, diagnostic.clone());
-        }
+    /// Whether something at least as grave as `severity` has been reported at `site`.
+    pub fn has_reported(&self, site: Site, subtarget: Subtarget, severity: Severity) -> bool {
+        let key = (site.function.index, site.id, subtarget);
+        self.gravest.borrow().get(&key) >= Some(&severity)
     }
 
-    /// The short spelling of `ty`.
-    pub fn short(&self, ty: TypeId) -> String {
+    /// The spelling of `ty` in a table.
+    pub fn short_type(&self, ty: TypeId) -> String {
         types::shorten(&self.module.type_name(ty))
     }
 
-    pub fn verdict(&self, construct: &Construct, place: Subtarget) -> Option<Verdict<'a>> {
-        self.compilers.judge(place.processor, |compiler| {
-            Some(compiler.construct(construct, place))
+    pub fn verdict(&self, construct: &Construct, subtarget: Subtarget) -> Option<Verdict<'a>> {
+        let ask = |compiler: &dyn Legality| Some(compiler.construct(construct, subtarget));
+        self.compilers.judge(subtarget.processor, ask)
+    }
+
+    /// The finding for `construct`, if it is known to fail on `subtarget`.
+    pub fn refusal(
+        &self,
+        construct: &Construct,
+        subtarget: Subtarget,
+        wording: Wording,
+    ) -> Option<Finding> {
+        let Wording { code, what, help } = wording;
+        let message = format!("{} cannot compile {what}", subtarget.processor);
+        let ask = |compiler: &dyn Legality, subtarget| compiler.construct(construct, subtarget);
+        let mut finding = self.refusal_by(ask, subtarget, code, &message)?;
+        finding.diagnostic.help = Some(help.to_owned());
+        Some(finding)
+    }
+
+    /// The finding with `message`, if `ask` shows a compiler to fail on `subtarget`.
+    pub fn refusal_by(
+        &self,
+        ask: impl Fn(&dyn Legality, Subtarget) -> Answer,
+        subtarget: Subtarget,
+        code: &Code,
+        message: &str,
+    ) -> Option<Finding> {
+        let ask_here = |compiler: &dyn Legality| Some(ask(compiler, subtarget));
+        let verdict = self.compilers.judge(subtarget.processor, ask_here)?;
+        verdict.reason.ok()?;
+        let mut diagnostic = code.finding(verdict.severity, words::refusal(&verdict, message));
+        diagnostic.notes = words::behaviour(&verdict, subtarget, ask);
+        diagnostic.llvm = verdict.versions();
+        Some(Finding {
+            diagnostic,
+            is_refused_on_reading: verdict.is_refused_on_reading(),
         })
     }
 
-    /// The diagnostic for `construct`, which `what` names, if it is not legal at `place`; and whether it is
-    /// refused on reading.
-    pub fn judge(
-        &self,
-        construct: &Construct,
-        place: Subtarget,
-        code: &'static str,
-        what: impl Fn() -> String,
-    ) -> Option<(Diagnostic, bool)> {
-        let verdict = self.verdict(construct, place)?;
-        let mut diagnostic = match verdict.reason {
-            Err(_) => words::unmeasured(&what(), place),
-            Ok(_) => Diagnostic::new(
-                verdict.severity,
-                code,
-                words::refusal(
-                    &verdict,
-                    &format!("{} cannot compile {}", place.processor, what()),
-                ),
-            ),
-        };
-        diagnostic
-            .notes
-            .extend(words::behaviour(&verdict, place, |compiler, place| {
-                compiler.construct(construct, place)
-            }));
-        diagnostic.llvm = verdict.columns();
-        Some((diagnostic, verdict.is_refused_on_reading()))
-    }
-
-    /// As [`Context::judge`], with advice, and with nothing said where there is no measurement.
-    pub fn judge_known(
-        &self,
-        construct: &Construct,
-        place: Subtarget,
-        code: &'static str,
-        what: &str,
-        help: &str,
-    ) -> Option<(Diagnostic, bool)> {
-        let (diagnostic, on_reading) = self.judge(construct, place, code, || what.to_owned())?;
-        (diagnostic.code != codes::UNMEASURED).then(|| (diagnostic.with_help(help), on_reading))
-    }
-
-    /// `diagnostic` for the compilers that `affected` accepts: dropped if there are none, and a note if the
-    /// real compiler may be another.
+    /// `diagnostic` for the compilers that `is_affected` accepts: dropped if there are none, and a note
+    /// if the real compiler may be another.
     pub fn only_on(
         &self,
-        place: Subtarget,
-        affected: impl Fn(wavegate_table::LlvmVersion) -> bool,
+        subtarget: Subtarget,
+        is_affected: impl Fn(LlvmVersion) -> bool,
         mut diagnostic: Diagnostic,
     ) -> Option<Diagnostic> {
-        diagnostic.llvm = self.compilers.columns(place.processor, affected);
-        if !self.compilers.is_certain()
-            && diagnostic.llvm.len() < self.compilers.knowing(place.processor).count()
-        {
+        let candidates = || self.compilers.knowing(subtarget.processor);
+        let affected = candidates().filter(|compiler| is_affected(compiler.compiler().version));
+        diagnostic.llvm = words::versions(affected);
+        if diagnostic.llvm.is_empty() {
+            return None;
+        }
+        if !self.compilers.is_certain() && diagnostic.llvm.len() < candidates().count() {
             diagnostic.severity = Severity::Note;
         }
-        (!diagnostic.llvm.is_empty()).then_some(diagnostic)
+        Some(diagnostic)
     }
 }

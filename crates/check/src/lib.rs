@@ -1,36 +1,40 @@
 //! The rules: what a module may not ask of a target and a compiler, and what compiles but is wrong.
 //!
-//! Each rule is a file in `rules/`. It learns what compiles only through [`Compilers`], and what the
-//! hardware does only from `wavegate-gpu`. Nothing here reads a file or starts a process.
+//! Each rule is a file in `rules/`, with its codes and their pages. It learns what compiles only through
+//! [`Compilers`], what an op means only from `wavegate-amdgpu`, and what the hardware does only from
+//! `wavegate-gpu`. Nothing here reads a file or starts a process.
 
 pub mod codes;
 mod compilers;
 mod context;
 pub mod copies;
-pub mod descriptors;
-mod function_target;
-pub mod lanes;
 mod locate;
-mod module_info;
 pub mod names;
 mod pages;
 mod rules;
+mod subtargets;
+#[cfg(test)]
+mod testing;
 pub mod tiles;
+mod usage;
 mod words;
 
+use wavegate_amdgpu::analysis::{Assumptions, ModuleInfo, asks_wave_size};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::{Processor, Wave};
-use wavegate_ir::Module;
+use wavegate_ir::{Function, Module, Verified};
 
 pub use compilers::Compilers;
 use context::Context;
-pub use function_target::{FunctionTarget, foreign_architecture, own_processors};
 pub use locate::Locator;
-pub use module_info::{FunctionInfo, ModuleInfo};
-pub use pages::CODES;
-pub use rules::calls::DEVICE_LIBRARIES;
+pub use rules::CODES;
 pub use rules::intrinsic::check_usage;
-pub use rules::wait_encoding::foreign_wait;
+pub use rules::launch_limit::{Launch, check_launch};
+use subtargets::Subtargets;
+pub use wavegate_amdgpu::analysis::{FunctionTarget, foreign_architecture, own_processors};
+
+/// What the names of the device libraries' functions start with.
+pub const DEVICE_LIBRARIES: [&str; 3] = ["__ocml_", "__ockl_", "__oclc_"];
 
 /// What to check a module against.
 #[derive(Clone, Copy)]
@@ -47,29 +51,42 @@ pub struct CheckRequest<'a> {
 
 /// Every finding on `module`, in the order of its text and then of the processors.
 pub fn check(module: &Module, request: &CheckRequest) -> Vec<Diagnostic> {
-    let mut found = rules::verifier::check(module, request);
-    if found.is_empty() {
-        // Which code is kept turns on the wave size only in a module that asks for it.
-        let group = if module.find_global(module_info::WAVE_SIZE).is_some() {
-            1
-        } else {
-            usize::MAX
-        };
-        let groups = request
-            .processors
-            .chunks(group)
-            .chain(request.processors.is_empty().then_some(&[][..]));
-        for processors in groups {
-            let request = CheckRequest {
+    let mut found = match module.verified() {
+        Err(faults) => rules::invalid_ir::report(module, faults, request),
+        Ok(module) if request.processors.len() > 1 && asks_wave_size(&module) => {
+            let each = request.processors.chunks(1).map(|processors| CheckRequest {
                 processors,
                 ..*request
-            };
-            let subject = ModuleInfo::new(module, &request);
-            let context = Context::new(&subject, &request);
-            rules::ALL.iter().for_each(|rule| rule(&context));
-            found.extend(context.finish());
+            });
+            each.flat_map(|one| apply_rules(module, &one)).collect()
         }
-    }
+        Ok(module) => apply_rules(module, request),
+    };
     found.sort_by_key(|diagnostic| diagnostic.ir.as_ref().map(|place| place.line));
     found
+}
+
+/// The analyses of `module` as `compilers` see it, where each function runs in the size that `wave` gives.
+pub fn analyse<'m>(
+    module: Verified<'m>,
+    compilers: &Compilers,
+    wave: impl Fn(&Function) -> Option<Wave>,
+) -> ModuleInfo<'m> {
+    let assumptions = Assumptions {
+        wave: &wave,
+        is_pure: &|name| compilers.is_pure(name),
+    };
+    ModuleInfo::new(module, assumptions)
+}
+
+fn apply_rules(module: Verified, request: &CheckRequest) -> Vec<Diagnostic> {
+    let subtargets = Subtargets::new(&module, request);
+    let info = analyse(module, request.compilers, |function| {
+        Some(subtargets.of(function).requested.first()?.wave)
+    });
+    let context = Context::new(&info, &subtargets, request);
+    for rule in rules::ALL {
+        (rule.check)(&context);
+    }
+    context.finish()
 }

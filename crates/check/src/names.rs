@@ -54,39 +54,36 @@ pub fn exact<'a>(names: &BTreeSet<&'a str>, spelling: &str) -> Option<&'a str> {
     if let Some(name) = names.get(spelling.trim_start_matches('@')) {
         return Some(name);
     }
+    // Where a generic intrinsic and one of AMDGPU's share a name, the kind that is spelt comes first.
     let is_generic = spelling.starts_with("llvm.") && !spelling.starts_with(Op::AMDGCN);
-    let mut by_key: Vec<(String, &str)> =
-        names.iter().map(|name| (squeezed(name), *name)).collect();
+    let mut by_key = Speller::of_names(names).names;
     by_key.sort_by_key(|(_, name)| name.starts_with(Op::AMDGCN) == is_generic);
     let find = |key: &str| {
-        let key = ALIASES
-            .iter()
-            .find(|(alias, _)| *alias == key)
-            .map_or(key, |(_, own)| own);
-        by_key
-            .iter()
-            .find(|(own, _)| own == key)
-            .map(|(_, name)| *name)
+        let alias = ALIASES.iter().find(|(alias, _)| *alias == key);
+        let key = alias.map_or(key, |(_, own)| own);
+        let (_, name) = by_key.iter().find(|(own, _)| own == key)?;
+        Some(*name)
     };
     // The builtins for raw buffers take the pointer form of the descriptor.
-    let mut rest = spelling.replace("amdgcn_raw_buffer_", "amdgcn_raw_ptr_buffer_");
+    let spelling = spelling.replace("amdgcn_raw_buffer_", "amdgcn_raw_ptr_buffer_");
+    let mut rest = spelling.as_str();
     loop {
-        let key = squeezed(&rest);
-        let lettered = || {
-            key.strip_suffix(['f', 'h', 'l'])
-                .filter(|_| spelling.starts_with("__builtin"))
-                .and_then(find)
-        };
-        if let Some(name) = find(&key).or_else(lettered) {
+        let key = squeezed(rest);
+        if let Some(name) = find(&key) {
+            return Some(name);
+        }
+        // A builtin may name its type by a letter, as C's `sinf` does.
+        if spelling.starts_with("__builtin")
+            && let Some(name) = key.strip_suffix(['f', 'h', 'l']).and_then(find)
+        {
             return Some(name);
         }
         let (shorter, last) = rest.rsplit_once(['.', '_'])?;
-        let is_type = last.starts_with(['v', 'p', 'i'])
-            && last[1..].starts_with(|c: char| c.is_ascii_digit());
-        if !is_type && !SUFFIXES.contains(&last) {
+        let size = last.strip_prefix(['v', 'p', 'i']).unwrap_or_default();
+        if !size.starts_with(|c: char| c.is_ascii_digit()) && !SUFFIXES.contains(&last) {
             return None;
         }
-        rest = shorter.to_owned();
+        rest = shorter;
     }
 }
 
@@ -100,32 +97,65 @@ pub fn containing<'a>(names: &BTreeSet<&'a str>, part: &str) -> Vec<&'a str> {
         .collect()
 }
 
-/// The intrinsic that `spelling` may be a slip for.
+/// The intrinsic among `names` that `spelling` may be a slip for.
 pub fn suggestion<'a>(names: &BTreeSet<&'a str>, spelling: &str) -> Option<&'a str> {
-    let spelling = spelling.get(..spelling.len().min(200))?;
-    // The name may be followed by any number of types.
-    let stems = std::iter::once(spelling).chain(
-        spelling
-            .rmatch_indices('.')
-            .map(|(end, _)| &spelling[..end])
-            .take(4),
-    );
-    let stems: Vec<String> = stems.map(squeezed).filter(|stem| stem.len() > 2).collect();
-    let distance = |name: &str| {
-        let own = squeezed(name);
-        let near = stems
-            .iter()
-            .enumerate()
-            .filter(|(_, stem)| stem.len().abs_diff(own.len()) <= 3);
-        let scored = near
-            .map(|(cut, stem)| (strsim::osa_distance(stem, &own), cut))
-            .filter(|&(edits, _)| edits <= (own.len() / 4).clamp(1, 3));
-        scored.map(|(edits, cut)| edits + 2 * cut).min()
-    };
-    let is_other_kind = |name: &str| name.starts_with(Op::AMDGCN) != spelling.contains("amdgcn");
-    names
-        .iter()
-        .filter_map(|name| Some((distance(name)?, is_other_kind(name), *name)))
-        .min()
-        .map(|best| best.2)
+    Speller::of_names(names).suggestion(spelling)
+}
+
+/// Finds the intrinsics that misspelt names stand for.
+pub(crate) struct Speller<'a> {
+    /// Each name after its squeezed form.
+    names: Vec<(String, &'a str)>,
+}
+
+impl<'a> Speller<'a> {
+    /// How many bytes of a name are looked at.
+    const MAX_BYTES: usize = 200;
+    /// How many of its last parts may be the types of an overload.
+    const MAX_TYPES: usize = 4;
+    /// How many letters may be wrong.
+    const MAX_EDITS: usize = 3;
+
+    pub fn new(compilers: &[&'a dyn Legality]) -> Self {
+        Self::of_names(&intrinsics(compilers))
+    }
+
+    fn of_names(names: &BTreeSet<&'a str>) -> Self {
+        let names = names.iter().map(|name| (squeezed(name), *name)).collect();
+        Self { names }
+    }
+
+    pub fn suggestion(&self, spelling: &str) -> Option<&'a str> {
+        let spelling = spelling.get(..spelling.len().min(Self::MAX_BYTES))?;
+        let dots = spelling.rmatch_indices('.').take(Self::MAX_TYPES);
+        let ends = std::iter::once(spelling.len()).chain(dots.map(|(end, _)| end));
+        let is_for_target = spelling.contains("amdgcn");
+        let mut candidates = Vec::new();
+        for (parts_cut, end) in ends.enumerate() {
+            let stem = squeezed(&spelling[..end]);
+            if stem.len() <= 2 {
+                break;
+            }
+            for (own, name) in &self.names {
+                let allowed = (own.len() / 4).clamp(1, Self::MAX_EDITS);
+                if let Some(edits) = edits_within(&stem, own, allowed) {
+                    let is_other_kind = name.starts_with(Op::AMDGCN) != is_for_target;
+                    candidates.push((edits + 2 * parts_cut, is_other_kind, *name));
+                }
+            }
+        }
+        candidates.into_iter().min().map(|(_, _, name)| name)
+    }
+}
+
+/// The number of edits between two words, if it is at most `allowed`.
+fn edits_within(one: &str, other: &str, allowed: usize) -> Option<usize> {
+    // An edit adds or removes at most two of the letters that a word has, which rules out most pairs quickly.
+    let letters = |word: &str| word.bytes().fold(0_u64, |set, it| set | 1 << (it % 64));
+    if one.len().abs_diff(other.len()) > allowed
+        || (letters(one) ^ letters(other)).count_ones() as usize > 2 * allowed
+    {
+        return None;
+    }
+    Some(strsim::osa_distance(one, other)).filter(|&edits| edits <= allowed)
 }

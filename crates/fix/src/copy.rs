@@ -1,9 +1,9 @@
 //! Chooses the route of each direct copy.
 
-use wavegate_check::copies::{CopyCall, Source};
-use wavegate_check::lanes::Evaluator;
+use wavegate_amdgpu::analysis::Evaluator;
+use wavegate_amdgpu::analysis::{FunctionInfo as Facts, Uniformity};
+use wavegate_amdgpu::intrinsic::{BufferAddress, CopyCall, CopySource as Source};
 use wavegate_gpu::DirectCopy;
-use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{GlobalId, InstId, space};
 
 use crate::rewriter::Rewriter;
@@ -46,8 +46,12 @@ pub(crate) fn rewrite(rewriter: &mut Rewriter, facts: &Facts) -> Vec<Rewritten> 
     let mut done = Vec::new();
     let waves = rewriter.waves;
     let mut evaluator = Evaluator::new(facts, waves.written);
-    for (id, inst, call) in facts.function.calls().filter(|(id, ..)| facts.is_kept(*id)) {
-        let Some(copy) = CopyCall::of(facts.module, call) else {
+    for (id, inst, call) in facts
+        .function
+        .calls()
+        .filter(|(id, ..)| facts.is_inst_live(*id))
+    {
+        let Some(copy) = crate::copy::copy_of(facts.module, call) else {
             continue;
         };
         let has_moved = copy.kind == DirectCopy::WaveAddress && waves.written != waves.running;
@@ -129,11 +133,11 @@ fn choose(
             ),
             true,
         ),
-        Source::Buffer {
+        Source::Buffer(BufferAddress {
             descriptor,
-            wave_offset,
+            soffset: wave_offset,
             ..
-        } => (
+        }) => (
             false,
             [descriptor, wave_offset]
                 .iter()
@@ -146,7 +150,7 @@ fn choose(
         && to.direct_copy_sizes().contains(&size)
         && waves.written >= waves.running
         && is_scalar
-        && (is_global || matches!(copy.source, Source::Buffer { .. }));
+        && (is_global || matches!(copy.source, Source::Buffer(BufferAddress { .. })));
     let has_builtin =
         || rewriter.has(&routes::builtin(facts.module, copy)) && (is_legal || copy.is_async);
     Ok(match rewriter.request.copies {
@@ -172,4 +176,12 @@ fn choose(
         }
         Copies::Auto => Route::Registers,
     })
+}
+
+/// The direct copy that `call` is.
+pub(crate) fn copy_of(module: &wavegate_ir::Module, call: &wavegate_ir::Call) -> Option<CopyCall> {
+    match wavegate_amdgpu::intrinsic::Intrinsic::of(module, call)? {
+        wavegate_amdgpu::intrinsic::Intrinsic::Copy(copy) => Some(copy),
+        _ => None,
+    }
 }

@@ -6,9 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wavegate_check::copies::CopyCall;
-use wavegate_check::lanes::Evaluator;
-use wavegate_ir::analysis::Facts;
+use wavegate_amdgpu::analysis::Evaluator;
+use wavegate_amdgpu::analysis::FunctionInfo as Facts;
 use wavegate_ir::{Inst, InstId, Op, Ordering, space};
 
 use crate::copy::{Rewritten, Route};
@@ -23,8 +22,10 @@ pub(crate) fn add_waits(r: &mut Rewriter, facts: &Facts, copies: &[Rewritten]) {
     };
     let memory_wait =
         |r: &Rewriter, inst: &Inst| inst.as_call().and_then(|call| meaning(r, call)?.vmcnt);
-    let has_own_waits =
-        copies().next().is_some() && facts.kept().any(|(_, inst)| memory_wait(r, inst).is_some());
+    let has_own_waits = copies().next().is_some()
+        && facts
+            .live_insts()
+            .any(|(_, inst)| memory_wait(r, inst).is_some());
     let mut evaluator = Evaluator::new(facts, r.waves.written);
     let mut needed = BTreeMap::new();
     let mut seen = BTreeSet::new();
@@ -65,13 +66,13 @@ pub(crate) fn add_waits(r: &mut Rewriter, facts: &Facts, copies: &[Rewritten]) {
                     Some(name) if name.starts_with("llvm.") => {
                         touches
                             && !name.starts_with("llvm.lifetime")
-                            && CopyCall::of(facts.module, call).is_none()
+                            && crate::copy::copy_of(facts.module, call).is_none()
                     }
                     _ => touches || call.asm().is_none(),
                 },
                 _ => false,
             };
-            if needs_wait && facts.is_kept(id) {
+            if needs_wait && facts.is_inst_live(id) {
                 needed.extend(copy.route.counter().map(|counter| (id, counter)));
             } else if inst.op.is_terminator() {
                 open.extend(

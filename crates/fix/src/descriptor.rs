@@ -1,8 +1,8 @@
 //! Translates word 3 of buffer descriptors.
 
-use wavegate_check::descriptors;
+use wavegate_amdgpu::analysis::FunctionInfo as Facts;
+use wavegate_amdgpu::analysis::descriptor_words;
 use wavegate_gpu::DescriptorFormat;
-use wavegate_ir::analysis::Facts;
 
 use crate::rewriter::Rewriter;
 
@@ -10,7 +10,7 @@ pub(crate) fn translate(r: &mut Rewriter, facts: &Facts) {
     let Some(format) = r.request.to.descriptor_format() else {
         return;
     };
-    for word in descriptors::words(facts) {
+    for word in descriptor_words(facts) {
         if format
             .misreads(if word.is_flags {
                 format.word3_from_flags(word.value)

@@ -14,7 +14,7 @@ mod routes;
 mod waits;
 mod wave;
 
-use wavegate_check::{Compilers, ModuleInfo};
+use wavegate_check::Compilers;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::Module;
@@ -71,28 +71,29 @@ pub fn fix(module: &Module, request: &FixRequest) -> Result<Fixed, Vec<Diagnosti
         wave,
         compilers: request.compilers,
     };
-    if !wavegate_ir::verify(module).is_empty() {
+    let Ok(verified) = module.verified() else {
         return Err(wavegate_check::check(module, &checking(None)));
-    }
-    let subject = ModuleInfo::new(module, &checking(Some(request.to.default_wave())));
+    };
+    let wave = Some(request.to.default_wave());
+    let subject = wavegate_check::analyse(verified, request.compilers, |_| wave);
     let waves = wave::settle(&subject, request)?;
     let mut errors = wavegate_check::check(module, &checking(Some(waves.running)));
     errors.retain(Diagnostic::is_error);
     let mut rewriter = Rewriter::new(module, request, waves, errors);
     let routes: Vec<_> = subject
-        .bodies
+        .functions
         .iter()
-        .map(|body| copy::rewrite(&mut rewriter, &body.facts))
+        .map(|body| copy::rewrite(&mut rewriter, body))
         .collect();
     let unwatched = routes
         .iter()
         .flatten()
         .filter_map(|copy| copy.route.counter())
         .collect();
-    for (body, copies) in subject.bodies.iter().zip(&routes) {
-        waits::translate(&mut rewriter, &body.facts, &unwatched);
-        cover::add_waits(&mut rewriter, &body.facts, copies);
-        descriptor::translate(&mut rewriter, &body.facts);
+    for (body, copies) in subject.functions.iter().zip(&routes) {
+        waits::translate(&mut rewriter, body, &unwatched);
+        cover::add_waits(&mut rewriter, body, copies);
+        descriptor::translate(&mut rewriter, body);
     }
     rewriter.finish()
 }

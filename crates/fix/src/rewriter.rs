@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use wavegate_amdgpu::analysis::FunctionInfo as Facts;
 use wavegate_check::{FunctionTarget, Locator, codes, own_processors};
 use wavegate_diagnostic::{Diagnostic, Severity};
 use wavegate_gpu::Processor;
-use wavegate_ir::analysis::Facts;
 use wavegate_ir::{Editor, Inst, InstId, Module, Operand, Span};
 use wavegate_table::Subtarget;
 

@@ -1,8 +1,8 @@
 //! Writes a direct copy by each route. All write the same bytes: each lane's at its slot in the original wave.
 
-use wavegate_check::copies::{CopyCall, Source};
+use wavegate_amdgpu::analysis::{FunctionInfo as Facts, Uniformity};
+use wavegate_amdgpu::intrinsic::{BufferAddress, CopyCall, CopySource as Source};
 use wavegate_gpu::{DescriptorFormat, DirectCopy, Wave};
-use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{Module, Op, Operand, space};
 
 use crate::copy::Route;
@@ -27,9 +27,9 @@ struct Operands {
 pub(crate) fn builtin(module: &Module, copy: &CopyCall) -> String {
     match copy.source {
         Source::Pointer(_) => "global.load.lds".into(),
-        Source::Buffer {
+        Source::Buffer(BufferAddress {
             descriptor, index, ..
-        } => {
+        }) => {
             buffer_op(
                 module.types.address_space(descriptor.ty).is_some(),
                 index.is_some(),
@@ -67,12 +67,13 @@ pub(crate) fn write(
 ) {
     let source = match copy.source {
         Source::Pointer(pointer) => vec![pointer],
-        Source::Buffer {
+        Source::Buffer(BufferAddress {
             descriptor,
             index,
-            lane_offset,
-            wave_offset,
-        } => [descriptor]
+            voffset: lane_offset,
+            soffset: wave_offset,
+            ..
+        }) => [descriptor]
             .into_iter()
             .chain(index)
             .chain([lane_offset, wave_offset])

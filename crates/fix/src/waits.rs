@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use wavegate_check::foreign_wait;
+use wavegate_amdgpu::analysis::FunctionInfo as Facts;
+use wavegate_amdgpu::analysis::foreign_wait;
 use wavegate_gpu::{WaitEncoding, Waitcnt};
 use wavegate_ir::Call;
-use wavegate_ir::analysis::Facts;
 
 use crate::rewriter::Rewriter;
 

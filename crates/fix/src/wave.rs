@@ -1,10 +1,11 @@
 //! Settles the wave size that a ported kernel runs in.
 
-use wavegate_check::lanes::Evaluator;
-use wavegate_check::{FunctionTarget, Locator, ModuleInfo, codes};
+use wavegate_amdgpu::analysis::Evaluator;
+use wavegate_amdgpu::analysis::ModuleInfo;
+use wavegate_amdgpu::analysis::{FunctionInfo as Facts, Uniformity};
+use wavegate_check::{FunctionTarget, Locator, codes};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::{DirectCopy, Wave};
-use wavegate_ir::analysis::{Facts, Uniformity};
 use wavegate_ir::{InstId, Operand, Value};
 
 use crate::FixRequest;
@@ -68,22 +69,22 @@ pub(crate) fn settle(subject: &ModuleInfo, request: &FixRequest) -> Result<Waves
     let is_assumed = from.direct_copy() != Some(DirectCopy::WaveAddress);
     let mut running = request.wave.unwrap_or_else(|| runnable(size_on(to), to));
     if is_ported && running != original {
-        let dependent = subject.kept().flat_map(|body| {
-            dependent(&body.facts, original, running)
+        let dependent = subject.live_functions().flat_map(|body| {
+            dependent(body, original, running)
                 .into_iter()
                 .map(move |found| (body, found))
         });
         let (locator, dependent): (_, Vec<_>) =
             (Locator::new(module, request.name), dependent.collect());
         if !dependent.is_empty() && (request.wave.is_some() || !to.waves().contains(&original)) {
-            let refusal = |(body, (id, op)): (&wavegate_check::FunctionInfo, (InstId, &str))| {
+            let refusal = |(body, (id, op)): (&Facts, (InstId, &str))| {
                 let error = Diagnostic::error(
                     codes::CANNOT_FIX,
                     format!(
                         "`{op}` was written for {original}, and {to} would run it in {running}"
                     ),
                 );
-                locator.at_inst(error.with_target(to.name()), body.facts.function, id)
+                locator.at_inst(error.with_target(to.name()), body.function, id)
             };
             return Err(dependent.into_iter().map(refusal).collect());
         } else if !dependent.is_empty() {
@@ -111,16 +112,23 @@ fn dependent<'m>(facts: &Facts<'m>, original: Wave, running: Wave) -> Vec<(InstI
             ty: facts.function.insts[id].ty,
             span: facts.function.insts[id].span,
         };
-        let [before, after] = evaluators
-            .each_mut()
-            .map(|evaluator| evaluator.exactly(&operand));
+        let [before, after] = evaluators.each_mut().map(|evaluator| {
+            evaluator
+                .lanes(&operand)
+                .filter(|it| !it.is_shifted || it.stride() != Some(0) || it.at(0) != 0)
+                .map(|it| {
+                    (0..evaluator.threads())
+                        .map(|thread| it.at(thread))
+                        .collect::<Vec<_>>()
+                })
+        });
         before
             .zip(after)
-            .is_some_and(|(before, after)| before.values == after.values)
+            .is_some_and(|(before, after)| before == after)
     };
     let mut found = Vec::new();
     let mut firsts = rustc_hash::FxHashMap::default();
-    for (id, inst) in facts.kept() {
+    for (id, inst) in facts.live_insts() {
         let Some((call, name)) = inst
             .as_call()
             .and_then(|call| Some((call, facts.module.callee_name(call)?)))
@@ -141,7 +149,7 @@ fn dependent<'m>(facts: &Facts<'m>, original: Wave, running: Wave) -> Vec<(InstI
         }
     }
     // The first lane's id differs, but a use that only takes the original wave's number from it does not.
-    for (id, inst) in facts.kept() {
+    for (id, inst) in facts.live_insts() {
         inst.op.for_each_operand(|operand| {
             if firsts.contains_key(&operand.value) && !is_same(id) {
                 found.extend(firsts.remove(&operand.value));

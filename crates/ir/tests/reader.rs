@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use wavegate_ir::analysis::Facts;
+use wavegate_ir::analysis::{CallSemantics, Facts};
 use wavegate_ir::{Constant, Editor, Op, parse, verify};
 
 const RICH: &str = include_str!("rich.ll");
@@ -51,7 +51,7 @@ fn the_syntax_of_every_version_is_read_without_a_fault() {
         .calls()
         .find_map(|(_, inst, call)| Some((call.asm()?, module.frames(inst))))
         .unwrap();
-    assert_eq!((asm.0.statements().count(), asm.1[0].line), (2, 7));
+    assert_eq!((asm.0.template.lines().count(), asm.1[0].line), (2, 7));
 }
 
 #[test]
@@ -83,19 +83,20 @@ fn damaged_text_never_panics() {
             2 => words.swap(at, other),
             _ => words[at] = words[other],
         }
-        if let Some(module) = parse(words.concat())
-            .ok()
-            .filter(|module| verify(module).is_empty())
-        {
-            let kept = |function| {
-                Facts::new(&module, function, &|_| false, &|_| None)
-                    .kept()
-                    .count()
-            };
-            survivors += module
-                .definitions()
-                .filter(|&function| kept(function) > 0)
-                .count();
+        let Ok(module) = parse(words.concat()) else {
+            continue;
+        };
+        let Ok(verified) = module.verified() else {
+            continue;
+        };
+        let calls = CallSemantics {
+            is_removable: &|_| false,
+            fold: &|_| None,
+            is_lifetime_marker: |_, _| false,
+        };
+        for function in module.definitions() {
+            let facts = Facts::new(verified, function, calls);
+            survivors += usize::from(facts.live_insts().next().is_some());
         }
     }
     assert!(survivors > 500);

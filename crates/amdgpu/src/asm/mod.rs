@@ -10,6 +10,7 @@ mod kind;
 mod memory;
 mod operand;
 mod properties;
+mod shape;
 mod statement;
 mod template;
 #[cfg(test)]

@@ -19,6 +19,7 @@ mod memory;
 mod properties;
 #[cfg(test)]
 mod tests;
+mod undeclared;
 
 use wavegate_ir::{Call, Module, Operand};
 
@@ -34,6 +35,7 @@ pub use memory::{
     CopySource, MemoryCall, MemoryOp, TransposeLoad,
 };
 pub use properties::{Access, Properties, ResultUniformity};
+pub use undeclared::{PRINTF, Undeclared, is_never_selected};
 
 /// A call of an intrinsic, or of a device library function that the module only declares.
 #[derive(Clone, Copy, Debug)]

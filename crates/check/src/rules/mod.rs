@@ -1,30 +1,102 @@
-//! The rules. `wavegate explain` describes the codes that they report.
+//! The rules, one file each. A new one is that file, and its name in the two lists here.
 
-mod advice;
-pub(crate) mod calls;
+mod asm_early_clobber;
+mod asm_lane_value;
+mod ballot_truncated;
+mod convention;
 mod copy_address;
-mod copy_wait;
-mod descriptor;
-mod inline_asm;
-mod instruction;
+mod copy_not_awaited;
+mod descriptor_format;
+pub(crate) mod features;
+pub(crate) mod inline_asm;
+pub(crate) mod instruction;
 pub(crate) mod intrinsic;
-mod kernel;
-mod memory;
-pub(crate) mod verifier;
+mod invalid_call;
+pub(crate) mod invalid_ir;
+mod kernel_signature;
+pub(crate) mod launch_limit;
+pub(crate) mod lds_limit;
+mod shuffle_distance;
+mod stack_limit;
+pub(crate) mod undefined_function;
+pub(crate) mod unknown_processor;
+mod variables;
+mod wait_count;
 pub(crate) mod wait_encoding;
 
-use crate::context::Context;
+use wavegate_diagnostic::Code;
 
-/// The rules for a module that the verifier accepts.
-pub(crate) const ALL: [fn(&Context); 10] = [
-    kernel::check,
-    intrinsic::check,
-    instruction::check,
-    memory::check,
-    calls::check,
-    inline_asm::check,
-    descriptor::check,
-    wait_encoding::check,
-    copy_address::check,
-    copy_wait::check,
+use crate::context::Context;
+use crate::{pages, words};
+
+/// A check of verified modules.
+pub(crate) struct Rule {
+    /// The codes that its file declares.
+    codes: &'static [&'static Code],
+    pub check: fn(&Context),
+}
+
+/// The rules in the order in which they run: first what does not compile, then what compiles and is wrong.
+pub(crate) const ALL: &[Rule] = &[
+    unknown_processor::RULE,
+    features::RULE,
+    kernel_signature::RULE,
+    convention::RULE,
+    intrinsic::RULE,
+    instruction::RULE,
+    variables::RULE,
+    lds_limit::RULE,
+    stack_limit::RULE,
+    invalid_call::RULE,
+    undefined_function::RULE,
+    inline_asm::RULE,
+    launch_limit::RULE,
+    asm_lane_value::RULE,
+    asm_early_clobber::RULE,
+    descriptor_format::RULE,
+    wait_encoding::RULE,
+    copy_address::RULE,
+    copy_not_awaited::RULE,
+    wait_count::RULE,
+    ballot_truncated::RULE,
+    shuffle_distance::RULE,
 ];
+
+/// The codes that no one rule declares.
+const OTHER_CODES: [&[&Code]; 2] = [&[&invalid_ir::INVALID_IR, &words::UNMEASURED], pages::CODES];
+
+/// The codes that this crate declares.
+pub const CODES: &[&Code] = &{
+    let mut codes = [&words::UNMEASURED; code_count()];
+    let mut index = 0;
+    while let Some(code) = nth_code(index) {
+        codes[index] = code;
+        index += 1;
+    }
+    codes
+};
+
+const fn code_count() -> usize {
+    let mut count = 0;
+    while nth_code(count).is_some() {
+        count += 1;
+    }
+    count
+}
+
+/// Counts through the rules' codes and then the others, as a constant cannot with iterators.
+const fn nth_code(mut index: usize) -> Option<&'static Code> {
+    let mut list = 0;
+    while list < ALL.len() + OTHER_CODES.len() {
+        let codes = match list.checked_sub(ALL.len()) {
+            None => ALL[list].codes,
+            Some(other) => OTHER_CODES[other],
+        };
+        if index < codes.len() {
+            return Some(codes[index]);
+        }
+        index -= codes.len();
+        list += 1;
+    }
+    None
+}

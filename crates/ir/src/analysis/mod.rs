@@ -1,11 +1,17 @@
-//! What can be known of a verified function without running it.
+//! What can be known of a verified function without running it, on any target.
 
+mod adjacency;
 mod cfg;
+mod constants;
+mod dominators;
 mod facts;
 mod fold;
-mod uniformity;
+mod liveness;
+mod origin;
+mod paths;
 
-pub use cfg::{Cfg, Dominators};
-pub use facts::Facts;
+pub use cfg::Cfg;
+pub use dominators::Dominators;
+pub use facts::{CallSemantics, Facts};
 pub use fold::{compare_ints, fold_binary};
-pub use uniformity::Uniformity;
+pub use paths::Paths;

@@ -1,84 +1,92 @@
 //! `phi` nodes, the entry block, and definitions that reach their uses.
 
+use std::cell::LazyCell;
+
 use crate::analysis::{Cfg, Dominators};
-use crate::{BlockId, Function, InstId, Module, Op, Value};
+use crate::{BlockId, Function, InstId, Module, Op, Operand, Value};
 
 pub(super) fn check(module: &Module, function: &Function, mut report: impl FnMut(InstId, String)) {
     let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
-    let name = |block: BlockId| function.blocks[block].reference(module);
     for &from in cfg.predecessors(BlockId::ENTRY) {
-        report(
-            function.blocks[from].last,
-            "a branch cannot go to the entry block".into(),
-        );
+        let message = "a branch cannot go to the entry block";
+        report(function.blocks[from].last, message.into());
     }
+    let dominators = LazyCell::new(|| Dominators::new(&cfg));
+    // A use without `user` is at the end of `block`.
+    let is_defined = |operand: &Operand, block: BlockId, user: Option<InstId>| {
+        let Value::Inst(definition) = operand.value else {
+            return true;
+        };
+        let home = function.insts[definition].block;
+        let reaches = if home == block {
+            user.is_none_or(|user| definition < user)
+        } else {
+            dominators.dominates(home, block)
+        };
+        reaches || !dominators.is_reachable(block)
+    };
     for (block, contents) in &function.blocks {
-        let mut in_phis = true;
+        let mut is_among_phis = true;
         for id in contents.insts() {
             let op = &function.insts[id].op;
-            let mut stray = None;
-            let mut must_reach = |operand: &crate::Operand, at: BlockId, before: InstId| {
-                let Value::Inst(definition) = operand.value else {
-                    return;
-                };
-                let home = function.insts[definition].block;
-                let reaches = if home == at {
-                    definition < before
-                } else {
-                    dominators.dominates(home, at)
-                };
-                if !reaches && dominators.is_reachable(at) {
-                    stray = Some(operand.span);
-                }
-            };
+            let mut undefined = None;
             if let Op::Phi(incoming) = op {
-                incoming.iter().for_each(|(value, from)| {
-                    must_reach(value, *from, InstId::from_u32(u32::MAX - 1))
-                });
-                let mut listed: Vec<BlockId> = incoming.iter().map(|(_, from)| *from).collect();
-                listed.sort_unstable();
-                let real = cfg.predecessors(block);
-                let absent = |from: &[BlockId], list: &[BlockId]| {
-                    from.iter()
-                        .copied()
-                        .find(|b| list.binary_search(b).is_err())
-                };
-                match (absent(real, &listed), absent(&listed, real)) {
-                    _ if !in_phis => report(
-                        id,
-                        "a `phi` must come before the block's other instructions".into(),
-                    ),
-                    (_, Some(extra)) => report(
-                        id,
-                        format!(
-                            "this `phi` names `{}`, which does not branch here",
-                            name(extra)
-                        ),
-                    ),
-                    (Some(missing), _) => report(
-                        id,
-                        format!("this `phi` has no value for `{}`", name(missing)),
-                    ),
-                    _ if listed != real => report(
-                        id,
-                        "this `phi` needs one entry for each edge into its block".into(),
-                    ),
-                    _ => {}
+                for (operand, from) in incoming {
+                    if !is_defined(operand, *from, None) {
+                        undefined = Some(operand.span);
+                    }
+                }
+                if !is_among_phis {
+                    let message = "a `phi` must come before the block's other instructions";
+                    report(id, message.into());
+                } else if let Some(message) =
+                    edge_fault(module, function, incoming, cfg.predecessors(block))
+                {
+                    report(id, message);
                 }
             } else {
-                in_phis = false;
-                op.for_each_operand(|operand| must_reach(operand, block, id));
+                is_among_phis = false;
+                op.for_each_operand(|operand| {
+                    if !is_defined(operand, block, Some(id)) {
+                        undefined = Some(operand.span);
+                    }
+                });
             }
-            if let Some(span) = stray {
+            if let Some(span) = undefined {
+                let name = module.text(span);
                 report(
                     id,
-                    format!(
-                        "`{}` is not defined on every path to this use",
-                        module.text(span)
-                    ),
+                    format!("`{name}` is not defined on every path to this use"),
                 );
             }
         }
     }
+}
+
+/// How the entries of a `phi` differ from its block's `predecessors`, which are sorted.
+fn edge_fault(
+    module: &Module,
+    function: &Function,
+    incoming: &[(Operand, BlockId)],
+    predecessors: &[BlockId],
+) -> Option<String> {
+    let mut listed: Vec<BlockId> = incoming.iter().map(|(_, from)| *from).collect();
+    listed.sort_unstable();
+    if listed == predecessors {
+        return None;
+    }
+    let first_absent = |blocks: &[BlockId], from: &[BlockId]| {
+        let mut blocks = blocks.iter();
+        let absent = blocks.find(|block| from.binary_search(block).is_err())?;
+        Some(function.blocks[*absent].reference(module))
+    };
+    if let Some(extra) = first_absent(&listed, predecessors) {
+        return Some(format!(
+            "this `phi` names `{extra}`, which does not branch here"
+        ));
+    }
+    Some(match first_absent(predecessors, &listed) {
+        Some(missing) => format!("this `phi` has no value for `{missing}`"),
+        None => "this `phi` needs one entry for each edge into its block".into(),
+    })
 }
