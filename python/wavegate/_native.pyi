@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 from ._diagnostic import Diagnostic
 from ._wanted import Wanted
@@ -9,6 +9,21 @@ _Source: TypeAlias = tuple[str, str] | PathLike[str]
 
 VERSION: str
 TRUNK_BUILD: str | None
+
+class Properties(TypedDict):
+    name: str
+    processor: str
+    target_id: str
+    major: int
+    minor: int
+    wave: int
+    multiprocessors: int
+    memory_bytes: int
+    l2_bytes: int
+    lds_bytes: int
+    registers_per_multiprocessor: int
+    max_threads_per_block: int
+    max_threads_per_multiprocessor: int
 
 class Gate:
     def __new__(cls, decide: Callable[..., Exception | None], then: Callable[..., Any] | None) -> Gate: ...
@@ -48,6 +63,14 @@ def refusal(
 def resolve(op: str) -> str: ...
 def judge(source: _Source, wanted: Wanted, ending: tuple[str, bytes | None, int | None, str]) -> None: ...
 def run(source: _Source, wanted: Wanted, launch: tuple[Any, ...]) -> tuple[list[bytes], list[Diagnostic]]: ...
+def gpu(target: str) -> Properties: ...
+def targets(list: str) -> list[str]: ...
+def check_codes(allow: list[str]) -> None: ...
+def check_launch(
+    source: _Source, wanted: Wanted, launch: tuple[str, int | None, int | None]
+) -> list[Diagnostic]: ...
+def sarif(findings: list[Diagnostic]) -> str: ...
+def write_whole(path: str, text: str) -> None: ...
 def swizzle(request: str, wanted: Wanted) -> tuple[str, str, list[Diagnostic]]: ...
 def vet_copy(request: str, wanted: Wanted, place: tuple[str, int, int]) -> None: ...
 def main(arguments: list[str]) -> int: ...

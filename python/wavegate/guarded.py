@@ -1,21 +1,19 @@
 """`python -m wavegate.guarded script.py ARGS` runs an unchanged program under the guard."""
 
-import os
-import runpy
-import sys
+import argparse
 
 from . import guard
+from ._hosts.script import add_program_arguments, run_program
 
 
 def _main() -> None:
-    if len(sys.argv) < 2 or not os.path.exists(sys.argv[1]):
-        missing = f"there is no file {sys.argv[1]}\n" if sys.argv[1:] not in ([], ["-h"], ["--help"]) else ""
-        print(f"{missing}usage: python -m wavegate.guarded script.py [ARGS]", file=sys.stderr)
-        sys.exit(2)
-    del sys.argv[0]
-    sys.path[0] = os.path.dirname(os.path.abspath(sys.argv[0]))
+    parser = argparse.ArgumentParser(
+        prog="python -m wavegate.guarded", description="Runs an unchanged program under the guard."
+    )
+    add_program_arguments(parser)
+    options = parser.parse_args()
     guard()
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    run_program(parser, options)
 
 
 if __name__ == "__main__":

@@ -29,10 +29,11 @@ pub fn judge(host: &Host, artifact: Artifact, options: &Options, ending: &Ending
         ending.died,
         ending.printed,
     );
+    let nearest = options.parsed_llvm()?.pop();
     let refusal = Refusal {
         unit: &unit,
         compiler: ending.host,
-        version: LlvmVersion::Trunk,
+        version: nearest.map_or(LlvmVersion::Trunk, |table| table.compiler().version),
         command: None,
     };
     verdict.map_err(|failure| refusal.of(BackendFailure::Failed(failure)))

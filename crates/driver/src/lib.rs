@@ -20,6 +20,7 @@ pub mod fix;
 pub mod fuzz;
 pub mod header;
 mod host;
+pub mod host_gpu;
 pub mod hosted;
 mod input;
 pub mod inspect;

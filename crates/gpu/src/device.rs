@@ -59,6 +59,19 @@ impl Device {
             _ => self.compute_units / 2,
         }
     }
+
+    /// HIP's `maxThreadsPerMultiProcessor`: four SIMDs, each full of waves of the default size.
+    ///
+    /// Source: `getMaxWavesPerEU` in LLVM's `AMDGPUBaseInfo.cpp`.
+    pub fn threads_per_multiprocessor(self) -> u32 {
+        let waves = match self.processor.name() {
+            "gfx900" | "gfx906" | "gfx908" => 10,
+            "gfx90a" | "gfx942" | "gfx950" => 8,
+            "gfx1012" => 20,
+            _ => 16,
+        };
+        4 * waves * self.processor.default_wave().lanes()
+    }
 }
 
 impl Processor {

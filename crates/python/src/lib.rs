@@ -1,6 +1,7 @@
 //! The native half of the Python package. It converts arguments and results, and holds no rule.
 
 mod gate;
+mod hosts;
 mod inspect;
 mod job;
 mod kernel;
@@ -166,6 +167,7 @@ fn serve(py: Python) -> PyResult<()> {
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("TRUNK_BUILD", hosted::trunk_build())?;
+    hosts::add_to(module)?;
     module.add_class::<gate::Gate>()?;
     module.add_class::<kernel::Builder>()?;
     module.add_function(wrap_pyfunction!(kernel::lower_kernel, module)?)?;

@@ -158,15 +158,15 @@ fn repro_prints_both_levels() {
 
 #[test]
 fn a_compiler_that_hangs_or_whose_worker_is_killed_leaves_the_older_output() {
-    for (job, words) in [
-        ("sleep 600", "did not finish in 1 s"),
-        ("kill -9 $PPID", "was killed"),
-        ("kill -SEGV $$", "segmentation fault"),
+    for (job, status, words) in [
+        ("sleep 600", 1, "did not finish in 1 s"),
+        ("kill -9 $PPID", 2, "was killed"),
+        ("kill -SEGV $$", 1, "segmentation fault"),
     ] {
         let folder = Folder::new();
         folder
             .run(&(fake_llc(&folder, job) + " --timeout 1"))
-            .says(1, words);
+            .says(status, words);
         assert_eq!(folder.read("out"), "older");
     }
 }

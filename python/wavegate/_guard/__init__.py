@@ -1,31 +1,52 @@
 """Makes Triton and FlyDSL raise `IllegalKernel` instead of dying or yielding a broken binary."""
 
+import functools
 import importlib
-import sys
-import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from types import TracebackType
+from typing import Literal
 
+from .._hosts.imports import when_imported
+from .._hosts.layers import Layers, repeat_in_workers
 from . import choices
-from .imports import ImportWatcher
+from .choices import Choices
 
 #: The module whose import means that a host is in use, and the module here that attaches to it.
-_HOSTS = {"triton": "triton_host", "flydsl.compiler": "flydsl_host"}
+_HOSTS = {
+    "triton": "triton_host",
+    "flydsl.runtime.device": "flydsl_target",
+    "flydsl.compiler": "flydsl_host",
+}
 
-_lock = threading.RLock()
-_attached: ExitStack | None = None
+
+def _attach(undo: ExitStack) -> None:
+    def attach_to(adapter: str) -> None:
+        importlib.import_module(f".{adapter}", __name__).attach(undo)
+
+    for host, adapter in _HOSTS.items():
+        when_imported(undo, host, functools.partial(attach_to, adapter))
+    repeat_in_workers(undo, "wavegate's guards", _repetition)
+
+
+def _repetition() -> list[Callable[[], object]]:
+    # A simulated GPU brings its own guard.
+    return [functools.partial(Guard, each) for each in _guards.live if not each.simulated]
+
+
+_guards: Layers[Choices] = Layers(_attach, lambda: choices.settle(_guards.live))
 
 
 class Guard:
     """What `guard` returns. Leaving its `with` block, or `remove`, undoes what that call did."""
 
-    def __init__(self, undo: ExitStack) -> None:
-        self._undo = undo
+    def __init__(self, chosen: Choices) -> None:
+        self._choices = chosen
+        _guards.add(chosen)
 
     def remove(self) -> None:
-        """Detaches the guard, unless it was already on when this one was made."""
-        with _lock:
-            self._undo.close()
+        """Ends this guard. The hosts stay guarded while there is another."""
+        _guards.remove(self._choices)
 
     def __enter__(self) -> "Guard":
         return self
@@ -36,36 +57,16 @@ class Guard:
         self.remove()
 
 
-def _forget() -> None:
-    global _attached
-    _attached = None
-
-
-def guard(*, fix: bool = False, from_target: str | None = None) -> Guard:
+def guard(
+    *, fix: bool = False, from_target: str | None = None, fp8: Literal["keep", "native"] = "keep"
+) -> Guard:
     """From now on Triton and FlyDSL raise `IllegalKernel` for a kernel that cannot be compiled soundly.
 
-    It attaches to each host when that is imported, before or after this call. Calling it again changes
-    nothing but the choices that it gives. As a context manager, it lasts for the block.
+    It attaches to each host when that is imported, before or after this call, and covers all threads and
+    the workers of `multiprocessing`. Calling it again changes nothing but the choices that it gives. As a
+    context manager, it lasts for the block.
 
-    With `fix`, a kernel that `wavegate.fix` can make legal is rewritten instead. `from_target` names the
-    target whose wave size its copies were written for.
+    With `fix`, a kernel that `wavegate.fix` can make legal is rewritten instead. With `from_target` too, a
+    FlyDSL kernel is traced for that target, which it was written for, and ported. `fp8` is as for `fix`.
     """
-    global _attached
-    with _lock:
-        undo = ExitStack()
-        if fix or from_target:
-            undo.enter_context(choices.fixing(fix, from_target))
-        if _attached is not None:
-            return Guard(undo)
-        _attached = undo
-        undo.callback(_forget)
-
-        def attach(name: str) -> None:
-            with _lock:
-                if undo is _attached:
-                    importlib.import_module(f".{_HOSTS[name]}", __name__).attach(undo)
-
-        undo.enter_context(ImportWatcher([name for name in _HOSTS if name not in sys.modules], attach))
-        for name in [name for name in _HOSTS if name in sys.modules]:
-            attach(name)
-        return Guard(undo)
+    return Guard(Choices(fix, from_target, fp8))

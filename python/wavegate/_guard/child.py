@@ -1,22 +1,29 @@
-"""A child process in which a host's code generator may die.
+"""Child processes in which a host's code generator may die.
 
-The parent sends the name of a function in `steps`, and its arguments. Run as a program, this is the child.
+The parent sends the name of a function in `steps`, and its arguments. `steps` is the child's program.
 """
 
+import contextlib
+import math
 import os
-import resource
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
-import threading
+import weakref
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
+from .._hosts.errors import MachineFault
+
 #: How long one step may take, in seconds, unless `WAVEGATE_TIMEOUT` says otherwise.
 _TIME_LIMIT = 1800.0
+#: The longest wait that `poll` takes, in seconds.
+_LONGEST_WAIT = 2_000_000.0
 _PRINTED_BYTES = 1 << 24
+#: The signals that no crash raises.
+_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU, signal.SIGXFSZ}
 
 
 class Ending(NamedTuple):
@@ -33,96 +40,173 @@ class Ending(NamedTuple):
         return self.died is not None or "error" in self.printed
 
 
-class Child:
-    """Runs one host's steps. It starts at once, and again after each death."""
+class _Killed(MachineFault):
+    """Something outside ended a child."""
+
+
+class Children:
+    """Runs one host's steps. There is a child for each step under way, and idle ones are kept."""
 
     def __init__(self, host: str) -> None:
-        self._host, self._lock = host, threading.Lock()
-        self._start()
+        self._host = host
+        # `append` and `pop` are atomic, so there is no lock that a fork could leave held.
+        self._idle: list[_Child] = []
+        self._is_closed = False
 
-    def _start(self) -> None:
+    def warm_up(self) -> None:
+        """Lets a child load the host while this process is busy with the front end."""
+        if not self._idle:
+            self._idle.append(_Child(self._host))
+
+    def run(self, step: str, *arguments: Any) -> Ending:
+        """Runs `step` in a child. One that is killed from outside is replaced once."""
+        try:
+            return self._attempt(step, arguments)
+        except _Killed:
+            return self._attempt(step, arguments)
+
+    def _attempt(self, step: str, arguments: tuple[Any, ...]) -> Ending:
+        limit = _time_limit()
+        child = self._take()
+        try:
+            return child.run(step, arguments, limit)
+        finally:
+            if child.is_usable and not self._is_closed:
+                self._idle.append(child)
+            else:
+                child.close()
+
+    def _take(self) -> "_Child":
+        with contextlib.suppress(IndexError):
+            while not (child := self._idle.pop()).is_usable:
+                child.close()
+            return child
+        return _Child(self._host)
+
+    def close(self) -> None:
+        self._is_closed = True
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+
+class _Child:
+    def __init__(self, host: str) -> None:
+        self._host = host
+        self._is_ready = False
+        self._printed = tempfile.TemporaryFile("a+b", dir=_temporary_folder())
+        self._owner = os.getpid()
         ours, theirs = socket.socketpair()
-        self._printed, self._owner = tempfile.TemporaryFile("a+b"), os.getpid()
-        paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
-        with theirs:
+        self._connection = Connection(ours.detach())
+        environment = {**os.environ, "PYTHONPATH": _module_path(), "LLVM_DISABLE_SYMBOLIZATION": "1"}
+        try:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", __name__, self._host],
+                [sys.executable, "-m", f"{__package__}.steps", host],
                 stdin=theirs.fileno(),
                 stdout=self._printed,
                 stderr=self._printed,
-                env={**os.environ, "PYTHONPATH": paths, "LLVM_DISABLE_SYMBOLIZATION": "1"},
+                cwd="/",
+                env=environment,
                 start_new_session=True,
             )
-        self._connection = Connection(ours.detach())
+        except OSError as error:
+            raise MachineFault(f"cannot start a process for {host}'s compiler: {error}") from None
+        finally:
+            theirs.close()
+        self.close = weakref.finalize(self, _end, self._process, self._owner, self._connection, self._printed)
 
-    def stop(self) -> int:
-        """Ends the child, and returns its shell status. A forked parent leaves it to its owner."""
-        self._connection.close()
-        if self._owner != os.getpid():
-            return 0
-        if self._process.poll() is None:
-            os.killpg(self._process.pid, signal.SIGKILL)
-        status = self._process.wait()
-        return 128 - status if status < 0 else status
+    @property
+    def is_usable(self) -> bool:
+        """Whether it is alive and ours. A forked process leaves its parent's children alone."""
+        return self._owner == os.getpid() and self._process.poll() is None
 
-    def close(self) -> None:
-        self.stop()
-        self._printed.close()
-
-    def run(self, step: str, *arguments: Any) -> Ending:
-        """Runs `step` in the child."""
-        with self._lock:
-            if self._owner != os.getpid() or self._connection.closed or self._process.poll() is not None:
-                self.close()
-                self._start()
-            value, died, remark = None, None, ""
-            limit = float(os.environ.get("WAVEGATE_TIMEOUT", _TIME_LIMIT))
-            try:
-                self._connection.send((step, arguments, dict(os.environ), os.getcwd()))
-                if self._connection.poll(limit):
-                    value, remark = self._connection.recv()
-                else:
-                    died, remark = self.stop(), f"the compiler did not finish in {limit:g} s"
-            except (EOFError, ConnectionError):
-                died = self.stop()
-            except BaseException:
-                self.stop()
-                raise
-            self._printed.seek(0)
-            printed = self._printed.read(_PRINTED_BYTES).decode(errors="replace")
-            self._printed.truncate(0)
-            return Ending(value, died, printed + remark)
-
-
-def _serve(host: str) -> None:
-    from . import steps
-
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    connection, parent = Connection(os.dup(0)), os.getppid()
-
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            threading.Event().wait(0.5)
-        os.killpg(0, signal.SIGKILL)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    steps.warm_up(host)
-    while True:
+    def run(self, step: str, arguments: tuple[Any, ...], limit: float) -> Ending:
+        request = step, arguments, {**os.environ, "TMPDIR": _temporary_folder()}, _working_folder()
         try:
-            step, arguments, environment, folder = connection.recv()
-        except EOFError:
-            os._exit(0)
-        for name in os.environ.keys() - environment.keys() - {"LLVM_DISABLE_SYMBOLIZATION"}:
-            del os.environ[name]
-        os.environ.update(environment.items() - os.environ.items())
-        try:
-            os.chdir(folder)
-            reply = getattr(steps, step)(*arguments), ""
-        except Exception as error:
-            reply = None, f"error: {error}"
-        sys.stdout.flush()
-        connection.send(reply)
+            if not self._is_ready:
+                self._is_ready = self._connection.recv()
+            self._connection.send(request)
+            if not self._connection.poll(limit):
+                died = _stop(self._process)
+                return Ending(None, died, f"{self._take_printed()}the compiler did not finish in {limit:g} s")
+            value, remark = self._connection.recv()
+        except (EOFError, OSError):
+            return self._death()
+        except BaseException:
+            _stop(self._process)
+            raise
+        printed = self._take_printed()
+        if isinstance(value, MachineFault):
+            raise value
+        return Ending(value, None, printed + remark)
+
+    def _death(self) -> Ending:
+        # Python closes the socket before it exits, so the status may take a moment.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=10)
+        status = _stop(self._process)
+        if status - 128 in _FROM_OUTSIDE:
+            raise _Killed(
+                f"{self._host}'s compiler was killed from outside by {signal.Signals(status - 128).name}; "
+                "the machine may be out of memory"
+            )
+        if not self._is_ready:
+            raise MachineFault(f"{self._host}'s compiler did not start: {self._take_printed()}")
+        return Ending(None, status, self._take_printed())
+
+    def _take_printed(self) -> str:
+        self._printed.seek(0)
+        printed = self._printed.read(_PRINTED_BYTES).decode(errors="replace")
+        self._printed.truncate(0)
+        return printed
 
 
-if __name__ == "__main__":
-    _serve(sys.argv[1])
+def _stop(process: "subprocess.Popen[bytes]") -> int:
+    """Ends a child with whatever it started, and returns its shell status."""
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGKILL)
+    status = process.wait()
+    return 128 - status if status < 0 else status
+
+
+def _end(process: "subprocess.Popen[bytes]", owner: int, *files: Any) -> None:
+    if owner == os.getpid():
+        _stop(process)
+        for file in files:
+            file.close()
+
+
+def _time_limit() -> float:
+    given = os.environ.get("WAVEGATE_TIMEOUT")
+    if not given:
+        return _TIME_LIMIT
+    try:
+        seconds = float(given)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise MachineFault(f"WAVEGATE_TIMEOUT is a positive number of seconds, not `{given}`")
+    return min(seconds, _LONGEST_WAIT)
+
+
+def _temporary_folder() -> str:
+    """Python's choice, which passes over a `TMPDIR` that is missing. LLVM's would not."""
+    try:
+        folder = tempfile.gettempdir()
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise MachineFault(f"cannot write in the temporary folder, which TMPDIR chooses: {error}") from None
+    return folder
+
+
+def _working_folder() -> str:
+    """The current folder, or the root if it has been deleted."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return "/"
+
+
+def _module_path() -> str:
+    here = _working_folder()
+    return os.pathsep.join(os.path.join(here, path) for path in sys.path)

@@ -1,24 +1,34 @@
-"""What the guard that is on was asked to do."""
+"""What the guards that are on were asked to do."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import dataclasses
+from collections.abc import Sequence
 
 from .. import _native
 
-fix = False
-from_target: str | None = None
+
+@dataclasses.dataclass(frozen=True)
+class Choices:
+    fix: bool = False
+    from_target: str | None = None
+    fp8: str = "keep"
+    #: The processor that the simulated GPU stands for, if that is what the kernels are compiled for.
+    simulated: str | None = None
 
 
-@contextmanager
-def fixing(wanted: bool, written_for: str | None) -> Iterator[None]:
-    global fix, from_target
-    before, (fix, from_target) = (fix, from_target), (wanted, written_for)
-    try:
-        yield
-    finally:
-        fix, from_target = before
+current = Choices()
+#: Joins each host's cache keys, so that nothing compiled under other choices, or with no guard, is served.
+cache_key = ""
 
 
-def cache_key() -> str:
-    """Joins each host's cache key, so that nothing compiled without this very guard is served."""
-    return f"wavegate-{_native.VERSION}" + (f"-fix-{from_target}" if fix else "")
+def settle(live: Sequence[Choices]) -> None:
+    """Of each kind of choice, the newest guard that made one decides."""
+    global current, cache_key
+    fixing = next((each for each in reversed(live) if each.fix or each.from_target), Choices())
+    simulated = next((each.simulated for each in reversed(live) if each.simulated), None)
+    current = dataclasses.replace(fixing, simulated=simulated)
+    parts = ["wavegate", _native.VERSION]
+    if current.fix:
+        parts += ["fix", str(current.from_target), current.fp8]
+    if simulated:
+        parts += ["simulated", simulated]
+    cache_key = "-".join(parts)

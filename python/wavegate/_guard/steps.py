@@ -1,28 +1,48 @@
-"""The steps of each host in which LLVM may die. They are called only in the child."""
+"""The program of a child: the steps of each host in which LLVM may die."""
 
 import contextlib
 import functools
 import importlib.util
-import io
+import operator
 import os
+import resource
+import signal
+import sys
+import tempfile
+import threading
+import time
+from multiprocessing.connection import Connection
 from typing import Any
 
-
-def warm_up(host: str) -> None:
-    """Loads the host while the parent is still busy with its front end."""
-    with contextlib.suppress(Exception):
-        _triton().get_amd_codegen_revision() if host == "triton" else _flydsl_context()
+from .._hosts.errors import MachineFault
+from .._hosts.flydsl_module import bytecode, gpu_modules
 
 
+@functools.cache
 def _triton() -> Any:
     from triton.backends.amd import compiler
 
+    compiler.llvm.init_targets()
     return compiler
 
 
 def triton_step(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """Calls `compile_amdgpu` or `assemble_amdgcn`."""
-    return getattr(_triton(), name)(*arguments, **keywords)
+    """Calls what `name` means in the module of Triton's AMD back end."""
+    return operator.attrgetter(name)(_triton())(*arguments, **keywords)
+
+
+def triton_lowering(gpu_ir: str, metadata: dict[str, Any], options: Any) -> None:
+    """Lowers the text of a module of Triton's GPU IR to LLVM IR, only to see whether that can be done."""
+    compiler = _triton()
+    context = compiler.ir.context()
+    compiler.ir.load_dialects(context)
+    compiler.amd.load_dialects(context)
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ttgir") as file:
+        file.write(gpu_ir)
+        file.flush()
+        module = compiler.ir.parse_mlir_module(file.name, context)
+    module.context = context
+    compiler.HIPBackend.make_llir(module, metadata, options)
 
 
 @functools.cache
@@ -47,10 +67,6 @@ def _flydsl_options(options: dict[str, Any] | None) -> contextlib.AbstractContex
     spec.loader.exec_module(module)
     manager: contextlib.AbstractContextManager[Any] = module.llvm_options(options)
     return manager
-
-
-def gpu_modules(module: Any) -> list[Any]:
-    return [op.operation for op in module.body.operations if op.operation.name == "gpu.module"]
 
 
 def flydsl_ir(code: bytes) -> list[tuple[str, str]]:
@@ -81,7 +97,43 @@ def flydsl_binary(code: bytes, fragment: str, options: dict[str, Any] | None) ->
         return bytecode(module), objects
 
 
-def bytecode(module: Any) -> bytes:
-    buffer = io.BytesIO()
-    module.operation.write_bytecode(buffer)
-    return buffer.getvalue()
+def _end_with_parent() -> None:
+    parent = os.getppid()
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _adopt(environment: dict[str, str], folder: str) -> None:
+    for name in os.environ.keys() - environment.keys() - {"LLVM_DISABLE_SYMBOLIZATION"}:
+        del os.environ[name]
+    os.environ.update(environment.items() - os.environ.items())
+    os.chdir(folder)
+
+
+def _serve(host: str) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    connection = Connection(os.dup(0))
+    load = _triton if host == "Triton" else _flydsl_context
+    load()
+    connection.send(True)
+    while True:
+        try:
+            step, arguments, environment, folder = connection.recv()
+        except EOFError:
+            os._exit(0)
+        try:
+            _adopt(environment, folder)
+            reply = globals()[step](*arguments), ""
+        except (OSError, MemoryError) as error:
+            reply = MachineFault(f"{host}'s compiler could not work: {error!r}"), ""
+        except Exception as error:
+            reply = None, f"error: {error}"
+        sys.stdout.flush()
+        connection.send(reply)
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])

@@ -5,11 +5,14 @@ import re
 from typing import Any
 
 from .. import _native
+from .._hosts.findings import warn_unchecked
+from .._hosts.forks import no_fork
 from .._wanted import wanted
-from .triton_gpu_ir import place_of
+from .triton_gpu_ir import place_of, uses
 
+_COPY_OP = r"\w+\.(?:async_copy_global_to_local|buffer_load_to_local)"
 _COPY = re.compile(
-    r"\.(?:async_copy_global_to_local|buffer_load_to_local) .*?tensor<[^#]*(?P<registers>#[\w.]+(?:<\{.*?\}>)?)"
+    _COPY_OP + r" .*?tensor<[^#]*(?P<registers>#[\w.]+(?:<\{.*?\}>)?)"
     r".* -> (?:!ttg\.memdesc)?<(?P<shape>(?:\d+x)+)(?P<dtype>\w+), (?P<shared>#[\w.]+(?:<\{.*?\}>)?), "
     r".*?(?:, (?P<allocation>[\dx]+))?> loc\((?P<place>#\w+)\)$",
     re.MULTILINE,
@@ -19,30 +22,41 @@ _COPY = re.compile(
 def check(text: str, target: str) -> None:
     """Raises `IllegalKernel` for a copy whose swizzle leaves its chunk. Triton must have lowered `text`."""
     lanes = re.search(r'"ttg\.threads-per-warp" = (\d+)', text)
-    for copy in _COPY.finditer(text) if "_to_local" in text else ():
-        (kind, shared), registers = _layout(text, copy["shared"]), _layout(text, copy["registers"])
-        # Triton exchanges pointers for no other layout, and itself refuses one that it cannot write in order.
-        if (
-            kind not in ("swizzled_shared", "amd_rotating_shared")
-            or "register" not in registers[1]
-            and registers[0] != "blocked"
-        ):
+    choices = wanted(target, int(lanes[1]) if lanes else None, "trunk")
+    for copy in uses(text, _COPY_OP, _COPY):
+        try:
+            request = _request(text, copy)
+        except (KeyError, IndexError, ValueError) as error:
+            warn_unchecked(f"this Triton writes a layout in a form that is not understood: {error!r}")
             continue
-        shape, order = _extents(copy["shape"]), shared["order"]
-        request = {
-            "shape": shape,
-            "dtype": copy["dtype"],
-            "order": order if len(order) == len(shape) else [axis for axis in order if axis < len(shape)],
-            "allocation": _extents(copy["allocation"]) if copy["allocation"] else None,
-            "vec": min(shared["vec"], shape[order[0]]) if order[0] < len(shape) else 1,
-            "per_phase": shared["perPhase"],
-            "max_phase": shared["maxPhase"],
-            "rotating": kind == "amd_rotating_shared",
-            "load_vec": _load_vec(*registers, order[0]),
-        }
-        file, line, column = place_of(text, copy["place"])
-        choices = wanted(target, int(lanes[1]) if lanes else None, "trunk")
-        _native.vet_copy(json.dumps(request), choices, (file, int(line), int(column)))
+        if request is not None:
+            file, line, column = place_of(text, copy["place"])
+            with no_fork():
+                _native.vet_copy(json.dumps(request), choices, (file, int(line), int(column)))
+
+
+def _request(text: str, copy: re.Match[str]) -> dict[str, Any] | None:
+    """The copy as the chunk rule takes it, or `None` if the rule does not apply."""
+    kind, shared = _layout(text, copy["shared"])
+    register_kind, registers = _layout(text, copy["registers"])
+    # Triton exchanges pointers for no other layout, and itself refuses one that it cannot write in order.
+    if kind not in ("swizzled_shared", "amd_rotating_shared"):
+        return None
+    if register_kind != "blocked" and "register" not in registers:
+        return None
+    shape = _extents(copy["shape"])
+    order = shared["order"]
+    return {
+        "shape": shape,
+        "dtype": copy["dtype"],
+        "order": [axis for axis in order if axis < len(shape)],
+        "allocation": _extents(copy["allocation"]) if copy["allocation"] else None,
+        "vec": min(shared["vec"], shape[order[0]]) if order[0] < len(shape) else 1,
+        "per_phase": shared["perPhase"],
+        "max_phase": shared["maxPhase"],
+        "rotating": kind == "amd_rotating_shared",
+        "load_vec": _load_vec(register_kind, registers, order[0]),
+    }
 
 
 def _extents(text: str) -> list[int]:

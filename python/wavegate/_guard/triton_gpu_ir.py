@@ -3,7 +3,9 @@
 import re
 
 from .. import _native
-from .._diagnostic import IllegalKernel
+from .._diagnostic import Diagnostic
+from .._hosts.findings import warn_unchecked
+from .._hosts.forks import no_fork
 from .._wanted import wanted
 
 _ASM = re.compile(
@@ -14,9 +16,19 @@ _ASM = re.compile(
 _ELEMENT = re.compile(r"(?:^|, |x)(?:(?P<pointer>!tt\.ptr)|b?[if](?P<bits>\d+))")
 
 
-def check(text: str, target: str) -> None:
-    """Raises `IllegalKernel` for inline assembly whose constraints do not count its operands."""
-    for asm in _ASM.finditer(text) if "elementwise_inline_asm" in text else ():
+def uses(text: str, op: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
+    """Reads each use of `op`, a pattern for its name, with `pattern`. Warns if one cannot be read."""
+    lines = re.findall(rf"(?m)^\s*(?:%[^=\n]*= )?{op} .*$", text)
+    matches = [match for line in lines if (match := pattern.search(line))]
+    if len(matches) < len(lines):
+        unread = next(line for line in lines if not pattern.search(line))
+        warn_unchecked(f"this Triton writes an op in a form that is not understood: {unread.strip()}")
+    return matches
+
+
+def check(text: str, target: str) -> list[Diagnostic]:
+    """The faults of the first inline assembly whose constraints do not count its operands."""
+    for asm in uses(text, r"tt\.elementwise_inline_asm", _ASM):
         inputs, outputs = (_registers(asm[side] or "", int(asm["pack"])) for side in ("inputs", "outputs"))
         result = "i32" if outputs == 1 else "{" + ", ".join(["i32"] * outputs) + "}"
         call = f'call {result} asm "", "{asm["constraints"]}"({", ".join(["i32 0"] * inputs)})'
@@ -27,8 +39,11 @@ def check(text: str, target: str) -> None:
             f"!0 = !DILocation(line: {line}, column: {column}, scope: !1)\n"
             f'!1 = !DISubprogram(file: !DIFile(filename: "{file}"))'
         )
-        if found := _native.check(("<Triton's GPU IR>", stub), wanted(target, llvm="trunk")):
-            raise IllegalKernel(found)
+        with no_fork():
+            found = _native.check(("<Triton's GPU IR>", stub), wanted(target, llvm="trunk"))
+        if found:
+            return found
+    return []
 
 
 def _registers(types: str, pack: int) -> int:

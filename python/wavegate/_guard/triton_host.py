@@ -1,9 +1,11 @@
 """Attaches to Triton.
 
-The public stage hook joins the cache key and looks at the GPU IR. The two functions that call the code
-generator are private, and are moved to the child only in the tested version.
+The AMD back end's stages are wrapped, which leaves the public stage hook to the user. Within those stages,
+each function that calls the code generator or the assembler runs in a child.
 """
 
+import collections
+import operator
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -11,13 +13,22 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import triton
+from triton.backends.amd import compiler as back_end
 from triton.runtime import errors
 
 from .. import _native
 from .._diagnostic import IllegalKernel
+from .._hosts import triton_kernel
+from .._hosts.findings import warn_untested
+from .._hosts.patching import around, keep_apart
+from .._hosts.triton_kernel import processor
 from . import choices, triton_copies, triton_gpu_ir
-from .child import Child
-from .common import Vetting, is_tested, patch
+from .child import Children
+from .vetting import Compiler, Vetting, while_tuning
+
+#: The functions in which LLVM may die, as the back end's module names them. Each release has some.
+_GENERATORS = ["compile_amdgpu", "llvm.translate_to_asm", "llvm.translate_to_mir", "llvm.dump_sched_dag"]
+_ASSEMBLERS = ["assemble_amdgcn", "amd.assemble_amdgcn"]
 
 
 class _IllegalConfiguration(IllegalKernel, errors.OutOfResources):  # type: ignore[misc]
@@ -28,110 +39,130 @@ _IllegalConfiguration.__name__ = _IllegalConfiguration.__qualname__ = "IllegalKe
 _IllegalConfiguration.__module__ = "wavegate"
 
 
+class _Compilation(threading.local):
+    """What this thread's compilation has come to."""
+
+    #: The dictionary that Triton hands from stage to stage, which tells one compilation from the next.
+    metadata: object = None
+    vetting: Vetting | None = None
+    #: Whether a stage of the AMD back end is running. Triton's other back ends share some of its functions.
+    is_in_stage = False
+
+
+_compilation = _Compilation()
+
+
 @contextmanager
-def _skippable() -> Iterator[None]:
+def _stage() -> Iterator[None]:
+    _compilation.is_in_stage = True
     try:
         yield
     except IllegalKernel as illegal:
         raise _IllegalConfiguration(illegal.diagnostics) from None
+    finally:
+        _compilation.is_in_stage = False
 
 
-class _Hook:
-    """The stage hook. It calls the one that was there before it."""
+def code_generator() -> Compiler:
+    """The code generator of the Triton that is installed."""
+    revision = getattr(back_end, "get_amd_codegen_revision", None)
+    is_measured = revision is not None and revision() == _native.TRUNK_BUILD
+    return Compiler("Triton", triton_kernel.nearest_llvm(triton.__version__), is_measured)
 
-    def __init__(self, previous: Callable[..., Any] | None, is_isolated: bool) -> None:
-        self.previous, self.is_isolated, self.is_on = previous, is_isolated, True
 
-    def __call__(self, *arguments: Any) -> Any:
-        if not arguments:
-            key, digest = self.previous() if self.previous else ("", "")
-            own = choices.cache_key() if self.is_on else ""
-            return f"{key}{own}", f"{digest}{own}"
-        _, stages, options = arguments[:3]
-        if self.is_on and "amdgcn" in stages:
-            self._wrap(stages, options)
-        return self.previous(*arguments) if self.previous else None
+def _vet(ir: str, metadata: dict[str, Any], options: Any) -> Vetting:
+    known = _compilation.vetting
+    if known is None or _compilation.metadata is not metadata or known.ir != ir:
+        known = Vetting(code_generator(), ir, processor(options.arch), options.warp_size)
+    _compilation.metadata = metadata
+    _compilation.vetting = known
+    return known
 
-    def _wrap(self, stages: dict[str, Callable[..., Any]], options: Any) -> None:
-        to_llvm, generate = stages["llir"], stages["amdgcn"]
 
-        def checked_gpu_ir(module: Any, metadata: dict[str, Any]) -> Any:
-            text = str(module)
-            with _skippable():
-                triton_gpu_ir.check(text, _processor(options.arch))
-                lowered = to_llvm(module, metadata)
-                triton_copies.check(text, _processor(options.arch))
-            return lowered
+def _keeping_triple(fixed: str, original: str) -> str:
+    """Triton's LLVM may take the processor from the triple, which a fix may have made the classic one."""
+    triple = re.search(r"(?m)^target triple.*", original)
+    return re.sub(r"(?m)^target triple.*", triple[0], fixed) if triple else fixed
 
-        def checked_llvm_ir(ir: str, metadata: dict[str, Any]) -> Any:
-            vetting = Vetting("Triton", ir, _processor(options.arch), None)
-            with _skippable():
-                vetting.refuse_if_illegal()
+
+def _wrap_stages(undo: ExitStack, children: Children) -> None:
+    @around(undo, back_end.HIPBackend, "make_llir")
+    def lower(original: Callable[..., str], module: Any, metadata: dict[str, Any], options: Any) -> str:
+        children.warm_up()
+        text = str(module)
+        target = processor(options.arch)
+        with _stage():
+            found = triton_gpu_ir.check(text, target)
+            if found and children.run("triton_lowering", text, metadata, options).complains:
+                raise IllegalKernel(found)
+            ir = original(module, metadata, options)
+            triton_copies.check(text, target)
+            fixed = _vet(ir, metadata, options).fixed()
+        return _keeping_triple(fixed, ir) if fixed else ir
+
+    @around(undo, back_end.HIPBackend, "make_amdgcn")
+    def generate(original: Callable[..., str], ir: str, metadata: dict[str, Any], options: Any) -> str:
+        with _stage():
+            _vet(ir, metadata, options)
+            return original(ir, metadata, options)
+
+    @around(undo, back_end.HIPBackend, "make_hsaco")
+    def assemble(original: Callable[..., bytes], text: str, metadata: dict[str, Any], options: Any) -> bytes:
+        if _compilation.metadata is not metadata:
+            _compilation.vetting = None
+        with _stage():
+            code = original(text, metadata, options)
+        if vetting := _compilation.vetting:
             vetting.warn()
-            return generate(ir, metadata)
-
-        stages["llir"] = checked_gpu_ir
-        if not self.is_isolated:
-            stages["amdgcn"] = checked_llvm_ir
-
-
-def _processor(arch: str) -> str:
-    return arch.removesuffix("-strict")
+            threads = metadata["num_warps"] * options.warp_size
+            vetting.warn_of_limits(metadata["name"], threads, metadata.get("shared"))
+        _compilation.metadata = _compilation.vetting = None
+        return code
 
 
-def _keeping_triple(fixed: str | None, original: str) -> str:
-    """Triton's LLVM takes the processor from the triple, which a fix may have made the classic one."""
-    triple = re.search(r"^target triple.*", original, re.MULTILINE)
-    return re.sub(r"(?m)^target triple.*", triple[0], fixed) if fixed and triple else fixed or original
+def _isolate(undo: ExitStack, children: Children, path: str) -> None:
+    """Moves the function at `path` to a child, if this Triton has it."""
+    holder, _, name = path.rpartition(".")
+    owner = operator.attrgetter(holder)(back_end) if holder else back_end
+    if not hasattr(owner, name):
+        return
 
-
-def _isolate(undo: ExitStack) -> None:
-    from triton.backends.amd import compiler
-
-    child, current = Child("triton"), threading.local()
-    undo.callback(child.close)
-
-    def generate(ir: str, triple: str, arch: str, *rest: Any, **keywords: Any) -> Any:
-        with _skippable():
-            if choices.fix:
-                ir = _keeping_triple(Vetting("Triton", ir, _processor(arch), None).fixed(), ir)
-            current.vetting = Vetting("Triton", ir, _processor(arch), None)
-            # With the very LLVM that was measured, an error is certain. Any other has the last word itself.
-            if compiler.get_amd_codegen_revision() == _native.TRUNK_BUILD:
-                current.vetting.refuse_if_illegal()
-            ending = child.run("triton_step", "compile_amdgpu", (ir, triple, arch, *rest), keywords)
-            current.vetting.judge(ending)
-        current.vetting.warn()
-        return ending.value
-
-    def assemble(*arguments: Any, **keywords: Any) -> Any:
-        ending = child.run("triton_step", "assemble_amdgcn", arguments, keywords)
-        vetting = vars(current).pop("vetting", None)
-        if vetting:
-            with _skippable():
-                vetting.judge(ending, ending.value)
+    @around(undo, owner, name)
+    def in_child(original: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        if not _compilation.is_in_stage:
+            return original(*arguments, **keywords)
+        ending = children.run("triton_step", path, arguments, keywords)
+        if _compilation.vetting:
+            _compilation.vetting.judge(ending, ending.value if path in _ASSEMBLERS else None)
         elif ending.value is None:
             raise RuntimeError(f"Triton's assembler failed: {ending.printed}")
         return ending.value
 
-    patch(undo, compiler, "compile_amdgpu", lambda _: generate)
-    patch(undo, compiler, "assemble_amdgcn", lambda _: assemble)
+
+def _separate_caches(undo: ExitStack) -> None:
+    @around(undo, back_end.HIPBackend, "hash")
+    def with_guard(original: Callable[[Any], str], backend: Any) -> str:
+        return f"{original(backend)}-{choices.cache_key}"
+
+    def empty_caches(function: Any) -> Any:
+        return collections.defaultdict(function.create_binder)
+
+    keep_apart(undo, triton.runtime.JITFunction, "device_caches", lambda: choices.cache_key, empty_caches)
 
 
 def attach(undo: ExitStack) -> None:
-    runtime = getattr(getattr(triton, "knobs", None), "runtime", None)
-    has_hook = hasattr(runtime, "add_stages_inspection_hook")
-    otherwise = "kernels are checked, but compiled in this process" if has_hook else "it is not guarded"
-    is_isolated = is_tested("Triton", triton.__version__, "3.9", otherwise)
-    if runtime is None or not has_hook:
+    series = triton_kernel.series(triton.__version__)
+    tested = "{}.{} to {}.{}".format(*triton_kernel.OLDEST, *triton_kernel.NEWEST)
+    if series < triton_kernel.OLDEST:
+        warn_untested("Triton", triton.__version__, tested, "it is not guarded")
         return
-    hook = runtime.add_stages_inspection_hook = _Hook(runtime.add_stages_inspection_hook, is_isolated)
-
-    def detach() -> None:
-        hook.is_on = False
-        if runtime.add_stages_inspection_hook is hook:
-            runtime.add_stages_inspection_hook = hook.previous
-
-    undo.callback(detach)
-    if is_isolated:
-        _isolate(undo)
+    if series > triton_kernel.NEWEST:
+        warn_untested("Triton", triton.__version__, tested, "it is guarded as far as it resembles them")
+    children = Children("Triton")
+    undo.callback(children.close)
+    _separate_caches(undo)
+    _wrap_stages(undo, children)
+    around(undo, triton.runtime.Autotuner, "_bench")(while_tuning)
+    around(undo, triton.runtime.Autotuner, "warmup")(while_tuning)
+    for path in _GENERATORS + _ASSEMBLERS:
+        _isolate(undo, children, path)

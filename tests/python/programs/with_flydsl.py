@@ -16,7 +16,7 @@ import flydsl.expr as fx
 from flydsl.expr import rocdl
 
 
-def build(arch, size=4):
+def build(arch, size=4, lds=0):
     """Compiles a kernel with a direct copy, and returns the module that holds its binary."""
     os.environ.update(ARCH=arch, FLYDSL_GPU_ARCH=arch)
 
@@ -28,7 +28,7 @@ def build(arch, size=4):
 
     @flyc.jit
     def launch(data: fx.Pointer):
-        staged(data).launch(grid=(1, 1, 1), block=(64, 1, 1))
+        staged(data).launch(grid=(1, 1, 1), block=(64, 1, 1), smem=lds)
 
     launch(flyc.from_c_void_p(fx.Int32, 0, assumed_align=16))
     return launch._last_compiled
@@ -62,6 +62,17 @@ def fixed():
     assert any("synchronous" in str(each.message) for each in caught)
 
 
+def launch_limits():
+    with wavegate.guard(), pytest.warns(wavegate.KernelWarning, match="launch-limit.*70000 bytes"):
+        build("gfx942", lds=70000)
+
+
+def missing_linker():
+    os.environ["ROCM_PATH"] = "/nowhere"
+    with wavegate.guard(), pytest.raises(RuntimeError, match="needs llvm/bin/ld.lld"):
+        build("gfx942")
+
+
 def same_code_and_caches():
     plain_key, plain = build("gfx942")
     with wavegate.guard():
@@ -71,7 +82,11 @@ def same_code_and_caches():
     os.environ["FLYDSL_DEBUG_ENABLE_DEBUG_INFO"] = "1"
     with wavegate.guard():
         with_lines = build("gfx942")[1].ir
-    assert "with_flydsl.py" in with_lines and "flydsl_host.py" not in with_lines
+    assert (
+        "with_flydsl.py" in with_lines
+        and "flydsl_host.py" not in with_lines
+        and "patching.py" not in with_lines
+    )
 
 
 if __name__ == "__main__":

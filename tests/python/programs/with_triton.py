@@ -1,7 +1,15 @@
+import multiprocessing
+import os
+import signal
 import sys
+import tempfile
+import threading
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 import triton
 import triton.language as tl
 import wavegate
@@ -29,10 +37,22 @@ def assembles(p, TEXT: tl.constexpr, CONSTRAINTS: tl.constexpr):
     tl.store(at, tl.inline_asm_elementwise(TEXT, CONSTRAINTS, [tl.load(at)], tl.int32, True, 1))
 
 
-def build(kernel, arch="gfx942", **constants):
+def build(kernel, arch="gfx942", options=None, **constants):
     signature = {"p": "*i32", **dict.fromkeys(constants, "constexpr")}
     target = GPUTarget("hip", arch, 64 if arch.startswith("gfx9") else 32)
-    return triton.compile(triton.compiler.ASTSource(kernel, signature, constants), target=target).asm["hsaco"]
+    source = triton.compiler.ASTSource(kernel, signature, constants)
+    return triton.compile(source, target=target, options=options).asm["hsaco"]
+
+
+def build_valid(variant, **keywords):
+    """Compiles a kernel that is in no cache yet."""
+    return build(assembles, TEXT=f"v_add_u32 $0, {variant}, $1", CONSTRAINTS="=v,v", **keywords)
+
+
+def compilers():
+    """The process ids of the guard's children."""
+    tasks = Path("/proc/self/task").iterdir()
+    return [int(child) for task in tasks for child in (task / "children").read_text().split()]
 
 
 def already_guarded():
@@ -77,22 +97,38 @@ def same_code_and_caches():
                 build(calls, **broken)
 
 
-def hooks_and_autotuner():
+def hooks():
     seen = []
 
     def theirs(*arguments):
         seen.append(len(arguments))
         return "theirs", "theirs"
 
-    runtime = triton.knobs.runtime
-    runtime.add_stages_inspection_hook = theirs
-    before = triton.backends.amd.compiler.compile_amdgpu
     with wavegate.guard():
-        with wavegate.guard():
-            pass
+        triton.knobs.runtime.add_stages_inspection_hook = theirs
         already_guarded()
-        assert set(seen) == {0, 5}
+    assert set(seen) == {0, 5}
+    assert triton.knobs.runtime.add_stages_inspection_hook is theirs
 
+
+def overlapping_guards():
+    back_end = triton.backends.amd.compiler.HIPBackend
+    before = dict(vars(back_end))
+    first = wavegate.guard()
+    second = wavegate.guard()
+    first.remove()
+    first.remove()
+    already_guarded()
+    thread = threading.Thread(target=lambda: wavegate.guard().remove())
+    thread.start()
+    thread.join()
+    already_guarded()
+    second.remove()
+    assert dict(vars(back_end)) == before and not compilers()
+
+
+def autotuner():
+    with wavegate.guard():
         # A launch needs a GPU, so here it only compiles.
         calls.run = lambda NAME, **_: build(calls, NAME=NAME) and None
         configs = [
@@ -102,8 +138,100 @@ def hooks_and_autotuner():
         tuner.run()
         assert tuner.best_config is configs[1]
         assert not issubclass(wavegate.IllegalKernel, OutOfResources)
-    assert runtime.add_stages_inspection_hook is theirs
-    assert triton.backends.amd.compiler.compile_amdgpu is before
+
+
+def wrong_table():
+    """An error of the check does not stand against a compiler that succeeds."""
+    wavegate.guard()
+    errors = wavegate.check(Path(__file__).parents[2] / "cases/mfma_f16.ll", "gfx1100")
+    assert errors[0].severity == "error"
+    wavegate._native.check = lambda *_: errors
+    with warnings.catch_warnings(record=True):
+        assert build_valid(1).startswith(b"\x7fELF")
+
+
+def launch_limits():
+    wavegate.guard()
+    with pytest.warns(wavegate.KernelWarning, match="launch-limit.*2048 threads"):
+        build_valid(1, options={"num_warps": 32})
+    assembles.run = lambda num_warps, **_: build_valid(2, options={"num_warps": num_warps}) and None
+    configs = [triton.Config({}, num_warps=warps) for warps in (4, 32)]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", wavegate.KernelWarning)
+        triton.autotune(configs, [], do_bench=lambda call, quantiles: call() or [1.0] * 3)(assembles).run()
+
+
+def unread_gpu_ir():
+    from wavegate._guard import triton_copies, triton_gpu_ir
+
+    for check, op in [
+        (triton_gpu_ir.check, "tt.elementwise_inline_asm"),
+        (triton_copies.check, "amdg.buffer_load_to_local"),
+    ]:
+        with pytest.warns(wavegate.KernelWarning, match="not understood"):
+            check(f"  %1 = {op} <of tomorrow>", "gfx950")
+
+
+def address_sanitizer():
+    os.environ["TRITON_ENABLE_ASAN"] = "1"
+    wavegate.guard()
+    assert build_valid(1).startswith(b"\x7fELF")
+
+
+def workers():
+    for method in ("spawn", "forkserver"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            pool.apply_async(already_guarded).get(timeout=300)
+
+
+def threads_and_forks():
+    wavegate.guard()
+    build_valid(0)
+    # While the only child stands still, another thread and a fork must each get one of their own.
+    [stalled] = compilers()
+    os.kill(stalled, signal.SIGSTOP)
+    with ThreadPoolExecutor(2) as pool:
+        waiting = pool.submit(build_valid, 1)
+        wait_until_the_child_is_asked()
+        assert pool.submit(build_valid, 2).result(timeout=300)
+        fork = multiprocessing.get_context("fork").Process(target=already_guarded)
+        fork.start()
+        fork.join(300)
+        assert fork.exitcode == 0 and not waiting.done()
+        os.kill(stalled, signal.SIGCONT)
+        assert waiting.result(timeout=300)
+
+
+def wait_until_the_child_is_asked():
+    def is_waiting(frame):
+        return frame is not None and (
+            frame.f_code.co_name == "poll" and "timeout" in frame.f_locals or is_waiting(frame.f_back)
+        )
+
+    while not any(map(is_waiting, sys._current_frames().values())):
+        time.sleep(0.01)
+
+
+def machine_faults():
+    wavegate.guard()
+    build_valid(0)
+    [child] = compilers()
+    os.kill(child, signal.SIGSTOP)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(build_valid, 1)
+        wait_until_the_child_is_asked()
+        os.kill(child, signal.SIGKILL)
+        assert waiting.result(timeout=300)
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+    os.environ["TMPDIR"] = folder
+    os.kill(*compilers(), signal.SIGKILL)
+    assert build_valid(2)
+
+    os.environ["WAVEGATE_TIMEOUT"] = "soon"
+    with pytest.raises(RuntimeError, match="WAVEGATE_TIMEOUT is a positive number"):
+        build_valid(3)
 
 
 def untested_version():
