@@ -1,154 +1,159 @@
-//! Ids, barriers, waits, traps, and the hints that change no value.
+//! Ids, barriers, waits and traps.
 
-use wavegate_ir::{CastOp, space};
+use wavegate_amdgpu::intrinsic::{self, Axis, Control, ControlOp, Query};
+use wavegate_gpu::Waitcnt;
 
-use super::{Decoded, Op};
-use crate::copies::Counter;
+use super::{hazards, modes, unknown_form};
+use crate::counters::Counter;
 use crate::decode::Decoder;
-use crate::memory::Address;
-use crate::program::{Action, low_bits};
-use crate::report::{Halt, HazardKind, Ran, not_simulated};
+use crate::register::Reg;
+use crate::report::{Halt, Ran, not_simulated};
 
-const HINTS: [&str; 22] = [
-    "lifetime.",
-    "dbg.",
-    "assume",
-    "invariant.end",
-    "experimental.noalias.",
-    "donothing",
-    "sideeffect",
-    "prefetch",
-    "fake.use",
-    "sched.",
-    "iglp.opt",
-    "s.setprio",
-    "s.sleep",
-    "s.nop",
-    "wave.barrier",
-    "s.wait.dscnt",
-    "s.wait.kmcnt",
-    "s.wait.storecnt",
-    "s.wait.loadcnt",
-    "s.wait.expcnt",
-    "s.prefetch.",
-    "global.prefetch",
-];
+/// The number by which a split barrier names that of the cluster.
+const CLUSTER_BARRIER: i32 = -3;
 
-/// The operand of `s_setreg` that names bit 23 of the mode register.
-const OVERFLOW_MODE: u64 = 1 | 23 << 6;
-
-pub(super) fn decode(d: &mut Decoder, op: &Op) -> Decoded {
-    let lanes = u64::from(d.launch.wave.lanes());
-    let [across, down, _] = d.launch.block.map(u64::from);
-    let axis = op
-        .name
-        .bytes()
-        .last()
-        .map_or(0, |letter| usize::from(letter.saturating_sub(b'x')).min(2));
-    let value = match op.name {
-        "workitem.id.x" | "workitem.id.y" | "workitem.id.z" => {
-            d.by_lane(&[], move |wave, _, lane| {
-                let thread = u64::from(wave.index) * lanes + lane as u64;
-                [
-                    thread % across,
-                    thread / across % down,
-                    thread / across / down,
-                ][axis]
-            })
-        }
-        // Without clusters, each workgroup is a cluster of its own.
-        "workgroup.id.x" | "workgroup.id.y" | "workgroup.id.z" | "cluster.id.x"
-        | "cluster.id.y" | "cluster.id.z" => {
-            d.by_lane(&[], move |_, group, _| group.id[axis].into())
-        }
-        "wave.id" => d.by_lane(&[], |wave, _, _| wave.index.into()),
-        "wavefrontsize" => d.constant(lanes),
-        "dispatch.ptr" => d.constant(d.image.dispatch),
-        "kernarg.segment.ptr" => d.constant(d.image.arguments),
-        "implicitarg.ptr" => d.constant(d.image.implicit),
-        "is.constant" => d.constant(d.module.constant(op.arg(0)?.value).is_some().into()),
-        "is.shared" => d.each([op.arg(0)?], |[at]| {
-            matches!(Address::of(space::FLAT, at), Address::Lds(_)).into()
-        })?[0],
-        "is.private" => d.each([op.arg(0)?], |[at]| {
-            matches!(Address::of(space::FLAT, at), Address::Stack(_)).into()
-        })?[0],
-        "addrspacecast.nonnull" => {
-            return d.cast(CastOp::AddrSpaceCast, op.arg(0)?, op.ty).map(Some);
-        }
-        "expect"
-        | "expect.with.probability"
-        | "launder.invariant.group"
-        | "strip.invariant.group"
-        | "arithmetic.fence"
-        | "canonicalize" => {
-            return d.registers(op.arg(0)?).map(Some);
-        }
-        _ => return Ok(effect(d, op)?.then(Vec::new)),
-    };
-    Ok(Some(vec![value]))
+pub(super) fn workgroup_id(d: &mut Decoder, axis: Axis) -> Reg {
+    d.by_wave(32, &[], move |_, group| group.id[axis as usize].into())
 }
 
-/// Whether `op` is one with no result that this file knows.
-fn effect(d: &mut Decoder, op: &Op) -> Ran<bool> {
-    let is_workgroup =
-        |d: &Decoder| Ok::<_, Halt>(op.literal(d, 0)? == low_bits(d.width(op.arg(0)?.ty)?));
-    match op.name {
-        "s.barrier" => barrier(d),
-        "s.barrier.signal" if is_workgroup(d)? => signal(d),
-        "s.barrier.wait" if is_workgroup(d)? => d.push(Action::Wait, &[], &[]),
-        "s.waitcnt" => encoded_wait(d, op.literal(d, 0)?)?,
-        "s.wait.asynccnt" => wait(d, Counter::Async, op.literal(d, 0)?),
-        "asyncmark" => d.on_copies(|copies, _, _| copies.mark()),
-        "wait.asyncmark" => {
-            let open = op.literal(d, 0)? as usize;
-            d.on_copies(move |copies, epoch, lds| copies.wait_for_marks(open, epoch, lds));
+pub(super) fn clock(d: &mut Decoder) -> Reg {
+    d.by_wave(64, &[], |_, group| group.clock())
+}
+
+/// A launch has no clusters here, so each workgroup is a cluster of its own.
+pub(super) fn query(d: &mut Decoder, query: Query) -> Ran<Reg> {
+    Ok(match query {
+        Query::WavefrontSize => d.constant(d.target.wave.lanes().into()),
+        Query::WaveId | Query::WaveIdInWorkgroup => d.by_wave(32, &[], |wave, _| wave.index as u64),
+        Query::DispatchPtr => d.by_wave(64, &[], |_, group| group.launch.dispatch),
+        Query::KernargSegmentPtr => d.by_wave(64, &[], |_, group| group.launch.arguments),
+        Query::ImplicitArgPtr => d.by_wave(64, &[], |_, group| group.launch.implicit),
+        Query::ClusterIdX => workgroup_id(d, Axis::X),
+        Query::ClusterIdY => workgroup_id(d, Axis::Y),
+        Query::ClusterIdZ => workgroup_id(d, Axis::Z),
+        Query::AllocateVgprs => d.constant(1),
+        Query::DispatchId
+        | Query::ClusterWorkgroupIdX
+        | Query::ClusterWorkgroupIdY
+        | Query::ClusterWorkgroupIdZ
+        | Query::ClusterWorkgroupFlatId
+        | Query::ClusterWorkgroupMaxIdX
+        | Query::ClusterWorkgroupMaxIdY
+        | Query::ClusterWorkgroupMaxIdZ
+        | Query::ClusterWorkgroupMaxFlatId => d.constant(0),
+        Query::MemTime | Query::MemRealTime | Query::CycleCounter | Query::SteadyCounter => {
+            clock(d)
         }
-        "s.setreg" if op.literal(d, 0)? == OVERFLOW_MODE => {
-            let value = d.scalar(op.arg(1)?)?;
-            d.effect(&[value], move |wave, _| {
-                wave.saturates = wave.first(value) & 1 == 1;
-                Ok(())
+        Query::QueuePtr | Query::ImplicitBufferPtr | Query::GroupStaticSize | Query::GetPc => {
+            return unknown_form();
+        }
+    })
+}
+
+pub(super) fn decode(d: &mut Decoder, call: Control) -> Ran<Vec<Reg>> {
+    match call {
+        Control::Barrier => barrier(d),
+        Control::BarrierSignal { barrier } => signal(d, barrier)?,
+        Control::BarrierWait { barrier } => wait_at(d, barrier)?,
+        Control::OtherBarrier(ControlOp::ClusterBarrier) => barrier(d),
+        Control::Waitcnt { bits, .. } => encoded_wait(d, bits)?,
+        Control::Wait { counter, count } => wait(d, counter, count),
+        Control::AsyncMark => d.mark_copies(),
+        Control::WaitAsyncMark { count } => d.wait_for_marks(count as _),
+        Control::GetReg { field } => return Ok(vec![modes::read(d, field)?]),
+        Control::SetReg { field, value } => {
+            let value = d.scalar(&value)?;
+            modes::write(d, field, value)?;
+        }
+        Control::SendMessage | Control::Cache(_) | Control::DebugTrap => {}
+        Control::Trap => return Err(trap()),
+        Control::Assume { condition } => {
+            let condition = d.scalar(&condition)?;
+            assume(d, condition);
+        }
+        Control::IsConstant { value } => {
+            let is_constant = d.module.constant(value.value).is_some();
+            return Ok(vec![d.constant(is_constant.into())]);
+        }
+        Control::Identity { value } => return d.registers(&value),
+        Control::OtherBarrier(_) | Control::EndProgram | Control::Structurizer => {
+            return unknown_form();
+        }
+    }
+    Ok(Vec::new())
+}
+
+fn assume(d: &mut Decoder, condition: Reg) {
+    if d.constant_value(condition) == Some(1) {
+        return;
+    }
+    d.effect(&[condition], &[], move |wave, group| {
+        let undefined = wave.undefined(condition).map_or(0, |(lanes, _)| lanes);
+        let failing = wave.exec & !wave.ballot(condition) & !undefined;
+        if failing != 0 {
+            let lane = failing.trailing_zeros() as usize;
+            group.report(wave, lane, &hazards::FALSE_ASSUME, || {
+                "this assumption is false".to_owned()
             });
         }
-        "trap" | "ubsantrap" => return Err(trap()),
-        name => return Ok(HINTS.iter().any(|hint| name.starts_with(hint))),
-    }
-    Ok(true)
+        Ok(())
+    });
 }
 
 pub(super) fn trap() -> Halt {
-    Halt::Hazard(HazardKind::Trap, "the kernel trapped".into())
-}
-
-pub(super) fn wait(d: &mut Decoder, counter: Counter, open: u64) {
-    d.on_copies(move |copies, epoch, lds| copies.wait(counter, open, epoch, lds));
-}
-
-/// `s_waitcnt` with its operand as a number.
-pub(super) fn encoded_wait(d: &mut Decoder, bits: u64) -> Ran {
-    let Some(encoding) = d.launch.processor.wait_encoding() else {
-        return not_simulated(format!("`s_waitcnt` on {}", d.launch.processor));
-    };
-    encoding
-        .decode(bits as u16)
-        .vmcnt
-        .into_iter()
-        .for_each(|open| wait(d, Counter::Memory, open.into()));
-    Ok(())
+    Halt::trap("the kernel trapped")
 }
 
 pub(super) fn barrier(d: &mut Decoder) {
-    signal(d);
-    d.push(Action::Wait, &[], &[]);
+    d.signal_barrier();
+    d.wait_at_barrier();
 }
 
-fn signal(d: &mut Decoder) {
-    let drains = d.launch.processor.drains_before_barrier();
-    d.effect(&[], move |wave, group| {
-        wave.copies
-            .land_tracked(|_| drains, wave.signalled, &mut group.lds);
-        wave.signalled += 1;
-        Ok(())
-    });
+pub(super) fn signal(d: &mut Decoder, barrier: i32) -> Ran {
+    match barrier {
+        Control::WORKGROUP_BARRIER => d.signal_barrier(),
+        CLUSTER_BARRIER => {}
+        _ => return not_simulated("a named barrier"),
+    }
+    Ok(())
+}
+
+pub(super) fn wait_at(d: &mut Decoder, barrier: i32) -> Ran {
+    match barrier {
+        Control::WORKGROUP_BARRIER => d.wait_at_barrier(),
+        CLUSTER_BARRIER => {}
+        _ => return not_simulated("a named barrier"),
+    }
+    Ok(())
+}
+
+pub(super) fn wait(d: &mut Decoder, counter: intrinsic::Counter, count: u32) {
+    let counter = match counter {
+        intrinsic::Counter::Load => Counter::Memory,
+        intrinsic::Counter::Ds => Counter::Lds,
+        intrinsic::Counter::Async => Counter::Async,
+        intrinsic::Counter::Tensor => Counter::Tensor,
+        _ => return,
+    };
+    d.wait(counter, count.into());
+}
+
+/// `s_waitcnt` with its counters by name.
+pub(super) fn named_wait(d: &mut Decoder, counts: Waitcnt) {
+    if let Some(count) = counts.vmcnt {
+        wait(d, intrinsic::Counter::Load, count);
+    }
+    if let Some(count) = counts.lgkmcnt {
+        wait(d, intrinsic::Counter::Ds, count);
+        wait(d, intrinsic::Counter::Km, count);
+    }
+}
+
+/// `s_waitcnt` with its operand as a number.
+pub(super) fn encoded_wait(d: &mut Decoder, bits: u16) -> Ran {
+    let Some(encoding) = d.target.processor.wait_encoding() else {
+        return not_simulated(format!("`s_waitcnt` on {}", d.target.processor));
+    };
+    named_wait(d, encoding.decode(bits));
+    Ok(())
 }

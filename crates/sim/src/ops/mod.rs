@@ -1,118 +1,92 @@
-//! Intrinsics, library functions and inline assembly. Each file decodes one kind, and says `None` to the rest.
+//! What arithmetic, intrinsics, library functions and inline assembly compute.
+//!
+//! Each file has the semantics of one family as functions of registers, which the intrinsics and the
+//! assembly of the same instructions share.
 
+mod arithmetic;
 mod assembly;
-pub(crate) mod buffer;
+mod cast;
 mod control;
-mod copy;
 mod cross_lane;
+mod dot;
+mod hazards;
 mod integer;
+mod lanewise;
+mod library;
 mod math;
 mod matrix;
-mod microscale;
+mod memory;
+mod modes;
 mod narrow;
-mod transfer;
+mod tensor;
+mod transpose;
 
-use wavegate_ir::{Call, Operand, TypeId};
+use wavegate_amdgpu::asm::Assembly;
+use wavegate_amdgpu::intrinsic::Intrinsic;
+use wavegate_ir::{Call, TypeId};
+
+pub(crate) use arithmetic::{binary, compare_floats, compare_ints, negate};
+pub(crate) use cast::convert;
+pub(crate) use hazards::CODES;
+pub(crate) use modes::Modes;
 
 use crate::decode::Decoder;
-use crate::program::Reg;
+use crate::register::Reg;
 use crate::report::{Halt, Ran, not_simulated};
 
-/// The registers of a call's result, or `None` if the op is of another kind.
-type Decoded = Ran<Option<Vec<Reg>>>;
-
-/// A call of something that the module does not define.
-pub(crate) struct Op<'a> {
-    /// The whole name.
-    pub callee: &'a str,
-    /// The name without `llvm.`, `amdgcn.` and the types of an overload.
-    pub name: &'a str,
-    pub args: &'a [Operand],
-    pub ty: TypeId,
-}
-
-impl Op<'_> {
-    pub fn arg(&self, index: usize) -> Ran<&Operand> {
-        self.args.get(index).ok_or_else(|| self.unknown_form())
+/// The result of a call of assembly, or of a function that the module does not define.
+pub(crate) fn call(d: &mut Decoder, call: &Call, ty: TypeId) -> Ran<Vec<Reg>> {
+    let module = d.module;
+    if let Some(assembly) = Assembly::of(module, call) {
+        return assembly::decode(d, &assembly);
     }
-
-    /// The value of an immediate, zero-extended.
-    pub fn literal(&self, decoder: &Decoder, index: usize) -> Ran<u64> {
-        decoder
-            .module
-            .int(self.arg(index)?.value)
-            .map(|value| value as u64)
-            .ok_or_else(|| self.unknown_form())
-    }
-
-    pub fn unknown_form(&self) -> Halt {
-        Halt::NotSimulated(format!("this form of `{}`", self.callee))
+    let name = module.callee_name(call).unwrap_or_default();
+    let decoded = match Intrinsic::of(module, call) {
+        None | Some(Intrinsic::Unknown { .. }) => return not_simulated(format!("`{name}`")),
+        Some(intrinsic) => decode(d, intrinsic, ty),
+    };
+    match decoded {
+        Ok(registers) if registers.len() == d.widths(ty)?.len() => Ok(registers),
+        Err(halt) if !is_unknown_form(&halt) => Err(halt),
+        _ => not_simulated(format!("this form of `{name}`")),
     }
 }
 
-pub(crate) fn decode(decoder: &mut Decoder, call: &Call, ty: TypeId) -> Ran<Vec<Reg>> {
-    if let Some(asm) = call.asm() {
-        return assembly::decode(decoder, asm, &call.args, ty);
-    }
-    let Some(callee) = decoder.module.callee_name(call) else {
-        return not_simulated("an indirect call");
-    };
-    let name = match callee.strip_prefix("__ocml_") {
-        Some(function) => function
-            .rsplit_once('_')
-            .map_or(function, |(name, _)| name)
-            .trim_start_matches("native_"),
-        None => without_types(
-            callee
-                .strip_prefix("llvm.")
-                .unwrap_or_default()
-                .trim_start_matches("amdgcn."),
-        ),
-    };
-    let op = Op {
-        callee,
-        name,
-        args: &call.args,
-        ty,
-    };
-    let kinds = [
-        control::decode,
-        matrix::decode,
-        narrow::decode,
-        copy::decode,
-        buffer::decode,
-        cross_lane::decode,
-        transfer::decode,
-        math::decode,
-        integer::decode,
-    ];
-    for kind in kinds {
-        if let Some(registers) = kind(decoder, &op)? {
-            let fits = registers.len() == decoder.widths(ty)?.len();
-            return if fits {
-                Ok(registers)
-            } else {
-                Err(op.unknown_form())
-            };
+fn decode(d: &mut Decoder, intrinsic: Intrinsic, ty: TypeId) -> Ran<Vec<Reg>> {
+    match intrinsic {
+        Intrinsic::WorkitemId(axis) => Ok(vec![d.workitem_id(axis as usize)]),
+        Intrinsic::WorkgroupId(axis) => Ok(vec![control::workgroup_id(d, axis)]),
+        Intrinsic::Query(query) => Ok(vec![control::query(d, query)?]),
+        Intrinsic::Control(call) => control::decode(d, call),
+        Intrinsic::Hint(_) => Ok(Vec::new()),
+        Intrinsic::Lanes(call) => cross_lane::decode(d, call, ty),
+        Intrinsic::Buffer(call) => memory::buffer(d, call, ty),
+        Intrinsic::Copy(call) => memory::copy(d, call).map(|()| Vec::new()),
+        Intrinsic::Memory(call) => memory::decode(d, call, ty),
+        Intrinsic::Matrix(call) => matrix::decode(d, call, ty),
+        Intrinsic::Convert(call) => narrow::decode(d, call, ty),
+        Intrinsic::Dot(call) => dot::decode(d, call),
+        Intrinsic::Math { op, args } => math::decode(d, op, args, ty),
+        Intrinsic::Integer { op, args } => integer::decode(d, op, args, ty),
+        Intrinsic::VectorReduce { op, start, vector } => {
+            arithmetic::reduce_vector(d, op, start, &vector)
         }
+        Intrinsic::Ocml { function, args } => library::ocml(d, function, args, ty),
+        Intrinsic::Ockl { function, args } => library::ockl(d, function, args, ty),
+        Intrinsic::Unknown { .. } => unknown_form(),
     }
-    not_simulated(format!("`{callee}`"))
 }
 
-fn without_types(mut name: &str) -> &str {
-    let is_type = |word: &str| {
-        let size = ["v", "p", "i", "f", "bf1"]
-            .iter()
-            .find_map(|start| word.strip_prefix(start));
-        size.is_some_and(|size| size.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    // In these, the last word is part of the name.
-    let is_whole = |name: &str| matches!(name, "mul.i24" | "mulhi.i24");
-    while let Some((shorter, _)) = name
-        .rsplit_once('.')
-        .filter(|(_, last)| is_type(last) && !is_whole(name))
-    {
-        name = shorter;
-    }
-    name
+/// An op is not simulated with these operands. The caller that knows its name says which op.
+fn unknown_form<T>() -> Ran<T> {
+    not_simulated("")
+}
+
+fn is_unknown_form(halt: &Halt) -> bool {
+    matches!(halt, Halt::NotSimulated(what) if what.is_empty())
+}
+
+/// The `N` items that an op must have.
+fn exactly<T: Copy, const N: usize>(items: &[T]) -> Ran<[T; N]> {
+    items.try_into().or_else(|_| unknown_form())
 }
