@@ -1,177 +1,230 @@
-//! Runs one workgroup: its waves take turns, and meet at barriers.
+//! One workgroup: its waves take turns, and meet at barriers.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::cell::Cell;
 
-use rustc_hash::FxHashMap;
+use wavegate_diagnostic::Severity;
 
-use crate::global::Global;
-use crate::lds::Lds;
-use crate::program::{Function, low_bits};
-use crate::report::{Access, Halt, Hazard, HazardKind, Ran, Site, Stop};
-use crate::wave::{Runner, Turn};
+use crate::bits::first_bit;
+use crate::dispatch::Dispatch;
+use crate::grid::Worker;
+use crate::memory::lds::Lds;
+use crate::observers::order::GroupOrder;
+use crate::observers::progress::{self, ENDLESS};
+use crate::report::{Halt, Hazard, Kind, Ran, Related, SiteId};
+use crate::runner::{Runner, Turn};
+use crate::wave::Wave;
 
-/// What all waves of a workgroup share. One thread uses it for one workgroup after another.
-pub(crate) struct Group<'a> {
-    pub global: &'a Global,
-    pub lds: Lds,
-    /// Its position in the grid, and its number in the order of x, y, z.
-    pub id: [u32; 3],
+/// What the waves of a workgroup share.
+#[derive(Default)]
+pub(crate) struct Shared {
+    /// Its position in the launch's order.
     pub number: u32,
-    /// Whether uninitialised LDS has been read, so that registers must be tracked.
-    pub has_taint: bool,
-    /// How many copies have been issued.
+    pub lds: Lds,
+    pub order: GroupOrder,
+    /// How many copies it has issued.
     pub copies: u32,
-    /// The first hazard of each kind at each instruction, with the number of its workgroup.
-    pub hazards: FxHashMap<(Site, HazardKind), (u32, Hazard)>,
-    pub lane_steps: u64,
-    steps: u64,
-    limit: u64,
-    interrupt: &'a AtomicBool,
+    /// How many steps it has taken, but for those in which it waited for other workgroups.
+    pub steps: u64,
+    /// Whether it has read the clock since this was last cleared.
+    pub has_read_clock: Cell<bool>,
+    /// The last text that it printed, which may be that of a failed assertion.
+    pub last_message: Option<crate::print::Message>,
+    /// The values of a reduction over the workgroup, for even and odd barriers.
+    pub reductions: [Option<(u32, u32)>; 2],
 }
 
-/// What every workgroup starts from.
-pub(crate) struct Start<'a> {
-    pub kernel: &'a Function,
-    pub arguments: &'a [u64],
-    pub threads: u32,
-    pub lds_bytes: u32,
+/// What a step sees beyond its own wave.
+pub(crate) struct Group<'a> {
+    pub launch: &'a Dispatch<'a>,
+    /// Its position in the grid.
+    pub id: [u32; 3],
+    pub shared: &'a mut Shared,
+    pub worker: &'a mut Worker,
 }
 
-impl<'a> Group<'a> {
-    pub fn new(global: &'a Global, limit: u64, interrupt: &'a AtomicBool) -> Self {
-        let (lds, hazards) = Default::default();
-        Self {
-            global,
-            lds,
-            id: [0; 3],
-            number: 0,
-            has_taint: false,
-            copies: 0,
-            hazards,
-            lane_steps: 0,
-            steps: 0,
-            limit,
-            interrupt,
+/// An earlier event that a hazard involves.
+#[derive(Clone, Copy)]
+pub(crate) struct Earlier {
+    pub what: &'static str,
+    pub site: SiteId,
+    /// The number of its workgroup, if that is another.
+    pub group: Option<u32>,
+    pub wave: Option<u8>,
+}
+
+/// A hazard before its message is written.
+#[derive(Clone, Copy)]
+pub(crate) struct Finding {
+    pub kind: &'static Kind,
+    pub severity: Severity,
+    pub lane: usize,
+    pub earlier: Option<Earlier>,
+}
+
+impl Finding {
+    pub fn new(kind: &'static Kind, lane: usize) -> Self {
+        Self { kind, severity: kind.severity, lane, earlier: None }
+    }
+
+    pub fn after(self, earlier: Earlier) -> Self {
+        Self { earlier: Some(earlier), ..self }
+    }
+}
+
+impl Group<'_> {
+    /// Reports a hazard of the running step, unless it has had one of this kind or hazards are off.
+    pub fn report(&mut self, wave: &Wave, lane: usize, kind: &'static Kind, message: impl FnOnce() -> String) {
+        self.observe(wave, Finding::new(kind, lane), message);
+    }
+
+    /// As [`Group::report`], with more detail.
+    pub fn observe(&mut self, wave: &Wave, finding: Finding, message: impl FnOnce() -> String) {
+        if self.launch.finds_hazards {
+            self.insist(wave, finding, message);
         }
     }
 
-    pub fn report(
-        &mut self,
-        kind: HazardKind,
-        at: Access,
-        other: Option<(&'static str, Access)>,
-        message: impl FnOnce() -> String,
-    ) {
-        let number = self.number;
-        let group = self.id;
-        self.hazards.entry((at.site, kind)).or_insert_with(|| {
-            (
-                number,
-                Hazard {
-                    kind,
-                    message: message(),
-                    group,
-                    at,
-                    other,
-                },
-            )
+    /// Reports a hazard even when hazards are off.
+    pub fn insist(&mut self, wave: &Wave, finding: Finding, message: impl FnOnce() -> String) {
+        let launch = self.launch;
+        let code = launch.code;
+        let key = (wave.step.site, wave.calls.last().copied(), finding.kind.code.name, finding.severity);
+        let related = |earlier: Earlier| Related {
+            what: earlier.what,
+            site: code.site(earlier.site),
+            group: earlier.group.map(|number| launch.group_id(number)),
+            wave: earlier.wave,
+        };
+        self.worker.hazards.entry(key).or_insert_with(|| {
+            let hazard = Hazard {
+                kind: finding.kind,
+                severity: finding.severity,
+                message: message(),
+                site: code.site(wave.step.site),
+                callers: wave.calls.iter().rev().map(|&call| code.site(call)).collect(),
+                group: self.id,
+                wave: wave.index,
+                lane: finding.lane as u8,
+                related: finding.earlier.map(related),
+            };
+            (self.shared.number, hazard)
         });
     }
 
+    /// A clock that rises with the workgroup's steps.
+    pub fn clock(&self) -> u64 {
+        self.shared.has_read_clock.set(true);
+        self.shared.steps
+    }
+
+    /// Counts work that takes as long as `steps` steps.
     #[inline]
-    pub fn spend(&mut self, steps: usize, exec: u64) -> Ran {
-        self.steps += steps as u64;
-        self.lane_steps += steps as u64 * u64::from(exec.count_ones());
-        if self.steps > self.limit {
-            return Err(Halt::Hazard(
-                HazardKind::Endless,
-                format!("this workgroup is still running after {} steps", self.limit),
-            ));
+    pub fn spend(&mut self, steps: u64) -> Ran {
+        self.shared.steps = self.shared.steps.saturating_add(steps);
+        if self.shared.steps > self.launch.limit {
+            return Err(self.endless());
         }
-        Ok(())
+        self.worker.spend(self.launch, steps)
     }
 
-    /// Whether all work should end.
-    pub fn is_cancelled(&self) -> bool {
-        self.interrupt.load(Relaxed) || self.global.is_shared.load(Relaxed)
+    #[inline]
+    pub fn count_steps(&mut self, steps: usize, exec: u64) -> Ran {
+        self.worker.lane_steps += steps as u64 * u64::from(exec.count_ones());
+        self.spend(steps as u64)
     }
 
-    /// Runs the workgroup. Returns whether the launch can go on after it.
-    pub fn run<'p>(&mut self, runners: &mut [Runner<'p>], start: &Start<'p>) -> Result<bool, Stop> {
-        self.lds.reset(start.lds_bytes);
-        (self.has_taint, self.copies, self.steps) = (false, 0, 0);
-        let mut turns = vec![Turn::Over; runners.len()];
-        for runner in runners.iter_mut() {
-            let lanes = (start.threads - u32::from(runner.wave.index) * runner.wave.size as u32)
-                .min(runner.wave.size as u32);
-            if let Err(halt) = runner.start(start.kernel, low_bits(lanes), start.arguments) {
-                return self.halt(runner, halt);
-            }
+    #[cold]
+    fn endless(&self) -> Halt {
+        let limit = self.launch.limit;
+        Halt::Hazard(&ENDLESS, format!("this workgroup is still running after {limit} steps"))
+    }
+}
+
+/// A workgroup that has started.
+#[derive(Default)]
+pub(crate) struct Workgroup {
+    pub shared: Shared,
+    pub runners: Vec<Runner>,
+}
+
+/// Why a workgroup does not go on.
+pub(crate) enum Pause {
+    Ended,
+    /// It waits in a loop for global memory to change. `has_moved` says whether its registers change meanwhile.
+    Stalled { has_moved: bool },
+    /// The launch is over. A hazard that ends it has been reported.
+    Halted(Halt, SiteId),
+}
+
+impl Workgroup {
+    pub fn start(&mut self, launch: &Dispatch, number: u32) {
+        let shared = &mut self.shared;
+        shared.number = number;
+        shared.lds.reset(launch.lds, launch.finds_hazards);
+        shared.order.reset();
+        shared.copies = 0;
+        shared.steps = 0;
+        shared.last_message = None;
+        shared.reductions = [None; 2];
+        let size = launch.target.wave.lanes();
+        let waves = launch.threads.div_ceil(size) as usize;
+        self.runners.resize_with(waves, || Runner::new(launch.code, size as usize));
+        for (index, runner) in self.runners.iter_mut().enumerate() {
+            runner.start(launch, index as u8);
         }
-        while turns.iter().any(|turn| *turn != Turn::Ended) && !self.is_cancelled() {
-            for index in 0..runners.len() {
-                let others = (0..runners.len())
-                    .filter(|&other| other != index && turns[other] != Turn::Ended);
-                let arrived = others
-                    .map(|other| runners[other].wave.signalled)
-                    .min()
-                    .unwrap_or(u32::MAX);
-                let own = &runners[index].wave;
-                let absent = (0..runners.len()).find(|&other| {
-                    turns[other] == Turn::Ended && runners[other].wave.signalled < own.signalled
-                });
-                if let Some(absent) =
-                    absent.filter(|_| turns[index] != Turn::Ended && own.passed < own.signalled)
-                {
-                    self.barrier_missed(
-                        own.access(own.exec.trailing_zeros() as usize),
-                        &runners[absent],
-                    );
-                }
-                // A wave that has ended counts as never arriving, until that has been reported.
-                let ended = (0..runners.len())
-                    .filter(|&other| turns[other] == Turn::Ended)
-                    .map(|other| runners[other].wave.signalled.max(own.signalled));
-                let arrived = ended.fold(arrived, u32::min);
-                match runners[index].take_turn(self, arrived) {
-                    Ok(turn) => turns[index] = turn,
-                    Err(halt) => return self.halt(&runners[index], halt),
-                }
-            }
-        }
-        Ok(true)
     }
 
-    fn barrier_missed(&mut self, at: Access, absent: &Runner) {
-        let message = || {
-            format!(
-                "wave {} ended without reaching this barrier",
-                absent.wave.index
-            )
+    /// Runs until it ends or has to wait for another workgroup.
+    pub fn run(&mut self, launch: &Dispatch, worker: &mut Worker) -> Pause {
+        let mut group = Group {
+            launch,
+            id: launch.group_id(self.shared.number),
+            shared: &mut self.shared,
+            worker,
         };
-        self.report(
-            HazardKind::Barrier,
-            at,
-            Some(("end", absent.wave.access(0))),
-            message,
-        );
-    }
-
-    fn halt(&mut self, runner: &Runner, halt: Halt) -> Result<bool, Stop> {
-        match halt {
-            Halt::NotSimulated(what) => Err(Stop::NotSimulated(what, runner.wave.site)),
-            Halt::Hazard(kind, message) => {
-                self.report(
-                    kind,
-                    runner
-                        .wave
-                        .access(runner.wave.exec.trailing_zeros() as usize % 64),
-                    None,
-                    || message,
-                );
-                Ok(false)
+        let runners = &mut self.runners[..];
+        let mut watch = progress::Watch::new(&group);
+        while runners.iter().any(|runner| runner.turn != Turn::Ended) {
+            for index in 0..runners.len() {
+                if let Err(halt) = take_turn(runners, index, &mut group) {
+                    return halted(&runners[index].wave, &mut group, halt);
+                }
+            }
+            if let Some(pause) = watch.after_round(runners, &mut group) {
+                return pause;
             }
         }
+        Pause::Ended
     }
+}
+
+fn take_turn(runners: &mut [Runner], index: usize, group: &mut Group) -> Ran {
+    if runners[index].turn == Turn::Ended {
+        return Ok(());
+    }
+    // A barrier waits only for the waves that have not ended.
+    let arrived = runners
+        .iter()
+        .enumerate()
+        .filter(|(other, runner)| *other != index && runner.turn != Turn::Ended)
+        .map(|(_, runner)| runner.wave.order.signalled)
+        .min();
+    let runner = &mut runners[index];
+    runner.take_turn(group, arrived.unwrap_or(u32::MAX))?;
+    if runner.turn == Turn::Ended {
+        group.end_wave(&mut runner.wave);
+    }
+    Ok(())
+}
+
+fn halted(wave: &Wave, group: &mut Group, halt: Halt) -> Pause {
+    if let Halt::Hazard(kind, message) = &halt {
+        let assertion = group.shared.last_message.as_ref().and_then(|last| last.assertion());
+        let message = match assertion {
+            Some(text) if std::ptr::eq(*kind, &progress::TRAPPED) => format!("{message}: {text}"),
+            _ => message.clone(),
+        };
+        group.insist(wave, Finding::new(kind, first_bit(wave.exec)), || message);
+    }
+    Pause::Halted(halt, wave.step.site)
 }

@@ -1,6 +1,9 @@
 //! What a run has to say: hazards, and why it stopped early.
 
+use wavegate_diagnostic::{Code, Severity};
 use wavegate_ir::{GlobalId, InstId};
+
+use crate::observers::progress::TRAPPED;
 
 /// An instruction of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -11,49 +14,64 @@ pub struct Site {
     pub inst: InstId,
 }
 
-/// One lane's execution of an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Access {
+/// The number of a [`Site`] in its program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct SiteId(pub u32);
+
+/// One cause of a hazard. Several causes may share a code.
+#[derive(Debug)]
+pub struct Kind {
+    /// The code under which it is reported.
+    pub code: &'static Code,
+    /// An error is certain; a warning is very likely wrong.
+    pub severity: Severity,
+    /// Where an undefined value comes from, if it is a cause of one.
+    pub what: &'static str,
+    /// What to do about it.
+    pub help: &'static str,
+}
+
+/// The step that made a value undefined.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Origin {
+    pub kind: &'static Kind,
+    pub site: SiteId,
+}
+
+/// An earlier event that a hazard involves.
+#[derive(Clone, Debug)]
+pub struct Related {
+    /// What it was, such as `write`.
+    pub what: &'static str,
     /// The instruction.
     pub site: Site,
+    /// Its workgroup, if that is another.
+    pub group: Option<[u32; 3]>,
+    /// Its wave, if that is known.
+    pub wave: Option<u8>,
+}
+
+/// Something that makes the kernel's result unreliable on a GPU.
+#[derive(Clone, Debug)]
+pub struct Hazard {
+    /// Its cause.
+    pub kind: &'static Kind,
+    /// How sure it is.
+    pub severity: Severity,
+    /// What happened.
+    pub message: String,
+    /// Where it showed.
+    pub site: Site,
+    /// The calls that led there and were not inlined, innermost first.
+    pub callers: Vec<Site>,
+    /// The workgroup.
+    pub group: [u32; 3],
     /// The wave's number in its workgroup.
     pub wave: u8,
     /// The lane.
     pub lane: u8,
-}
-
-/// The kinds of [`Hazard`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum HazardKind {
-    /// LDS is accessed before a wait covers the copy that writes it.
-    CopyInFlight,
-    /// Two waves access the same LDS, and no barrier orders them.
-    Race,
-    /// An access lies outside every array, the LDS allocation or the stack.
-    OutOfBounds,
-    /// LDS that nothing wrote reaches global memory.
-    Uninitialised,
-    /// A wave ended while others wait at a barrier.
-    Barrier,
-    /// The kernel trapped, or reached `unreachable`.
-    Trap,
-    /// A workgroup ran past the limit of steps.
-    Endless,
-}
-
-/// Something that makes the kernel's result unreliable on a GPU.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hazard {
-    /// Its kind.
-    pub kind: HazardKind,
-    /// What happened.
-    pub message: String,
-    /// The workgroup.
-    pub group: [u32; 3],
-    /// Where it showed.
-    pub at: Access,
-    /// The earlier access that it involves, and what that was.
-    pub other: Option<(&'static str, Access)>,
+    /// The earlier event that it involves.
+    pub related: Option<Related>,
 }
 
 /// Why a kernel could not be run.
@@ -61,15 +79,23 @@ pub struct Hazard {
 pub enum Stop {
     /// The launch does not fit the kernel.
     Launch(String),
-    /// The kernel executed something that is not simulated.
-    NotSimulated(String, Site),
+    /// The kernel executed the first of these, and holds the others too. None is simulated.
+    NotSimulated(Vec<(String, Site)>),
 }
 
 /// Why a wave cannot go on.
 #[derive(Clone, Debug)]
 pub(crate) enum Halt {
     NotSimulated(String),
-    Hazard(HazardKind, String),
+    Hazard(&'static Kind, String),
+    /// The launch was interrupted or ran out of time, or is to be repeated on one thread.
+    Cancelled,
+}
+
+impl Halt {
+    pub fn trap(message: impl Into<String>) -> Self {
+        Self::Hazard(&TRAPPED, message.into())
+    }
 }
 
 pub(crate) type Ran<T = ()> = Result<T, Halt>;

@@ -1,387 +1,200 @@
-//! One wave: its registers, and the stack by which its lanes part and meet again.
+//! The state of one wave that steps see.
 
-use wavegate_ir::BlockId;
+use crate::bits::{bits, first_bit, lanes_where, low_bits};
+use crate::code::{Code, Facts};
+use crate::counters::{Copy, Counters};
+use crate::memory::stack::Stack;
+use crate::observers::order::Order;
+use crate::observers::progress::Polls;
+use crate::register::{Lanes, Reg, Registers, Row, Slot, Undefined, flag};
+use crate::report::{Kind, Origin, SiteId};
 
-use crate::copies::Copies;
-use crate::group::Group;
-use crate::program::{Action, Block, Edge, Exit, Function, Lanes, Program, Reg, Step, bits};
-use crate::report::{Access, Halt, HazardKind, Ran, Site};
-
-/// How many blocks a wave runs before the next has its turn, so that one may wait for another in a loop.
-const TURN: u32 = 20_000;
-/// How many registers the frames of one wave may hold, which bounds recursion.
-const MAX_REGISTERS: usize = 1 << 19;
-
-/// What is known of a register beside its values.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Shadow {
-    /// The lanes whose value comes from uninitialised LDS.
-    pub tainted: u64,
-    /// The read that it came from.
-    pub origin: Option<Site>,
-    /// The number of the memory operation that loaded it, which its first use waits for.
-    pub load: u64,
-}
-
-/// Some lanes on their way to the block at which they meet the others.
-struct Path {
-    block: BlockId,
-    step: usize,
-    mask: u64,
-    until: Option<BlockId>,
-}
-
-struct Frame<'p> {
-    function: &'p Function,
-    base: usize,
-    paths: Vec<Path>,
-    /// The lanes that have not returned.
-    live: u64,
-    stack_top: u32,
-    results: &'p [Reg],
-}
-
-/// The state that steps see.
 pub(crate) struct Wave {
+    /// Its number in its workgroup.
     pub index: u8,
     pub size: usize,
     /// The active lanes.
     pub exec: u64,
-    pub site: Site,
-    pub copies: Copies,
-    /// How many barriers it has signalled, and how many it has passed.
-    pub signalled: u32,
-    pub passed: u32,
+    /// The lanes that exist and have not returned from the kernel.
+    pub live: u64,
     pub m0: u32,
-    /// Whether a conversion to 8 bits gives the largest number for what is too large.
-    pub saturates: bool,
-    /// Each lane's stack, as bytes and whether they are uninitialised LDS.
-    pub stacks: Vec<Vec<(u8, bool)>>,
-    pub stack_top: u32,
-    registers: Vec<Lanes>,
-    shadows: Vec<Shadow>,
-    base: usize,
+    /// The bits of the MODE register that the kernel has set.
+    pub mode: u32,
+    /// The step that is running.
+    pub step: Facts,
+    /// The calls that led to it, outermost first.
+    pub calls: Vec<SiteId>,
+    pub registers: Registers,
+    pub stack: Stack,
+    pub counters: Counters,
+    /// [`Counters::needs_watching`], as last asked.
+    pub is_watched: bool,
+    pub order: Order,
+    pub polls: Polls,
 }
 
 impl Wave {
-    #[inline]
-    pub fn get(&self, register: Reg) -> &Lanes {
-        &self.registers[self.base + register as usize]
-    }
-
-    #[inline]
-    pub fn shadow(&mut self, register: Reg) -> &mut Shadow {
-        &mut self.shadows[self.base + register as usize]
-    }
-
-    /// Sets the active lanes of `register`.
-    #[inline]
-    pub fn set(&mut self, register: Reg, values: &Lanes) {
-        let target = &mut self.registers[self.base + register as usize];
-        match self.exec {
-            u64::MAX => *target = *values,
-            0xFFFF_FFFF => target[..32].copy_from_slice(&values[..32]),
-            some => bits(some).for_each(|lane| target[lane] = values[lane]),
+    pub fn new(code: &Code, size: usize) -> Self {
+        Self {
+            index: 0,
+            size,
+            exec: 0,
+            live: 0,
+            m0: 0,
+            mode: 0,
+            step: Facts::default(),
+            calls: Vec::new(),
+            registers: Registers::new(code.slots.clone(), code.slot_count),
+            stack: Stack::default(),
+            counters: Counters::default(),
+            is_watched: false,
+            order: Order::new(0),
+            polls: Polls::default(),
         }
     }
 
-    /// Sets the active lanes of `register` to a function of the same lane of `inputs`.
-    #[inline]
-    pub fn map<const N: usize>(
-        &mut self,
-        register: Reg,
-        inputs: [Reg; N],
-        function: impl Fn([u64; N]) -> u64,
-    ) {
-        let inputs = inputs.map(|input| self.get(input));
-        let mut values = [0; 64];
-        for (lane, value) in values[..self.size].iter_mut().enumerate() {
-            *value = function(std::array::from_fn(|input| inputs[input][lane]));
-        }
-        self.set(register, &values);
+    pub fn all_lanes(&self) -> u64 {
+        low_bits(self.size as u32)
     }
 
-    /// Says which active lanes of `register` come from the uninitialised read at `origin`.
-    pub fn taint(&mut self, register: Reg, lanes: u64, origin: Option<Site>) {
-        let exec = self.exec;
-        let shadow = self.shadow(register);
-        shadow.tainted = shadow.tainted & !exec | lanes & exec;
-        shadow.origin = origin.filter(|_| lanes & exec != 0).or(shadow.origin);
+    /// The low dword of `register`.
+    #[inline(always)]
+    pub fn row(&self, register: Reg) -> &Row {
+        self.registers.row(self.registers.slot(register.low))
+    }
+
+    #[inline(always)]
+    pub fn flags(&self, register: Reg) -> u8 {
+        self.registers.flags(self.registers.slot(register.low))
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, register: Reg, lane: usize) -> u64 {
+        u64::from(self.row(register)[lane]) | u64::from(self.row(register.high())[lane]) << 32
     }
 
     /// The value in the first active lane, which is what a scalar operand gets.
+    #[inline]
     pub fn first(&self, register: Reg) -> u64 {
-        self.get(register)[self.exec.trailing_zeros() as usize % 64]
+        self.lane(register, first_bit(self.exec))
     }
 
-    pub fn access(&self, lane: usize) -> Access {
-        Access {
-            site: self.site,
-            wave: self.index,
-            lane: lane as u8,
-        }
+    /// The active lanes whose value is not zero.
+    #[inline]
+    pub fn ballot(&self, register: Reg) -> u64 {
+        self.exec & !self.lanes_equal(register, self.exec, 0)
     }
-}
 
-/// How a turn ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Turn {
-    Over,
-    Waiting,
-    Ended,
-}
+    /// The lanes of `mask` whose value is `value`.
+    #[inline(always)]
+    pub fn lanes_equal(&self, register: Reg, mask: u64, value: u64) -> u64 {
+        let registers = &self.registers;
+        let low = registers.lanes_equal(registers.slot(register.low), mask, value as u32);
+        registers.lanes_equal(registers.slot(register.high), low, (value >> 32) as u32)
+    }
 
-/// A wave with its place in the program.
-pub(crate) struct Runner<'p> {
-    pub wave: Wave,
-    program: &'p Program,
-    frames: Vec<Frame<'p>>,
-    moved: Vec<(Lanes, Shadow)>,
-}
+    /// Whether all active lanes hold the same value.
+    #[inline]
+    pub fn is_uniform(&self, register: Reg) -> bool {
+        self.lanes_equal(register, self.exec, self.first(register)) == self.exec
+    }
 
-impl<'p> Runner<'p> {
-    pub fn new(program: &'p Program, index: u8, size: usize, site: Site) -> Self {
-        let wave = Wave {
-            index,
-            size,
-            exec: 0,
-            site,
-            copies: Copies::default(),
-            signalled: 0,
-            passed: 0,
-            m0: 0,
-            saturates: false,
-            stacks: vec![Vec::new(); size],
-            stack_top: 0,
-            registers: Vec::new(),
-            shadows: Vec::new(),
-            base: 0,
-        };
-        Self {
-            wave,
-            program,
-            frames: Vec::new(),
-            moved: Vec::new(),
+    /// The lanes that a write to `slot` changes. It is cheaper to write all, where none is harmed.
+    #[inline(always)]
+    pub fn lanes_of(&self, slot: Slot) -> Lanes {
+        if slot.is_local || self.exec == self.live {
+            Lanes::All
+        } else {
+            Lanes::Only(self.exec)
         }
     }
 
-    /// Puts the lanes of `mask` at the start of `kernel`. Nothing of an earlier workgroup stays visible.
-    pub fn start(&mut self, kernel: &'p Function, mask: u64, arguments: &[u64]) -> Ran {
-        let wave = &mut self.wave;
-        (
-            wave.copies,
-            wave.signalled,
-            wave.passed,
-            wave.stack_top,
-            wave.exec,
-        ) = (Copies::default(), 0, 0, 0, mask);
-        (wave.m0, wave.saturates) = (0, false);
-        wave.stacks.iter_mut().for_each(Vec::clear);
-        self.frames.clear();
-        self.enter(kernel, &[])?;
-        kernel
-            .parameters
-            .iter()
-            .zip(arguments)
-            .for_each(|(&register, &value)| self.wave.registers[register as usize] = [value; 64]);
-        Ok(())
+    /// Sets the low dword of the active lanes.
+    #[inline(always)]
+    pub fn set_row(&mut self, register: Reg, values: &Row) {
+        let slot = self.registers.slot(register.low);
+        self.registers.set(slot, self.lanes_of(slot), values);
     }
 
-    fn enter(&mut self, function: &'p Function, results: &'p [Reg]) -> Ran {
-        let wave = &mut self.wave;
-        let base = self
-            .frames
-            .last()
-            .map_or(0, |frame| frame.base + frame.function.registers);
-        let end = base + function.registers;
-        if end > MAX_REGISTERS {
-            return Err(Halt::Hazard(
-                HazardKind::Endless,
-                "these calls nest deeper than can be simulated".into(),
-            ));
-        }
-        wave.registers
-            .resize(end.max(wave.registers.len()), [0; 64]);
-        wave.registers[base..end].fill([0; 64]);
-        wave.shadows.truncate(base);
-        wave.shadows.resize(end, Shadow::default());
-        function
-            .constants
-            .iter()
-            .for_each(|&(register, value)| wave.registers[base + register as usize] = [value; 64]);
-        wave.base = base;
-        let paths = vec![Path {
-            block: BlockId::ENTRY,
-            step: 0,
-            mask: wave.exec,
-            until: None,
-        }];
-        self.frames.push(Frame {
-            function,
-            base,
-            paths,
-            live: wave.exec,
-            stack_top: wave.stack_top,
-            results,
-        });
-        Ok(())
-    }
-
-    /// Runs until the wave waits, ends or has had its turn. `arrived` is the least number of barriers that
-    /// any other wave still running has signalled.
-    pub fn take_turn(&mut self, group: &mut Group, arrived: u32) -> Ran<Turn> {
-        for _ in 0..TURN {
-            let Some(frame) = self.frames.last_mut() else {
-                return Ok(Turn::Ended);
-            };
-            let Some(path) = frame.paths.last_mut() else {
-                self.wave.stack_top = frame.stack_top;
-                self.frames.pop();
-                self.wave
-                    .copies
-                    .land_at_call(self.wave.signalled, &mut group.lds);
-                continue;
-            };
-            if path.mask & frame.live == 0 || Some(path.block) == path.until {
-                frame.paths.pop();
-                continue;
-            }
-            let (wave, block): (_, &'p Block) =
-                (&mut self.wave, &frame.function.blocks[&path.block]);
-            (wave.exec, wave.base) = (path.mask & frame.live, frame.base);
-            group.spend(block.steps.len() - path.step + 1, wave.exec)?;
-            let call = loop {
-                let Some(step) = block.steps.get(path.step) else {
-                    break None;
-                };
-                wave.site = step.site;
-                match &step.action {
-                    Action::Run(run) => execute(wave, group, step, run)?,
-                    Action::Wait if arrived < wave.signalled => return Ok(Turn::Waiting),
-                    Action::Wait => wave.passed = wave.signalled,
-                    Action::Call {
-                        callee,
-                        arguments,
-                        results,
-                    } => break Some((callee, arguments, results)),
-                }
-                path.step += 1;
-            };
-            if let Some((callee, arguments, results)) = call {
-                path.step += 1;
-                wave.copies.land_at_call(wave.signalled, &mut group.lds);
-                let callee = &self.program[callee];
-                self.take(arguments.iter().copied());
-                self.enter(callee, results)?;
-                self.put(callee.parameters.iter().copied());
-            } else {
-                wave.site = block.site;
-                self.leave(block);
-            }
-        }
-        Ok(Turn::Over)
-    }
-
-    fn take(&mut self, sources: impl Iterator<Item = Reg>) {
-        self.moved.clear();
-        self.moved
-            .extend(sources.map(|source| (*self.wave.get(source), *self.wave.shadow(source))));
-    }
-
-    fn put(&mut self, targets: impl Iterator<Item = Reg>) {
-        for (target, (values, shadow)) in targets.zip(&self.moved) {
-            self.wave.set(target, values);
-            self.wave.taint(target, shadow.tainted, shadow.origin);
-            self.wave.shadow(target).load = shadow.load;
+    #[inline]
+    pub fn set_lanes(&mut self, register: Reg, values: &[u64; 64]) {
+        self.set_row(register, &values.map(|value| value as u32));
+        if register.is_wide() {
+            self.set_row(register.high(), &values.map(|value| (value >> 32) as u32));
         }
     }
 
-    fn leave(&mut self, block: &'p Block) {
-        let exec = self.wave.exec;
-        let depth = self.frames.len() - 1;
-        let (on, cases, default) = match &block.exit {
-            Exit::Branch { on, cases, default } => (*on, cases, default),
-            Exit::Return(values) => {
-                self.frames[depth].live &= !exec;
-                self.take(values.iter().copied());
-                self.wave.base = self.frames[depth.saturating_sub(1)].base;
-                return self.put(self.frames[depth].results.iter().copied());
-            }
-        };
-        let (mut rest, mut ways): (_, smallvec::SmallVec<[(&Edge, u64); 2]>) =
-            (exec, Default::default());
-        for (value, edge) in cases {
-            let values = self.wave.get(on);
-            let mask = values.iter().enumerate().fold(0, |mask, (lane, own)| {
-                mask | u64::from(own == value) << lane
-            }) & rest;
-            rest &= !mask;
-            ways.push((edge, mask));
+    #[inline(always)]
+    pub fn set_uniform(&mut self, register: Reg, value: u64) {
+        let low = self.registers.slot(register.low);
+        self.registers.set_uniform(low, self.lanes_of(low), value as u32);
+        if register.is_wide() {
+            let high = self.registers.slot(register.high);
+            self.registers.set_uniform(high, self.lanes_of(high), (value >> 32) as u32);
         }
-        ways.push((default, rest));
-        ways.retain(|way| way.1 != 0);
-        for &(edge, mask) in &ways {
-            self.wave.exec = mask;
-            self.take(edge.moves.iter().map(|each| each.1));
-            self.put(edge.moves.iter().map(|each| each.0));
+    }
+
+    /// The undefined bits of the low dword.
+    #[inline(always)]
+    pub fn undefined_bits(&self, register: Reg) -> Option<&Undefined> {
+        self.registers.undefined(self.registers.slot(register.low))
+    }
+
+    /// The lanes, active or not, that have an undefined bit.
+    #[inline(always)]
+    pub fn undefined(&self, register: Reg) -> Option<(u64, Origin)> {
+        if (self.flags(register) | self.flags(register.high())) & flag::UNDEFINED == 0 {
+            return None;
         }
-        let paths = &mut self.frames[depth].paths;
-        let Some(mut until) = paths.pop().map(|path| path.until) else {
+        self.undefined_lanes(register)
+    }
+
+    fn undefined_lanes(&self, register: Reg) -> Option<(u64, Origin)> {
+        register
+            .rows()
+            .filter_map(|row| self.undefined_bits(Reg::narrow(row)))
+            .map(|undefined| (undefined.lanes(), undefined.origin))
+            .filter(|(lanes, _)| *lanes != 0)
+            .reduce(|low, high| (low.0 | high.0, low.1))
+    }
+
+    /// Makes the active ones of `lanes` undefined.
+    pub fn undefine(&mut self, register: Reg, lanes: u64, origin: Origin) {
+        if lanes & self.exec == 0 {
             return;
-        };
-        if let Some(join) = block
-            .join
-            .filter(|&join| ways.len() > 1 && Some(join) != until)
-        {
-            paths.push(Path {
-                block: join,
-                step: 0,
-                mask: exec,
-                until,
-            });
-            until = Some(join);
         }
-        let first = paths.len();
-        for (edge, mask) in ways.into_iter().rev() {
-            match paths[first..].iter_mut().find(|path| path.block == edge.to) {
-                Some(same) => same.mask |= mask,
-                None => paths.push(Path {
-                    block: edge.to,
-                    step: 0,
-                    mask,
-                    until,
-                }),
-            }
+        let undefined = Undefined::of_lanes(lanes, origin);
+        for row in register.rows() {
+            self.undefine_bits(Reg::narrow(row), &undefined);
         }
     }
-}
 
-#[inline]
-fn execute(wave: &mut Wave, group: &mut Group, step: &Step, run: &crate::program::Run) -> Ran {
-    if wave.copies.any_in_flight() {
-        let newest = step
-            .reads
-            .iter()
-            .map(|&read| wave.shadow(read).load)
-            .max()
-            .unwrap_or(0);
-        wave.copies
-            .land_loads_through(newest, wave.signalled, &mut group.lds);
+    /// Makes these bits of the active lanes' low dwords undefined.
+    pub fn undefine_bits(&mut self, register: Reg, undefined: &Undefined) {
+        let slot = self.registers.slot(register.low);
+        self.registers.undefine(slot, self.exec, undefined);
     }
-    run(wave, group)?;
-    if group.has_taint && !step.derived.is_empty() {
-        let exec = wave.exec;
-        let sources = step
-            .reads
-            .iter()
-            .map(|&read| *wave.shadow(read))
-            .filter(|shadow| shadow.tainted & exec != 0);
-        let (lanes, origin) = sources.fold((0, None), |sum, shadow| {
-            (sum.0 | shadow.tainted, shadow.origin)
-        });
-        step.derived
-            .iter()
-            .for_each(|&register| wave.taint(register, lanes, origin));
+
+    /// The running step, as the origin of an undefined value.
+    pub fn origin(&self, kind: &'static Kind) -> Origin {
+        Origin { kind, site: self.step.site }
     }
-    Ok(())
+
+    /// Sets a copy on its way.
+    pub fn issue(&mut self, copy: Copy) {
+        self.counters.issue(copy);
+        self.is_watched = self.counters.needs_watching();
+    }
+
+    /// The active lanes, from the lowest.
+    pub fn active_lanes(&self) -> impl Iterator<Item = usize> + use<> {
+        bits(self.exec)
+    }
+
+    /// Whether two slots differ in an active lane.
+    pub fn differs(&self, one: Slot, other: Slot) -> bool {
+        let one = self.registers.row(one);
+        let other = self.registers.row(other);
+        lanes_where(|lane| one[lane] != other[lane]) & self.exec != 0
+    }
 }
