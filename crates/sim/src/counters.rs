@@ -54,6 +54,8 @@ pub(crate) struct Counters {
     lds_times: VecDeque<u32>,
     /// For each counter, the number of its last load in inline assembly.
     assembly: [u64; COUNTERS],
+    /// The last LDS load whose result is first used after the coming barrier.
+    pub across_barrier: u64,
 }
 
 impl Counters {

@@ -134,6 +134,18 @@ impl Wave {
         }
     }
 
+    /// Flags a row that was just written if its lanes agree, so that later steps compute it once.
+    #[inline(always)]
+    pub fn note_if_uniform(&mut self, register: Reg) {
+        let slot = self.registers.slot(register.low);
+        let row = self.registers.row(slot);
+        let first = row[first_bit(self.exec)];
+        let is_likely = first == row[self.exec.max(1).ilog2() as usize];
+        if is_likely && self.registers.lanes_equal(slot, self.exec, first) == self.exec {
+            self.registers.set_uniform(slot, self.lanes_of(slot), first);
+        }
+    }
+
     /// The undefined bits of the low dword.
     #[inline(always)]
     pub fn undefined_bits(&self, register: Reg) -> Option<&Undefined> {

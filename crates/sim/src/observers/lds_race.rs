@@ -149,7 +149,7 @@ fn judge(earlier: Stamp, touch: Touch, known: &Knowledge) -> Option<&'static Kin
     } else if is_complete(earlier, known) || earlier.touch().commutes_with(touch) {
         None
     } else if earlier.time() < known.issued[earlier.wave()] {
-        Some(&UNWAITED_ACCESS)
+        (!earlier.touch().is_copy()).then_some(&UNWAITED_ACCESS)
     } else {
         Some(&RACE)
     }
@@ -290,7 +290,8 @@ impl Cell {
         let follows_copy = is_copy && is_in_flight(write) && (is_equal || write.wave() == stamp.wave());
         // A repeated store changes nothing that a reader could see, so the first one stands for it.
         let is_silent = is_repeat && !is_copy;
-        if !is_silent || !is_complete(write, known) {
+        let is_defined = !touch.wrote_undefined_bytes() && !write.touch().wrote_undefined_bytes();
+        if !is_silent || !is_complete(write, known) || !is_defined {
             self.write = stamp;
         }
         let writes = (!is_repeat && !follows_copy).then_some(write);
@@ -305,7 +306,7 @@ impl Cell {
 #[cold]
 pub(crate) fn report(wave: &Wave, group: &mut Group, touch: Touch, conflict: Conflict) {
     let Conflict { kind, earlier, lane, address } = conflict;
-    let what = if is_in_flight(earlier) { "copy" } else { earlier.touch().noun() };
+    let what = earlier.touch().noun();
     let other = Earlier { what, site: earlier.site(), group: None, wave: Some(earlier.wave() as u8) };
     group.observe(wave, Finding::new(kind, lane).after(other), || {
         let access = format!("this {} LDS address {address}", touch.verb());

@@ -11,6 +11,8 @@ pub(crate) struct Touch(u8);
 impl Touch {
     pub const READ: Self = Self(0);
     pub const WRITE: Self = Self(Self::WRITES);
+    /// A direct copy's write to LDS.
+    pub const COPY: Self = Self(Self::WRITES | Self::COPIES);
 
     const WRITES: u8 = 1;
     const CLASS: u8 = 6;
@@ -20,6 +22,7 @@ impl Touch {
     const DEVICE_ATOMIC: u8 = 6;
     /// It wrote undefined bytes.
     const UNDEFINED: u8 = 8;
+    const COPIES: u8 = 16;
 
     /// An access by the running step. A load that bypasses the cache and decides a branch polls a flag,
     /// and counts as atomic.
@@ -41,6 +44,10 @@ impl Touch {
 
     pub fn writes(self) -> bool {
         self.0 & Self::WRITES != 0
+    }
+
+    pub fn is_copy(self) -> bool {
+        self.0 & Self::COPIES != 0
     }
 
     pub fn is_plain(self) -> bool {
@@ -67,6 +74,7 @@ impl Touch {
 
     pub fn noun(self) -> &'static str {
         match (self.is_atomic(), self.writes()) {
+            _ if self.is_copy() => "copy",
             (true, true) => "atomic",
             (_, true) => "write",
             (_, false) => "read",
@@ -78,18 +86,18 @@ impl Touch {
     }
 }
 
-/// From the highest bits down: the time on its wave's clock (32), the site (23), the [`Touch`] (4) and the
+/// From the highest bits down: the time on its wave's clock (32), the site (22), the [`Touch`] (5) and the
 /// wave (5). Zero is no access, and is before everything.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Stamp(u64);
 
 impl Stamp {
     /// How many sites a program may have.
-    pub const SITES: usize = 1 << 23;
+    pub const SITES: usize = 1 << 22;
 
     /// An access by the running step.
     pub fn now(wave: &Wave, touch: Touch) -> Self {
-        let rest = u64::from(wave.step.site.0) << 9 | u64::from(touch.0) << 5 | u64::from(wave.index);
+        let rest = u64::from(wave.step.site.0) << 10 | u64::from(touch.0) << 5 | u64::from(wave.index);
         Self(rest).at(wave.order.time)
     }
 
@@ -114,10 +122,10 @@ impl Stamp {
 
     #[inline(always)]
     pub fn touch(self) -> Touch {
-        Touch((self.0 >> 5) as u8 % 16)
+        Touch((self.0 >> 5) as u8 % 32)
     }
 
     pub fn site(self) -> SiteId {
-        SiteId(self.0 as u32 >> 9)
+        SiteId(self.0 as u32 >> 10)
     }
 }
