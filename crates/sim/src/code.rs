@@ -18,6 +18,8 @@ pub(crate) enum Action {
     Run(Run),
     /// Waits until all waves have signalled the barrier.
     Wait,
+    /// Lets other waves and workgroups run until this holds.
+    Until(fn(&mut Wave, &mut Group) -> bool),
     Call(Box<Call>),
 }
 

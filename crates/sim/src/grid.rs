@@ -10,7 +10,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
-use std::time::Instant;
 
 use wavegate_diagnostic::Severity;
 
@@ -46,6 +45,8 @@ pub(crate) struct Worker {
     pub lane_steps: u64,
     /// A count that rises whenever global memory changes.
     pub changes: u64,
+    /// How many times a workgroup has reached a grid-wide barrier.
+    pub grid_arrivals: u64,
     pub shadow: Shadow,
     pub order: LaunchOrder,
     pub printer: Printer,
@@ -89,7 +90,7 @@ impl Worker {
     fn look_up(&mut self, launch: &Dispatch) -> Ran {
         self.next_look = self.steps + STEPS_BETWEEN_LOOKS;
         let is_abandoned = self.attempt.as_ref().is_some_and(|attempt| attempt.is_abandoned.load(Relaxed));
-        if is_abandoned || launch.control.should_stop(Instant::now) {
+        if is_abandoned || launch.control.should_stop() {
             return Err(Halt::Cancelled);
         }
         Ok(())

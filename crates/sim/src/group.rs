@@ -29,7 +29,9 @@ pub(crate) struct Shared {
     pub has_read_clock: Cell<bool>,
     /// The last text that it printed, which may be that of a failed assertion.
     pub last_message: Option<crate::print::Message>,
-    /// The values of a reduction over the workgroup, for even and odd barriers.
+    /// How many grid-wide barriers it has reached.
+    pub grid_barriers: u64,
+    /// The number of a barrier and the value that is reduced over it, for even and odd barriers.
     pub reductions: [Option<(u32, u32)>; 2],
 }
 
@@ -164,6 +166,7 @@ impl Workgroup {
         shared.order.reset();
         shared.copies = 0;
         shared.steps = 0;
+        shared.grid_barriers = 0;
         shared.last_message = None;
         shared.reductions = [None; 2];
         let size = launch.target.wave.lanes();

@@ -1,50 +1,70 @@
-//! Checks a launch against its kernel, and runs the grid.
+//! What a launch asks for, and how its arguments become the kernel's.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::thread;
+use std::time::Instant;
 
-use wavegate_gpu::{MAX_WORKGROUP_LANES, Processor, Wave};
-use wavegate_ir::{Function, GlobalId, InstId, Module, Param, Type, space};
+use wavegate_ir::{Function, Module, Type, TypeId, align_up, space};
 
-use crate::decode::{self, Image};
+use crate::decode::shape::put_bits;
 use crate::float::Format;
-use crate::global::{Global, address_of};
-use crate::group::{Group, Start};
-use crate::program::{Program, low_bits};
-use crate::report::{Hazard, Site, Stop};
-use crate::wave::Runner;
+use crate::memory::host::Allocation;
 
 /// How many steps one workgroup may take, unless the launch says otherwise.
 pub const DEFAULT_LIMIT: u64 = 100_000_000;
-const MAX_GROUPS: u64 = 1 << 30;
-const STACK_BYTES: usize = 16 << 20;
+/// The most bytes of arguments. HIP allows 4 KiB.
+const MAX_ARGUMENT_BYTES: u64 = 1 << 20;
 
 /// The value of one kernel parameter.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Argument {
-    /// A pointer to the array with this index.
-    Array(usize),
-    /// A null pointer.
-    Null,
+    /// An address, for a pointer or an `i64`. Zero is the null pointer.
+    Address(u64),
     /// An integer, with the LLVM type that the user gave it, if any.
     Int(i128, Option<String>),
     /// A float, likewise.
     Float(f64, Option<String>),
+    /// The bytes of a value of any type.
+    Bytes(Vec<u8>),
+    /// The members of a struct, an array or a vector. Those of nested ones may be listed with the others.
+    Members(Vec<Argument>),
 }
 
-/// One launch of a kernel.
-#[derive(Clone, Debug)]
+/// The contents that the host gives a `__device__` or `__constant__` variable.
+pub struct Symbol<'a> {
+    /// Its name, in the IR or in the source.
+    pub name: String,
+    /// Its first bytes. If they are writable, they receive what the kernel leaves there.
+    pub contents: Allocation<'a>,
+}
+
+/// How far a launch has come.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// The workgroups that have ended.
+    pub done: AtomicU64,
+}
+
+/// How a launch is watched and ended early.
+#[derive(Clone, Debug, Default)]
+pub struct Control {
+    /// Setting this ends the run.
+    pub interrupt: Arc<AtomicBool>,
+    /// When the run ends, if it has not.
+    pub deadline: Option<Instant>,
+    /// How far it has come.
+    pub progress: Arc<Progress>,
+}
+
+impl Control {
+    pub(crate) fn should_stop(&self) -> bool {
+        self.interrupt.load(Relaxed) || self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+    }
+}
+
+/// One launch of a program.
 pub struct Launch<'a> {
-    /// The kernel.
-    pub kernel: GlobalId,
-    /// The processor.
-    pub processor: Processor,
-    /// The wave size.
-    pub wave: Wave,
-    /// Whether the compiler is LLVM 22 or later, whose waits for direct copies differ from earlier ones'.
-    pub is_recent_llvm: bool,
     /// The number of workgroups.
     pub grid: [u32; 3],
     /// The threads of each.
@@ -52,240 +72,199 @@ pub struct Launch<'a> {
     /// Dynamic LDS, in bytes.
     pub lds: u32,
     /// One for each parameter.
-    pub arguments: &'a [Argument],
-    /// The arrays' first contents.
-    pub arrays: &'a [Vec<u8>],
+    pub arguments: Vec<Argument>,
+    /// All that the kernel may access, beside its own variables.
+    pub memory: Vec<Allocation<'a>>,
+    /// The contents of its variables.
+    pub symbols: Vec<Symbol<'a>>,
+    /// The only workgroups that run, in this order.
+    pub workgroups: Option<Vec<[u32; 3]>>,
+    /// Whether to look for more than accesses outside every allocation, traps and endless waits.
+    pub finds_hazards: bool,
     /// How many steps one workgroup may take. A step is one operation on one register of a wave.
     pub limit: u64,
     /// How many threads may be used.
     pub threads: usize,
-    /// Setting this ends the run early.
-    pub interrupt: &'a AtomicBool,
+    /// How it is watched and ended early.
+    pub control: Control,
 }
 
-/// The result of a run.
+impl Launch<'_> {
+    /// A launch with no arguments, on one thread, that looks for hazards.
+    pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self {
+            grid,
+            block,
+            lds: 0,
+            arguments: Vec::new(),
+            memory: Vec::new(),
+            symbols: Vec::new(),
+            workgroups: None,
+            finds_hazards: true,
+            limit: DEFAULT_LIMIT,
+            threads: 1,
+            control: Control::default(),
+        }
+    }
+}
+
+/// One parameter of a kernel.
 #[derive(Clone, Debug)]
-pub struct Outcome {
-    /// The arrays' last contents.
-    pub arrays: Vec<Vec<u8>>,
-    /// The first hazard of each kind at each instruction.
-    pub hazards: Vec<Hazard>,
-    /// The steps taken, times their active lanes.
-    pub lane_steps: u64,
+pub struct Parameter {
+    /// Its name in the IR, with the `%`; empty if it has none.
+    pub name: String,
+    /// The type of its value, as LLVM spells it.
+    pub type_name: String,
+    /// The bytes of its value.
+    pub size: u64,
+    /// Whether its value is a pointer.
+    pub is_pointer: bool,
+    pub(crate) ty: TypeId,
+    pub(crate) offset: u64,
 }
 
-/// Runs a kernel of the verified `module`.
-pub fn run(module: &Module, launch: &Launch) -> Result<Outcome, Stop> {
-    let kernel = module
-        .function(launch.kernel)
-        .ok_or_else(|| Stop::Launch("there is no such kernel".into()))?;
-    let (threads, groups) = check_shape(module, kernel, launch).map_err(Stop::Launch)?;
-    let arguments = bind(module, kernel, launch).map_err(Stop::Launch)?;
-    let image = Image::new(module, launch, &arguments).map_err(Stop::Launch)?;
-    let program = decode::program(module, launch, &image);
-    let start = Start {
-        kernel: &program[&launch.kernel],
-        arguments: &arguments,
-        threads,
-        lds_bytes: image.lds_bytes,
-    };
-    let name = |index| {
-        launch
-            .arguments
-            .iter()
-            .position(|each| *each == Argument::Array(index))
-            .map_or_else(String::new, |at| format!("argument {at}"))
-    };
-    let attempt = |workers: usize| {
-        let given = launch
-            .arrays
-            .iter()
-            .enumerate()
-            .map(|(index, bytes)| (name(index), bytes.as_slice()));
-        let global = Global::new(
-            given.chain(
-                image
-                    .arrays
-                    .iter()
-                    .map(|(name, bytes)| (name.clone(), bytes.as_slice())),
-            ),
-            workers > 1,
-        );
-        let result = run_grid(&program, &start, launch, &global, (groups, workers));
-        let arrays = || {
-            global.arrays[..launch.arrays.len()]
-                .iter()
-                .map(|array| array.contents())
-                .collect()
-        };
-        let outcome = || {
-            result.map(|(hazards, lane_steps)| Outcome {
-                arrays: arrays(),
-                hazards,
-                lane_steps,
-            })
-        };
-        let is_repeatable = workers == 1 || !global.is_shared.load(Relaxed);
-        is_repeatable.then(outcome)
-    };
-    attempt(launch.threads.clamp(1, groups as usize))
-        .or_else(|| attempt(1))
-        .expect("one thread shares nothing")
-}
-
-fn run_grid(
-    program: &Program,
-    start: &Start,
-    launch: &Launch,
-    global: &Global,
-    (groups, workers): (u64, usize),
-) -> Result<(Vec<Hazard>, u64), Stop> {
-    let next = AtomicU64::new(0);
-    let lanes = launch.wave.lanes();
-    let work = || {
-        let site = Site {
-            function: launch.kernel,
-            inst: InstId::from_u32(0),
-        };
-        let mut runners: Vec<_> = (0..start.threads.div_ceil(lanes))
-            .map(|index| Runner::new(program, index as u8, lanes as usize, site))
-            .collect();
-        let mut group = Group::new(global, launch.limit, launch.interrupt);
-        let [across, down, _] = launch.grid;
-        while let Some(number) = Some(next.fetch_add(1, Relaxed))
-            .filter(|&number| number < groups && !group.is_cancelled())
-        {
-            group.number = number as u32;
-            group.id = [
-                group.number % across,
-                group.number / across % down,
-                group.number / across / down,
-            ];
-            match group.run(&mut runners, start) {
-                Ok(true) => {}
-                // Which other workgroups have run by now depends on the threads, so one thread does it again.
-                _ if workers > 1 => global.is_shared.store(true, Relaxed),
-                ended => return ended.map(|_| group),
-            }
-        }
-        Ok(group)
-    };
-    let done: Vec<_> = thread::scope(|scope| {
-        let spawn = |_| {
-            thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, work)
-        };
-        let others: Vec<_> = (1..workers).flat_map(spawn).collect();
-        let joined = others.into_iter().map(|other| {
-            other
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
-        std::iter::once(work()).chain(joined).collect()
+/// Where each parameter lies among the kernel's arguments, and where the last ends.
+pub(crate) fn parameter_offsets(module: &Module, kernel: &Function) -> (Vec<u64>, u64) {
+    let mut end = 0_u64;
+    let offsets = kernel.params.iter().map(|param| {
+        let ty = param.pointee.unwrap_or(param.ty);
+        let written = module.attribute(param.attributes, "align").filter(|_| param.pointee.is_some());
+        let written = written.and_then(|align| align.value.trim().parse().ok());
+        let start = align_up(end, written.or(module.layout(ty).map(|layout| layout.align)).unwrap_or(1));
+        end = start.saturating_add(module.size_of(ty));
+        start
     });
-    let mut first = BTreeMap::new();
-    let mut lane_steps = 0;
-    for group in done {
-        let group = group?;
-        lane_steps += group.lane_steps;
-        for (key, found) in group.hazards {
-            if first
-                .get(&key)
-                .is_none_or(|earlier: &(u32, Hazard)| earlier.0 > found.0)
-            {
-                first.insert(key, found);
+    (offsets.collect(), end)
+}
+
+/// A kernel's parameters.
+pub(crate) struct Signature {
+    name: String,
+    pub parameters: Vec<Parameter>,
+    size: u64,
+}
+
+impl Signature {
+    pub fn new(module: &Module, kernel: &Function) -> Result<Self, String> {
+        let (offsets, size) = parameter_offsets(module, kernel);
+        if size > MAX_ARGUMENT_BYTES {
+            return Err(format!("at most {MAX_ARGUMENT_BYTES} bytes of arguments can be simulated"));
+        }
+        let parameters = kernel.params.iter().zip(offsets).map(|(param, offset)| {
+            let ty = param.pointee.unwrap_or(param.ty);
+            Parameter {
+                name: module.text(param.name).into(),
+                type_name: module.type_name(ty),
+                size: module.size_of(ty),
+                is_pointer: matches!(module.types[ty], Type::Ptr(_)),
+                ty,
+                offset,
+            }
+        });
+        Ok(Self { name: module.name(kernel.id).into(), parameters: parameters.collect(), size })
+    }
+
+    /// The bytes of the explicit arguments. `is_allocated` says whether a bare integer is a good address.
+    pub fn bind(&self, module: &Module, arguments: &[Argument], is_allocated: &dyn Fn(u64) -> bool) -> Result<Vec<u8>, String> {
+        if arguments.len() != self.parameters.len() {
+            return Err(format!(
+                "`{}` takes {} arguments, not {}; {self}",
+                self.name,
+                self.parameters.len(),
+                arguments.len()
+            ));
+        }
+        let mut bytes = vec![0; self.size as usize];
+        let binder = Binder { module, is_allocated };
+        for (index, (parameter, argument)) in self.parameters.iter().zip(arguments).enumerate() {
+            let own = &mut bytes[parameter.offset as usize..][..parameter.size as usize];
+            binder.put(own, parameter.ty, argument).map_err(|why| {
+                format!("argument {index} does not fit the type `{}`: {why}; {self}", parameter.type_name)
+            })?;
+        }
+        Ok(bytes)
+    }
+}
+
+impl std::fmt::Display for Signature {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parameters: Vec<String> = self.parameters.iter().map(|each| format!("{} {}", each.type_name, each.name)).collect();
+        write!(f, "the kernel is {}({})", self.name, parameters.join(", "))
+    }
+}
+
+struct Binder<'a> {
+    module: &'a Module,
+    is_allocated: &'a dyn Fn(u64) -> bool,
+}
+
+impl Binder<'_> {
+    /// Writes `argument` as a value of type `ty` at the start of `bytes`.
+    fn put(&self, bytes: &mut [u8], ty: TypeId, argument: &Argument) -> Result<(), String> {
+        let layout = self.module.layout(ty).ok_or("that type has no size")?;
+        match argument {
+            Argument::Bytes(own) if (layout.stored()..=layout.size).contains(&(own.len() as u64)) => {
+                bytes[..own.len()].copy_from_slice(own);
+            }
+            Argument::Bytes(own) => return Err(format!("it has {} bytes, and the type {}", own.len(), layout.size)),
+            Argument::Members(members) => {
+                let mut members = members.iter().peekable();
+                self.put_members(bytes, ty, &mut members)?;
+                if members.next().is_some() {
+                    return Err("it has too many members".into());
+                }
+            }
+            scalar => {
+                let value = self.scalar(ty, scalar)?;
+                put_bits(bytes, (0, layout.bits.min(64) as u32), value as u64);
+                if layout.bits > 64 {
+                    put_bits(bytes, (64, layout.bits as u32 - 64), (value >> 64) as u64);
+                }
             }
         }
+        Ok(())
     }
-    Ok((
-        first.into_values().map(|found| found.1).collect(),
-        lane_steps,
-    ))
-}
 
-/// The threads of a workgroup, and the number of workgroups.
-fn check_shape(module: &Module, kernel: &Function, launch: &Launch) -> Result<(u32, u64), String> {
-    let product = |sizes: [u32; 3]| {
-        sizes
-            .into_iter()
-            .fold(1_u64, |product, size| product.saturating_mul(size.into()))
-    };
-    let threads = product(launch.block);
-    let groups = product(launch.grid);
-    let declared = module.attribute(kernel.attributes, "amdgpu-flat-work-group-size");
-    let most = declared
-        .and_then(|sizes| sizes.value.rsplit(',').next()?.trim().parse().ok())
-        .unwrap_or(MAX_WORKGROUP_LANES)
-        .min(MAX_WORKGROUP_LANES);
-    if !(1..=most.into()).contains(&threads) {
-        return Err(format!(
-            "a block of this kernel has 1 to {most} threads, not {threads}"
-        ));
-    } else if !(1..=MAX_GROUPS).contains(&groups) {
-        return Err(format!(
-            "a grid has 1 to {MAX_GROUPS} workgroups, not {groups}"
-        ));
-    } else if !launch.processor.waves().contains(&launch.wave) {
-        return Err(format!("{} cannot run {}", launch.processor, launch.wave));
+    fn put_members(&self, bytes: &mut [u8], ty: TypeId, members: &mut std::iter::Peekable<std::slice::Iter<Argument>>) -> Result<(), String> {
+        let types = &self.module.types;
+        for index in 0..types.member_count(ty).ok_or("it is a struct")? {
+            let (Some(member), Some(offset)) = (types.member(ty, index), self.module.offset_of(ty, index)) else {
+                break;
+            };
+            let own = bytes.get_mut(offset as usize..).filter(|own| own.len() as u64 >= self.module.size_of(member));
+            let own = own.ok_or("give its bytes, since its elements share them")?;
+            let is_whole = matches!(members.peek(), Some(Argument::Members(_) | Argument::Bytes(_)));
+            if types.member_count(member).is_some() && !is_whole {
+                self.put_members(own, member, members)?;
+            } else {
+                let given = members.next().ok_or("it has too few members")?;
+                self.put(own, member, given).map_err(|why| format!("for a member of type `{}`, {why}", self.module.type_name(member)))?;
+            }
+        }
+        Ok(())
     }
-    Ok((threads as u32, groups))
-}
 
-/// The value of each parameter's register.
-fn bind(module: &Module, kernel: &Function, launch: &Launch) -> Result<Vec<u64>, String> {
-    let name = module.name(kernel.id);
-    let parameters = kernel
-        .params
-        .iter()
-        .map(|param| format!("{} {}", module.type_name(param.ty), module.text(param.name)));
-    let signature = format!(
-        "the kernel is {name}({})",
-        parameters.collect::<Vec<_>>().join(", ")
-    );
-    if launch.arguments.len() != kernel.params.len() {
-        return Err(format!(
-            "`{name}` takes {} arguments, not {}; {signature}",
-            kernel.params.len(),
-            launch.arguments.len()
-        ));
+    fn scalar(&self, ty: TypeId, argument: &Argument) -> Result<u128, String> {
+        let is_global = matches!(self.module.types[ty], Type::Ptr(space::FLAT | space::GLOBAL | space::CONSTANT));
+        let encode = |kind, value: f64| Format::of(kind).map(|format| format.encode(value).into()).ok_or("give its bytes".into());
+        match (&self.module.types[ty], argument) {
+            (_, Argument::Int(_, Some(given)) | Argument::Float(_, Some(given))) if *given != self.module.type_name(ty) => {
+                Err(format!("it is of type `{given}`"))
+            }
+            (_, &Argument::Address(address)) if is_global || ty == TypeId::I64 => Ok(address.into()),
+            (_, &Argument::Int(value, None)) if is_global => match u64::try_from(value) {
+                Ok(address) if (self.is_allocated)(address) => Ok(address.into()),
+                _ => Err(format!("the integer {value} is the address of no array")),
+            },
+            (&Type::Int(128), &Argument::Int(value, _)) => Ok(value as u128),
+            (&Type::Int(bits @ ..127), &Argument::Int(value, _)) if (-1 << (bits - 1)..1 << bits).contains(&value) => Ok(value as u128),
+            (Type::Int(_), Argument::Int(value, _)) => Err(format!("{value} is out of range")),
+            (&Type::Float(kind), &Argument::Float(value, _)) => encode(kind, value),
+            (&Type::Float(kind), &Argument::Int(value, _)) => encode(kind, value as f64),
+            (_, Argument::Address(0)) => Err("it is a null pointer".into()),
+            (_, Argument::Address(_)) => Err("it is an array".into()),
+            (_, Argument::Float(..)) => Err("it is a float".into()),
+            _ => Err("it is an integer".into()),
+        }
     }
-    let value = |param: &Param, argument: &Argument| match (&module.types[param.ty], argument) {
-        (_, Argument::Int(_, Some(ty)) | Argument::Float(_, Some(ty)))
-            if *ty != module.type_name(param.ty) =>
-        {
-            None
-        }
-        (Type::Ptr(space::FLAT | space::GLOBAL | space::CONSTANT), Argument::Array(index))
-            if *index < launch.arrays.len() =>
-        {
-            Some(address_of(*index))
-        }
-        (Type::Ptr(space::FLAT | space::GLOBAL | space::CONSTANT), Argument::Null) => Some(0),
-        (&Type::Int(bits @ ..=64), &Argument::Int(value, _))
-            if (-1 << (bits - 1)..1 << bits).contains(&value) =>
-        {
-            Some(value as u64 & low_bits(bits))
-        }
-        (&Type::Float(kind), &Argument::Float(value, _)) => Some(Format::of(kind)?.encode(value)),
-        (&Type::Float(kind), &Argument::Int(value, None)) => {
-            Some(Format::of(kind)?.encode(value as f64))
-        }
-        _ => None,
-    };
-    let bound =
-        kernel
-            .params
-            .iter()
-            .zip(launch.arguments)
-            .enumerate()
-            .map(|(index, (param, argument))| {
-                value(param, argument).ok_or_else(|| {
-                    format!(
-                        "argument {index} does not fit the type `{}`; {signature}",
-                        module.type_name(param.ty)
-                    )
-                })
-            });
-    bound.collect()
 }

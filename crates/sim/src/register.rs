@@ -85,9 +85,9 @@ pub(crate) struct Undefined {
 }
 
 impl Undefined {
-    pub fn of_lanes(lanes: u64, origin: Origin) -> Self {
+    pub fn of_lanes(lanes: u64, bits: u32, origin: Origin) -> Self {
         Self {
-            bits: std::array::from_fn(|lane| ((lanes >> lane & 1) as u32).wrapping_neg()),
+            bits: std::array::from_fn(|lane| ((lanes >> lane & 1) as u32).wrapping_neg() & bits),
             origin,
         }
     }

@@ -377,7 +377,8 @@ vectorised! {
                     wave.exec &= !frame.have_called;
                     runner.call(call, group)?;
                 }
-                Some(_) => return Ok(Turn::AtBarrier),
+                Some(Action::Wait) => return Ok(Turn::AtBarrier),
+                Some(_) => break,
             }
             if std::mem::take(&mut runner.wave.polls.should_yield) {
                 break;
@@ -402,6 +403,12 @@ fn run_steps(steps: &[Step], wave: &mut Wave, group: &mut Group, arrived: u32) -
                 run(wave, group)?;
             }
             Action::Wait if arrived >= wave.order.signalled => group.pass_barrier(wave),
+            Action::Until(holds) => {
+                wave.step = step.facts;
+                if !holds(wave, group) {
+                    return Ok(Some(position));
+                }
+            }
             Action::Wait | Action::Call(_) => {
                 wave.step = step.facts;
                 return Ok(Some(position));

@@ -1,6 +1,6 @@
 //! The state of one wave that steps see.
 
-use crate::bits::{bits, first_bit, lanes_where, low_bits};
+use crate::bits::{first_bit, lanes_where, low_bits};
 use crate::code::{Code, Facts};
 use crate::counters::{Copy, Counters};
 use crate::memory::stack::Stack;
@@ -172,11 +172,16 @@ impl Wave {
 
     /// Makes the active ones of `lanes` undefined.
     pub fn undefine(&mut self, register: Reg, lanes: u64, origin: Origin) {
+        self.undefine_low_bits(register, 64, lanes, origin);
+    }
+
+    /// Makes the low `width` bits of the active ones of `lanes` undefined.
+    pub fn undefine_low_bits(&mut self, register: Reg, width: u32, lanes: u64, origin: Origin) {
         if lanes & self.exec == 0 {
             return;
         }
-        let undefined = Undefined::of_lanes(lanes, origin);
-        for row in register.rows() {
+        for (row, shift) in register.rows().zip([0, 32]) {
+            let undefined = Undefined::of_lanes(lanes, (low_bits(width) >> shift) as u32, origin);
             self.undefine_bits(Reg::narrow(row), &undefined);
         }
     }
@@ -196,11 +201,6 @@ impl Wave {
     pub fn issue(&mut self, copy: Copy) {
         self.counters.issue(copy);
         self.is_watched = self.counters.needs_watching();
-    }
-
-    /// The active lanes, from the lowest.
-    pub fn active_lanes(&self) -> impl Iterator<Item = usize> + use<> {
-        bits(self.exec)
     }
 
     /// Whether two slots differ in an active lane.

@@ -4,65 +4,18 @@ use wavegate_ir::{CastOp, Op, Operand, TypeId, space};
 
 use super::Decoder;
 use super::image::cast_pointer;
-use crate::float::Format;
-use crate::program::{Reg, low_bits, signed};
+use crate::ops;
+use crate::register::Reg;
 use crate::report::{Ran, not_simulated};
 
 impl Decoder<'_> {
-    /// The bits of `registers`, which have the widths `from`, in registers of the widths `to`. Bits beyond
-    /// the source are zero.
-    pub fn repack(&mut self, registers: &[Reg], from: &[u32], to: &[u32]) -> Vec<Reg> {
-        let mut sources = registers.iter().zip(from).peekable();
-        let mut used = 0;
-        let mut packed = Vec::new();
-        for &width in to {
-            let mut result = None;
-            let mut filled = 0;
-            while let Some(&(&source, &own)) = sources.peek().filter(|_| filled < width) {
-                let taken = (own - used).min(width - filled);
-                let down = used;
-                let up = filled;
-                let mask = low_bits(taken);
-                result = Some(match result {
-                    None if taken == own => source,
-                    None => self.map([source], move |[value]| value >> down & mask),
-                    Some(lower) => self.map([lower, source], move |[lower, value]| {
-                        lower | (value >> down & mask) << up
-                    }),
-                });
-                (filled, used) = (filled + taken, (used + taken) % own);
-                sources.next_if(|_| used == 0);
-            }
-            packed.push(result.unwrap_or_else(|| self.constant(0)));
-        }
-        packed
-    }
-
-    /// The bits of `operand` in registers of `width` bits.
-    pub fn split(&mut self, operand: &Operand, width: u32) -> Ran<Vec<Reg>> {
-        let registers = self.registers(operand)?;
-        let widths = self.widths(operand.ty)?;
-        Ok(self.repack(
-            &registers,
-            &widths,
-            &vec![width; widths.iter().sum::<u32>().div_ceil(width) as usize],
-        ))
-    }
-
-    /// The value of type `ty` whose bits are in `registers` of `width` bits.
-    pub fn join(&mut self, registers: &[Reg], width: u32, ty: TypeId) -> Ran<Vec<Reg>> {
-        Ok(self.repack(registers, &vec![width; registers.len()], &self.widths(ty)?))
-    }
-
     pub fn cast(&mut self, op: CastOp, value: &Operand, ty: TypeId) -> Ran<Vec<Reg>> {
         let types = &self.module.types;
         match op {
-            CastOp::BitCast => Ok((
-                self.registers(value)?,
-                self.widths(value.ty)?,
-                self.widths(ty)?,
-            ))
-            .map(|(own, from, to)| self.repack(&own, &from, &to)),
+            CastOp::BitCast => {
+                let registers = self.registers(value)?;
+                Ok(self.repack(&registers, &self.widths(value.ty)?, &self.widths(ty)?))
+            }
             CastOp::Trunc
             | CastOp::ZExt
             | CastOp::PtrToInt
@@ -76,43 +29,6 @@ impl Decoder<'_> {
                     .flat_map(|element| self.repack(element, &from, &to))
                     .collect())
             }
-            CastOp::SExt => {
-                let from = self.width(value.ty)?;
-                let to = self.widths(types.scalar(ty))?;
-                let parts = self
-                    .registers(value)?
-                    .into_iter()
-                    .flat_map(|source| (0..).zip(to.clone()).map(move |part| (source, part)));
-                Ok(parts
-                    .map(|(source, (part, width)): (_, (u32, _))| {
-                        self.map([source], move |[a]| {
-                            (signed(a, from) >> (63 * part)) as u64 & low_bits(width)
-                        })
-                    })
-                    .collect())
-            }
-            CastOp::FpTrunc | CastOp::FpExt => {
-                let from = self.format(value.ty)?;
-                let to = self.format(ty)?;
-                self.each([value], move |[a]| to.encode(from.decode(a)))
-            }
-            CastOp::FpToUi | CastOp::FpToSi => self.float_to_int(value, ty, op == CastOp::FpToSi),
-            CastOp::UiToFp | CastOp::SiToFp => {
-                let width = self.width(value.ty)?;
-                let format = self.format(ty)?;
-                self.each([value], move |[a]| {
-                    let number = if op == CastOp::SiToFp {
-                        i128::from(signed(a, width))
-                    } else {
-                        a.into()
-                    };
-                    if format == Format::Single {
-                        (number as f32).to_bits().into()
-                    } else {
-                        format.encode(number as f64)
-                    }
-                })
-            }
             CastOp::AddrSpaceCast => {
                 match (
                     types.address_space(value.ty).unwrap_or(0),
@@ -121,29 +37,17 @@ impl Decoder<'_> {
                     (space::BUFFER_DESCRIPTOR, space::BUFFER_POINTER) => {
                         Ok([vec![self.constant(0)], self.registers(value)?].concat())
                     }
+                    (space::FLAT | space::GLOBAL | space::CONSTANT, space::FLAT | space::GLOBAL | space::CONSTANT) => self.registers(value),
                     (from @ ..=space::PRIVATE, to @ ..=space::PRIVATE) => {
-                        self.each([value], move |[a]| cast_pointer(a, from, to))
+                        self.each(space::pointer_bits(to), [value], move |[a]| cast_pointer(a, from, to))
                     }
                     (from, to) => {
                         not_simulated(format!("a cast from address space {from} to {to}"))
                     }
                 }
             }
+            _ => ops::convert(self, op, value, ty),
         }
-    }
-
-    /// Saturates, as the hardware does.
-    pub fn float_to_int(&mut self, value: &Operand, ty: TypeId, is_signed: bool) -> Ran<Vec<Reg>> {
-        let format = self.format(value.ty)?;
-        let width = self.width(ty)?;
-        let (least, most) = if is_signed {
-            (-1_i128 << (width - 1), (1 << (width - 1)) - 1)
-        } else {
-            (0, (1 << width) - 1)
-        };
-        self.each([value], move |[a]| {
-            (format.decode(a) as i128).clamp(least, most) as u64 & low_bits(width)
-        })
     }
 
     pub(super) fn rearrange(&mut self, op: &Op, ty: TypeId) -> Ran<Vec<Reg>> {
@@ -212,7 +116,7 @@ impl Decoder<'_> {
             Some(_) => {}
             None => {
                 let is_it =
-                    self.each([index], move |[index]| (index == position as u64).into())?[0];
+                    self.each(1, [index], move |[index]| (index == position as u64).into())?[0];
                 old.iter_mut()
                     .zip(new)
                     .for_each(|(old, &new)| *old = self.select(is_it, new, *old));

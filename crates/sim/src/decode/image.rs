@@ -1,138 +1,179 @@
-//! Gives every module variable an address, and fills the memory that a launch provides.
+//! Gives every module variable its address and its first contents.
+
+use std::sync::Mutex;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegate_ir::{Constant, GlobalId, GlobalKind, Module, Op, Operand, Value, align_up, space};
 
-use super::shape::cells;
-use crate::Launch;
-use crate::global::{MAX_ARRAYS, address_of};
-use crate::memory::{LDS_APERTURE, STACK_APERTURE};
-use crate::program::{low_bits, signed};
+use super::shape::{places, put_bits};
+use crate::bits::{low_bits, signed};
+use crate::memory::host::Allocation;
+use crate::memory::{CODE_APERTURE, LDS_APERTURE, STACK_APERTURE};
 
 /// The largest module variable.
-const MAX_VARIABLE_BYTES: u64 = 1 << 28;
+const MAX_VARIABLE_BYTES: u64 = 1 << 30;
+/// No variable needs more alignment than this.
+const MAX_ALIGN: u64 = 4096;
+
+/// A variable in global memory. It keeps its contents from one launch to the next, as on a GPU.
+pub(crate) struct Variable {
+    pub id: GlobalId,
+    /// Its name in the IR.
+    pub name: String,
+    pub is_writable: bool,
+    /// Whether it waits for the host to give it a value.
+    pub is_unset: bool,
+    /// Its bytes, after `padding` bytes that align them.
+    storage: Vec<u8>,
+    padding: usize,
+}
+
+impl Variable {
+    fn new(module: &Module, id: GlobalId, variable: &wavegate_ir::Variable, align: u64) -> Self {
+        let size = module.size_of(variable.ty) as usize;
+        let align = align.clamp(1, MAX_ALIGN) as usize;
+        let mut storage = vec![0; size + align];
+        let padding = storage.as_ptr().align_offset(align);
+        storage.truncate(padding + size);
+        let is_writable = !variable.constant && module.globals[id].address_space != space::CONSTANT;
+        let is_unset = is_unset(module, id, variable, is_writable);
+        Self { id, name: module.name(id).into(), is_writable, is_unset, storage, padding }
+    }
+
+    pub fn allocation(&mut self) -> Allocation<'_> {
+        let name = format!("`@{}`", self.name);
+        if self.is_writable { Allocation::writable(name, self.bytes()) } else { Allocation::read_only(name, self.bytes()) }
+    }
+
+    pub fn bytes(&mut self) -> &mut [u8] {
+        &mut self.storage[self.padding..]
+    }
+}
+
+/// Clang gives a variable without an initialiser zeros, and marks all as `externally_initialized`. Zeros
+/// that no code can change are there only to be replaced by the host.
+fn is_unset(module: &Module, id: GlobalId, variable: &wavegate_ir::Variable, is_writable: bool) -> bool {
+    let Some(initializer) = variable.initializer else {
+        return true;
+    };
+    let is_zero = matches!(
+        module.constant(initializer.value),
+        Some(Constant::Zero | Constant::Undef | Constant::Poison | Constant::Int(0) | Constant::Float(0))
+    );
+    let is_for_host = module.attribute(variable.qualifiers, "externally_initialized").is_some();
+    is_zero && is_for_host && !(is_writable && may_be_written(module, id))
+}
+
+/// Whether any function does more with the variable's address than load from it.
+fn may_be_written(module: &Module, id: GlobalId) -> bool {
+    module.definitions().any(|function| {
+        let mut derived = FxHashSet::default();
+        let mut named = Vec::new();
+        function.insts.iter().any(|(own, inst)| {
+            let mut uses_it = false;
+            named.clear();
+            inst.op.for_each_operand(|operand| {
+                module.globals_in(operand, &mut named);
+                uses_it |= derived.contains(&operand.value);
+            });
+            match inst.op {
+                _ if !uses_it && !named.contains(&id) => false,
+                Op::Load { .. } => false,
+                Op::GetElementPtr { .. } | Op::Cast { .. } => !derived.insert(Value::Inst(own)),
+                _ => true,
+            }
+        })
+    })
+}
+
+pub(crate) fn function_address(id: GlobalId) -> u64 {
+    CODE_APERTURE + 256 * u64::from(id.as_u32())
+}
 
 pub(crate) struct Image {
     addresses: FxHashMap<GlobalId, u64>,
-    /// The functions that the kernel can reach.
+    /// The kernel, then the functions that it can reach.
     pub functions: Vec<GlobalId>,
-    /// The arrays that follow the caller's, with their names.
-    pub arrays: Vec<(String, Vec<u8>)>,
-    /// Where each LDS variable starts, in order.
+    pub variables: Mutex<Vec<Variable>>,
+    /// Where each LDS variable starts, in order. The last is dynamic LDS.
     pub lds_starts: Vec<u32>,
-    pub lds_bytes: u32,
-    pub dispatch: u64,
-    pub arguments: u64,
-    pub implicit: u64,
+    /// The bytes of LDS before the dynamic part.
+    pub static_lds: u64,
 }
 
 impl Image {
-    pub fn new(module: &Module, launch: &Launch, arguments: &[u64]) -> Result<Self, String> {
-        let first = launch.arrays.len();
-        let (explicit, implicit_at) = kernel_arguments(module, launch, arguments);
+    pub fn new(module: &Module, kernel: GlobalId) -> Result<Self, String> {
         let mut image = Self {
             addresses: FxHashMap::default(),
-            functions: Vec::new(),
-            arrays: vec![
-                ("the dispatch packet".into(), Vec::new()),
-                ("the kernel's arguments".into(), explicit),
-            ],
+            functions: vec![kernel],
+            variables: Mutex::default(),
             lds_starts: Vec::new(),
-            lds_bytes: 0,
-            dispatch: address_of(first),
-            arguments: address_of(first + 1),
-            implicit: address_of(first + 1) + implicit_at,
+            static_lds: 0,
         };
-        let mut end = 0;
         let mut dynamic = Vec::new();
         let mut variables = Vec::new();
-        for id in reached(module, launch.kernel) {
-            let (global, GlobalKind::Variable(variable)) =
-                (&module.globals[id], &module.globals[id].kind)
-            else {
-                image.functions.extend(
-                    module
-                        .function(id)
-                        .filter(|function| function.is_definition())
-                        .map(|_| id),
-                );
-                continue;
+        for id in reached(module, kernel) {
+            let global = &module.globals[id];
+            let variable = match &global.kind {
+                GlobalKind::Variable(variable) => variable,
+                GlobalKind::Function(function) => {
+                    image.addresses.insert(id, function_address(id));
+                    image.functions.extend((function.is_definition() && !function.is_kernel()).then_some(id));
+                    continue;
+                }
+                GlobalKind::Alias(_) | GlobalKind::Undefined => continue,
             };
             let size = module.size_of(variable.ty);
-            let align = variable
-                .align
-                .or(module.layout(variable.ty).map(|layout| layout.align))
-                .unwrap_or(1);
+            let align = variable.align.or(module.layout(variable.ty).map(|layout| layout.align)).unwrap_or(1);
             if global.address_space == space::LDS && size == 0 {
                 dynamic.push((id, align));
             } else if global.address_space == space::LDS {
-                image.addresses.insert(id, align_up(end, align));
-                image.lds_starts.push(align_up(end, align) as u32);
-                end = align_up(end, align).saturating_add(size);
-            } else if let Some(first_value) =
-                variable.initializer.filter(|_| size <= MAX_VARIABLE_BYTES)
-            {
-                image
-                    .addresses
-                    .insert(id, address_of(first + image.arrays.len()));
-                variables.push((id, image.arrays.len(), first_value));
-                image
-                    .arrays
-                    .push((format!("`@{}`", global.name), vec![0; size as usize]));
+                let start = align_up(image.static_lds, align);
+                image.addresses.insert(id, start);
+                image.lds_starts.push(start as u32);
+                image.static_lds = start.saturating_add(size);
+            } else if size <= MAX_VARIABLE_BYTES {
+                let mut own = Variable::new(module, id, variable, align);
+                image.addresses.insert(id, own.bytes().as_ptr() as u64);
+                variables.push((own, variable.initializer));
             }
         }
-        end = align_up(end, dynamic.iter().map(|each| each.1).max().unwrap_or(1));
-        image.lds_starts.push(end as u32);
-        image
-            .addresses
-            .extend(dynamic.into_iter().map(|(id, _)| (id, end)));
-        let total = end.saturating_add(launch.lds.into());
-        let most = launch.processor.lds_bytes();
-        image.lds_bytes = u32::try_from(total)
-            .ok()
-            .filter(|total| *total <= most)
-            .ok_or(format!(
-                "this needs {total} bytes of LDS, and {} has {most}",
-                launch.processor
-            ))?;
-        if first + image.arrays.len() > MAX_ARRAYS {
-            return Err(format!(
-                "at most {MAX_ARRAYS} arrays and variables can be simulated"
-            ));
+        image.static_lds = align_up(image.static_lds, dynamic.iter().map(|each| each.1).max().unwrap_or(1));
+        image.lds_starts.push(image.static_lds as u32);
+        image.addresses.extend(dynamic.into_iter().map(|(id, _)| (id, image.static_lds)));
+        for (variable, initializer) in &mut variables {
+            if let Some(initializer) = initializer {
+                let unknown = format!("the initial value of `@{}` is not simulated", variable.name);
+                image.initialise(module, variable.bytes(), initializer).ok_or(unknown)?;
+            }
         }
-        image.arrays[0].1 = dispatch_packet(launch, image.lds_bytes, image.arguments);
-        for (id, index, first_value) in variables {
-            let mut bytes = std::mem::take(&mut image.arrays[index].1);
-            if !matches!(
-                module.constant(first_value.value),
-                Some(Constant::Zero | Constant::Undef | Constant::Poison)
-            ) {
-                let unknown = || {
-                    format!(
-                        "the initial value of `@{}` is not simulated",
-                        module.name(id)
-                    )
-                };
-                let values = image.constant(module, &first_value).ok_or_else(unknown)?;
-                for ((offset, length), value) in cells(module, first_value.ty)
-                    .ok_or_else(unknown)?
-                    .into_iter()
-                    .zip(values)
-                {
-                    bytes[offset as usize..][..length]
-                        .copy_from_slice(&value.to_le_bytes()[..length]);
+        image.variables = Mutex::new(variables.into_iter().map(|(variable, _)| variable).collect());
+        Ok(image)
+    }
+
+    fn initialise(&self, module: &Module, bytes: &mut [u8], value: &Operand) -> Option<()> {
+        match module.constant(value.value) {
+            Some(Constant::Zero | Constant::Undef | Constant::Poison) => {}
+            Some(Constant::Bytes(own)) => bytes.get_mut(..own.len())?.copy_from_slice(own),
+            _ => {
+                for (place, value) in places(module, value.ty)?.into_iter().zip(self.constant(module, value)?) {
+                    put_bits(bytes, place, value);
                 }
             }
-            image.arrays[index].1 = bytes;
         }
-        Ok(image)
+        Some(())
     }
 
     /// The values of the registers of a constant. `undef` and `poison` are zero.
     pub fn constant(&self, module: &Module, operand: &Operand) -> Option<Vec<u64>> {
         let widths = || super::shape::widths(module, operand.ty);
         let constant = match operand.value {
-            Value::Global(id) => return self.addresses.get(&id).map(|&address| vec![address]),
+            Value::Global(id) => {
+                return match &module.globals[id].kind {
+                    GlobalKind::Alias(Operand { value: Value::Global(target), .. }) => self.addresses.get(target).map(|&address| vec![address]),
+                    _ => self.addresses.get(&id).map(|&address| vec![address]),
+                };
+            }
             other => module.constant(other)?,
         };
         Some(match constant {
@@ -243,62 +284,4 @@ fn reached(module: &Module, kernel: GlobalId) -> Vec<GlobalId> {
         .keys()
         .filter(|id| found.contains(id))
         .collect()
-}
-
-fn put(bytes: &mut [u8], offset: usize, length: usize, value: u64) {
-    bytes[offset..][..length].copy_from_slice(&value.to_le_bytes()[..length]);
-}
-
-fn dimensions(launch: &Launch) -> u64 {
-    (0..3)
-        .rfind(|&axis| launch.grid[axis] > 1 || launch.block[axis] > 1)
-        .unwrap_or(0) as u64
-        + 1
-}
-
-/// HSA's kernel dispatch packet.
-fn dispatch_packet(launch: &Launch, lds_bytes: u32, arguments: u64) -> Vec<u8> {
-    let mut bytes = vec![0; 64];
-    put(&mut bytes, 2, 2, dimensions(launch));
-    for axis in 0..3 {
-        put(&mut bytes, 4 + 2 * axis, 2, launch.block[axis].into());
-        put(
-            &mut bytes,
-            12 + 4 * axis,
-            4,
-            u64::from(launch.block[axis]) * u64::from(launch.grid[axis]),
-        );
-    }
-    put(&mut bytes, 28, 4, lds_bytes.into());
-    put(&mut bytes, 40, 8, arguments);
-    bytes
-}
-
-/// The explicit arguments, then the implicit ones of code object version 5, and where those start.
-fn kernel_arguments(module: &Module, launch: &Launch, arguments: &[u64]) -> (Vec<u8>, u64) {
-    let mut bytes = Vec::new();
-    for (param, value) in module
-        .function(launch.kernel)
-        .iter()
-        .flat_map(|kernel| &kernel.params)
-        .zip(arguments)
-    {
-        let size = module.size_of(param.ty).clamp(1, 8);
-        bytes.resize(align_up(bytes.len() as u64, size) as usize, 0);
-        bytes.extend(&value.to_le_bytes()[..size as usize]);
-    }
-    let start = bytes.len().next_multiple_of(8);
-    bytes.resize(start + 256, 0);
-    for axis in 0..3 {
-        put(&mut bytes, start + 4 * axis, 4, launch.grid[axis].into());
-        put(
-            &mut bytes,
-            start + 12 + 2 * axis,
-            2,
-            launch.block[axis].into(),
-        );
-    }
-    put(&mut bytes, start + 64, 2, dimensions(launch));
-    put(&mut bytes, start + 120, 4, launch.lds.into());
-    (bytes, start as u64)
 }

@@ -25,27 +25,30 @@ pub(crate) fn widths(module: &Module, ty: TypeId) -> Option<Vec<u32>> {
     })
 }
 
-/// The offset and the length in bytes of each register of `ty`, unless its elements share bytes.
-pub(crate) fn cells(module: &Module, ty: TypeId) -> Option<Vec<(u64, usize)>> {
+/// The first bit in memory and the width of each register of `ty`. A vector's elements have no padding.
+pub(crate) fn places(module: &Module, ty: TypeId) -> Option<Vec<(u64, u32)>> {
     let mut found = Vec::new();
     if matches!(module.types[ty], Type::Struct { .. } | Type::Array { .. }) {
         for (index, member) in members(module, ty)? {
-            let start = module.offset_of(ty, index)?;
-            found.extend(
-                cells(module, member)?
-                    .into_iter()
-                    .map(|(offset, length)| (start + offset, length)),
-            );
+            let start = 8 * module.offset_of(ty, index)?;
+            found.extend(places(module, member)?.into_iter().map(|(bit, width)| (start + bit, width)));
         }
         return Some(found);
     }
     let mut end = 0;
     for width in widths(module, ty)? {
-        (width % 8 == 0 || module.types.vector_len(ty).is_none()).then_some(())?;
-        found.push((end, width.div_ceil(8) as usize));
-        end += u64::from(width.div_ceil(8));
+        found.push((end, width));
+        end += u64::from(width);
     }
     Some(found)
+}
+
+/// Puts the low `width` bits of `value` at bit `start` of `bytes`, where there are zeros.
+pub(crate) fn put_bits(bytes: &mut [u8], (start, width): (u64, u32), value: u64) {
+    let shifted = u128::from(value & crate::bits::low_bits(width)) << (start % 8);
+    for (byte, own) in bytes[start as usize / 8..].iter_mut().zip(shifted.to_le_bytes()) {
+        *byte |= own;
+    }
 }
 
 fn members(module: &Module, ty: TypeId) -> Option<impl Iterator<Item = (u64, TypeId)>> {

@@ -150,6 +150,18 @@ impl Group<'_> {
         })
     }
 
+    /// The byte that the first active lane finds at `from`.
+    pub fn read_byte(&mut self, wave: &mut Wave, from: Address) -> Ran<u8> {
+        let lane = crate::bits::first_bit(wave.exec);
+        let mut byte = 0;
+        for_each_span(from, 1, |span, _| {
+            let offsets = [span.offsets[0]; 64];
+            byte = self.read_span(wave, from, &Span { offsets: &offsets, mask: 1 << lane, ..*span })?.rows[0][lane] as u8;
+            Ok(())
+        })?;
+        Ok(byte)
+    }
+
     pub fn read(&mut self, wave: &mut Wave, from: Address, into: &mut [u8]) -> Ran {
         for_each_span(from, into.len(), |span, done| {
             let data = self.read_span(wave, from, span)?;

@@ -43,7 +43,13 @@ impl Decoder<'_> {
             ..atomic.map_or(Semantics::PLAIN, |atomic| Semantics::of_atomic(module, atomic))
         };
         match &inst.op {
-            Op::Alloca { allocated, count, align } => self.alloca(*allocated, count.as_ref(), align.unwrap_or(16)),
+            Op::Alloca { allocated, count, align } => {
+                let count = match count {
+                    Some(count) => self.scalar(count)?,
+                    None => self.constant(1),
+                };
+                Ok(vec![self.alloca(*allocated, count, align.unwrap_or(16))])
+            }
             Op::Load { ptr, atomic, .. } => {
                 let semantics = Semantics {
                     // From LLVM 22 on, type-based alias analysis says so of any access that has a type.
@@ -84,7 +90,8 @@ impl Decoder<'_> {
             (Some(space @ (space::FLAT | space::GLOBAL | space::LDS | space::CONSTANT | space::PRIVATE)), &[address]) => {
                 let exact = self.exact(address).filter(|_| address.is_wide());
                 // A flat pointer's aperture shows only in its whole address.
-                let displaced = self.displacement(address).filter(|_| space != space::FLAT && exact.is_none());
+                let is_foldable = space != space::FLAT && address.is_wide() == (space::pointer_bits(space) == 64);
+                let displaced = self.displacement(address).filter(|_| is_foldable && exact.is_none());
                 let (address, offset) = displaced.unwrap_or((address, 0));
                 Ok(Pointer::Plain(Plain { space, address, offset, only_if: None, exact }))
             }
@@ -107,11 +114,7 @@ impl Decoder<'_> {
         });
     }
 
-    fn alloca(&mut self, ty: TypeId, count: Option<&Operand>, align: u64) -> Ran<Vec<Reg>> {
-        let count = match count {
-            Some(count) => self.scalar(count)?,
-            None => self.constant(1),
-        };
+    pub(crate) fn alloca(&mut self, ty: TypeId, count: Reg, align: u64) -> Reg {
         let result = self.register(32);
         let size = self.module.size_of(ty);
         let limit = self.target.processor.stack_bytes(self.target.wave);
@@ -126,7 +129,7 @@ impl Decoder<'_> {
             wave.set_uniform(result, start);
             group.spend((end - start) / 4)
         });
-        Ok(vec![result])
+        result
     }
 
     fn stored_bytes(&self, ty: TypeId) -> Ran<u32> {

@@ -83,6 +83,8 @@ pub(crate) struct Order {
     pub known: Knowledge,
     /// How many barriers it has signalled.
     pub signalled: u32,
+    /// How many grid-wide barriers it has reached.
+    pub grid_barriers: u64,
     /// The time of its last release at the scope of the workgroup or wider.
     released_at: u32,
     /// What it last released at device scope.
@@ -95,7 +97,7 @@ impl Order {
         for times in [&mut known.issued, &mut known.released, &mut known.completed] {
             times[usize::from(wave)] = END_OF_TIME;
         }
-        Self { time: 1, known, signalled: 0, released_at: 1, device_release: NodeId::default() }
+        Self { time: 1, known, signalled: 0, grid_barriers: 0, released_at: 1, device_release: NodeId::default() }
     }
 
     /// Puts all accesses so far before those to come.
