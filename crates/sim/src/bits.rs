@@ -19,7 +19,11 @@ pub(crate) fn first_bit(mask: u64) -> usize {
 /// The low `count` bits.
 #[inline]
 pub(crate) const fn low_bits(count: u32) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+    if count >= 64 {
+        u64::MAX
+    } else {
+        (1 << count) - 1
+    }
 }
 
 /// `value`, of `width` bits, as a signed number.

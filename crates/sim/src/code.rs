@@ -143,9 +143,15 @@ pub(crate) struct Function {
 pub(crate) enum Preset {
     Constant(u32),
     /// Up to four bytes of the kernel's arguments, cut to `width` bits.
-    Argument { offset: u32, width: u32 },
+    Argument {
+        offset: u32,
+        width: u32,
+    },
     /// A half of the address of the kernel's arguments, plus `offset`.
-    ArgumentAddress { offset: u32, is_high: bool },
+    ArgumentAddress {
+        offset: u32,
+        is_high: bool,
+    },
     WorkitemId(usize),
     LaneId,
 }

@@ -16,9 +16,11 @@ pub(crate) enum Counter {
     Tensor,
     /// `lgkmcnt` or `dscnt`.
     Lds,
+    /// `kmcnt`, or the share of scalar loads in `lgkmcnt`.
+    Scalar,
 }
 
-const COUNTERS: usize = 4;
+const COUNTERS: usize = 5;
 /// The counters that `asyncmark` groups.
 const MARKED: [Counter; 3] = [Counter::Memory, Counter::Async, Counter::Tensor];
 /// `lgkmcnt` and `dscnt` have at most six bits, so no more LDS accesses are ever in flight.
@@ -61,8 +63,12 @@ pub(crate) struct Counters {
 impl Counters {
     /// Whether it matters which results the next steps use.
     pub fn needs_watching(&self) -> bool {
-        let is_open = |counter: Counter| self.assembly[counter as usize] > self.retired[counter as usize];
-        self.has_copies(Counter::Memory) || is_open(Counter::Memory) || is_open(Counter::Lds)
+        let is_open =
+            |counter: Counter| self.assembly[counter as usize] > self.retired[counter as usize];
+        self.has_copies(Counter::Memory)
+            || [Counter::Memory, Counter::Lds, Counter::Scalar]
+                .into_iter()
+                .any(is_open)
     }
 
     pub fn has_copies(&self, counter: Counter) -> bool {

@@ -50,13 +50,19 @@ impl Dispatch<'_> {
         let [across, down, _] = self.grid;
         match self.chosen {
             Some(chosen) => chosen[number as usize],
-            None => [number % across, number / across % down, number / across / down],
+            None => [
+                number % across,
+                number / across % down,
+                number / across / down,
+            ],
         }
     }
 
     /// The implicit arguments follow the explicit ones, so that a dword never reaches beyond the end.
     pub fn argument_dword(&self, offset: u32) -> u32 {
-        u32::from_le_bytes(std::array::from_fn(|byte| self.argument_bytes[offset as usize + byte]))
+        u32::from_le_bytes(std::array::from_fn(|byte| {
+            self.argument_bytes[offset as usize + byte]
+        }))
     }
 
     /// The region to which the running step's access belongs, if that is known.
@@ -82,7 +88,12 @@ pub(crate) fn packet(launch: &Launch, lds_bytes: u32, arguments: u64) -> [u8; PA
     for axis in 0..3 {
         let threads = u64::from(launch.block[axis]);
         put(&mut bytes, 4 + 2 * axis, 2, threads);
-        put(&mut bytes, 12 + 4 * axis, 4, threads * u64::from(launch.grid[axis]));
+        put(
+            &mut bytes,
+            12 + 4 * axis,
+            4,
+            threads * u64::from(launch.grid[axis]),
+        );
     }
     put(&mut bytes, 28, 4, lds_bytes.into());
     put(&mut bytes, 40, 8, arguments);
@@ -91,7 +102,11 @@ pub(crate) fn packet(launch: &Launch, lds_bytes: u32, arguments: u64) -> [u8; PA
 
 /// The implicit arguments (LLVM's `AMDGPUHSAMetadataStreamer.cpp`, `emitHiddenKernelArgs`). Before code object
 /// version 5 they are only the grid's offsets, which are zero, and some pointers.
-pub(crate) fn implicit_arguments(launch: &Launch, is_version_4: bool, hostcall: u64) -> [u8; IMPLICIT_BYTES] {
+pub(crate) fn implicit_arguments(
+    launch: &Launch,
+    is_version_4: bool,
+    hostcall: u64,
+) -> [u8; IMPLICIT_BYTES] {
     let mut bytes = [0; IMPLICIT_BYTES];
     if is_version_4 {
         put(&mut bytes, 24, 8, hostcall);

@@ -73,7 +73,12 @@ impl Worker {
     #[inline]
     pub fn before_write(&mut self, launch: &Dispatch, index: usize, address: u64, length: u64) {
         if let Some(attempt) = &self.attempt {
-            self.keeper.keep(&attempt.undo, &launch.memory, index, address..address + length);
+            self.keeper.keep(
+                &attempt.undo,
+                &launch.memory,
+                index,
+                address..address + length,
+            );
         }
     }
 
@@ -89,7 +94,10 @@ impl Worker {
     #[cold]
     fn look_up(&mut self, launch: &Dispatch) -> Ran {
         self.next_look = self.steps + STEPS_BETWEEN_LOOKS;
-        let is_abandoned = self.attempt.as_ref().is_some_and(|attempt| attempt.is_abandoned.load(Relaxed));
+        let is_abandoned = self
+            .attempt
+            .as_ref()
+            .is_some_and(|attempt| attempt.is_abandoned.load(Relaxed));
         if is_abandoned || launch.control.should_stop() {
             return Err(Halt::Cancelled);
         }
@@ -128,19 +136,30 @@ pub(crate) fn run(launch: &Dispatch, pool: &Pool, threads: usize) -> Ending {
     if threads > 1
         && let Some(worker) = run_apart(launch, pool, threads)
     {
-        return Ending { worker, halt: None, was_repeated: false };
+        return Ending {
+            worker,
+            halt: None,
+            was_repeated: false,
+        };
     }
     launch.control.progress.done.store(0, Relaxed);
     let mut worker = Worker::default();
     let halt = run_in_order(launch, pool, &mut worker).err();
-    Ending { worker, halt, was_repeated: threads > 1 }
+    Ending {
+        worker,
+        halt,
+        was_repeated: threads > 1,
+    }
 }
 
 /// Runs each workgroup on any thread, or changes nothing if they are not independent.
 fn run_apart(launch: &Dispatch, pool: &Pool, threads: usize) -> Option<Worker> {
     let attempt = std::sync::Arc::new(Attempt::default());
     let work = || {
-        let mut worker = Worker { attempt: Some(attempt.clone()), ..Worker::default() };
+        let mut worker = Worker {
+            attempt: Some(attempt.clone()),
+            ..Worker::default()
+        };
         let mut workgroup = pool.take();
         loop {
             let number = attempt.next_group.fetch_add(1, Relaxed);
@@ -161,9 +180,11 @@ fn run_apart(launch: &Dispatch, pool: &Pool, threads: usize) -> Option<Worker> {
         let others: Vec<_> = (1..threads)
             .flat_map(|_| thread::Builder::new().spawn_scoped(scope, work))
             .collect();
-        let joined = others
-            .into_iter()
-            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let joined = others.into_iter().map(|other| {
+            other
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
         std::iter::once(work()).chain(joined).collect()
     });
     let shadows: Vec<&Shadow> = workers.iter().map(|worker| &worker.shadow).collect();
@@ -178,7 +199,11 @@ fn merge(mut all: Worker, other: Worker) -> Worker {
     all.steps += other.steps;
     all.lane_steps += other.lane_steps;
     for (key, found) in other.hazards {
-        if all.hazards.get(&key).is_none_or(|earlier| earlier.0 > found.0) {
+        if all
+            .hazards
+            .get(&key)
+            .is_none_or(|earlier| earlier.0 > found.0)
+        {
             all.hazards.insert(key, found);
         }
     }
@@ -229,7 +254,9 @@ fn run_in_order(launch: &Dispatch, pool: &Pool, worker: &mut Worker) -> Result<(
         match stalled.first_mut() {
             None if unstarted == 0 => return Ok(()),
             Some(first) if stalls.is_deadlock(launch, worker) => {
-                return Err(progress::report_grid_deadlock(first, launch, worker, unstarted));
+                return Err(progress::report_grid_deadlock(
+                    first, launch, worker, unstarted,
+                ));
             }
             _ => {}
         }

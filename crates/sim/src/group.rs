@@ -65,17 +65,31 @@ pub(crate) struct Finding {
 
 impl Finding {
     pub fn new(kind: &'static Kind, lane: usize) -> Self {
-        Self { kind, severity: kind.severity, lane, earlier: None }
+        Self {
+            kind,
+            severity: kind.severity,
+            lane,
+            earlier: None,
+        }
     }
 
     pub fn after(self, earlier: Earlier) -> Self {
-        Self { earlier: Some(earlier), ..self }
+        Self {
+            earlier: Some(earlier),
+            ..self
+        }
     }
 }
 
 impl Group<'_> {
     /// Reports a hazard of the running step, unless it has had one of this kind or hazards are off.
-    pub fn report(&mut self, wave: &Wave, lane: usize, kind: &'static Kind, message: impl FnOnce() -> String) {
+    pub fn report(
+        &mut self,
+        wave: &Wave,
+        lane: usize,
+        kind: &'static Kind,
+        message: impl FnOnce() -> String,
+    ) {
         self.observe(wave, Finding::new(kind, lane), message);
     }
 
@@ -90,7 +104,12 @@ impl Group<'_> {
     pub fn insist(&mut self, wave: &Wave, finding: Finding, message: impl FnOnce() -> String) {
         let launch = self.launch;
         let code = launch.code;
-        let key = (wave.step.site, wave.calls.last().copied(), finding.kind.code.name, finding.severity);
+        let key = (
+            wave.step.site,
+            wave.calls.last().copied(),
+            finding.kind.code.name,
+            finding.severity,
+        );
         let related = |earlier: Earlier| Related {
             what: earlier.what,
             site: code.site(earlier.site),
@@ -103,7 +122,12 @@ impl Group<'_> {
                 severity: finding.severity,
                 message: message(),
                 site: code.site(wave.step.site),
-                callers: wave.calls.iter().rev().map(|&call| code.site(call)).collect(),
+                callers: wave
+                    .calls
+                    .iter()
+                    .rev()
+                    .map(|&call| code.site(call))
+                    .collect(),
                 group: self.id,
                 wave: wave.index,
                 lane: finding.lane as u8,
@@ -138,7 +162,10 @@ impl Group<'_> {
     #[cold]
     fn endless(&self) -> Halt {
         let limit = self.launch.limit;
-        Halt::Hazard(&ENDLESS, format!("this workgroup is still running after {limit} steps"))
+        Halt::Hazard(
+            &ENDLESS,
+            format!("this workgroup is still running after {limit} steps"),
+        )
     }
 }
 
@@ -153,7 +180,9 @@ pub(crate) struct Workgroup {
 pub(crate) enum Pause {
     Ended,
     /// It waits in a loop for global memory to change. `has_moved` says whether its registers change meanwhile.
-    Stalled { has_moved: bool },
+    Stalled {
+        has_moved: bool,
+    },
     /// The launch is over. A hazard that ends it has been reported.
     Halted(Halt, SiteId),
 }
@@ -171,7 +200,8 @@ impl Workgroup {
         shared.reductions = [None; 2];
         let size = launch.target.wave.lanes();
         let waves = launch.threads.div_ceil(size) as usize;
-        self.runners.resize_with(waves, || Runner::new(launch.code, size as usize));
+        self.runners
+            .resize_with(waves, || Runner::new(launch.code, size as usize));
         for (index, runner) in self.runners.iter_mut().enumerate() {
             runner.start(launch, index as u8);
         }
@@ -222,7 +252,11 @@ fn take_turn(runners: &mut [Runner], index: usize, group: &mut Group) -> Ran {
 
 fn halted(wave: &Wave, group: &mut Group, halt: Halt) -> Pause {
     if let Halt::Hazard(kind, message) = &halt {
-        let assertion = group.shared.last_message.as_ref().and_then(|last| last.assertion());
+        let assertion = group
+            .shared
+            .last_message
+            .as_ref()
+            .and_then(|last| last.assertion());
         let message = match assertion {
             Some(text) if std::ptr::eq(*kind, &progress::TRAPPED) => format!("{message}: {text}"),
             _ => message.clone(),

@@ -29,7 +29,10 @@ pub(crate) fn function<const N: usize>(
     function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
 ) -> Box<dyn Function> {
     const { assert!(N <= MAX_INPUTS) };
-    Box::new(Closure { function, mask: low_bits(width) })
+    Box::new(Closure {
+        function,
+        mask: low_bits(width),
+    })
 }
 
 impl<F: Fn([u64; N]) -> u64 + Send + Sync, const N: usize> Function for Closure<F, N> {
@@ -104,7 +107,12 @@ pub(crate) struct Map {
 
 impl Map {
     pub fn new(function: Box<dyn Function>, inputs: &[Reg], result: Reg) -> Self {
-        Self { function, inputs: inputs.into(), result, narrow: None }
+        Self {
+            function,
+            inputs: inputs.into(),
+            result,
+            narrow: None,
+        }
     }
 
     pub fn place(&mut self, slots: &[Slot]) {
@@ -136,7 +144,9 @@ impl Map {
         }
         if flags[0] & flags[1] & flags[2] & flag::UNIFORM != 0 {
             let first = |slot: usize| u64::from(registers.rows[slot].0[0]);
-            let value = self.function.one(&[first(a), first(b), first(c), 0, 0, 0, 0, 0]);
+            let value = self
+                .function
+                .one(&[first(a), first(b), first(c), 0, 0, 0, 0, 0]);
             return registers.set_uniform(result, Lanes::All, value as u32);
         }
         // A result never shares its slot with an input.
@@ -144,10 +154,15 @@ impl Map {
         let (before, rest) = registers.rows.split_at_mut(at);
         let (own, after) = rest.split_at_mut(1);
         let row = |slot: usize| {
-            let (part, index) = if slot < at { (&*before, slot) } else { (&*after, slot - at - 1) };
+            let (part, index) = if slot < at {
+                (&*before, slot)
+            } else {
+                (&*after, slot - at - 1)
+            };
             &part[index].0
         };
-        self.function.narrow(&[row(a), row(b), row(c)], &mut own[0].0, wave.size / 32);
+        self.function
+            .narrow(&[row(a), row(b), row(c)], &mut own[0].0, wave.size / 32);
         registers.flags[at] = 0;
     }
 
@@ -169,7 +184,8 @@ impl Map {
         if self.is_wide() {
             self.function.wide(inputs, result, halves);
         } else {
-            self.function.narrow(&inputs.map(|[low, _]| low), &mut result[0], halves);
+            self.function
+                .narrow(&inputs.map(|[low, _]| low), &mut result[0], halves);
         }
     }
 
@@ -177,9 +193,13 @@ impl Map {
     #[cold]
     fn probe(&self, wave: &Wave, result: &[Row; 2]) -> Option<[Undefined; 2]> {
         let (_, origin) = self.inputs.iter().find_map(|&input| {
-            wave.undefined(input).filter(|(lanes, _)| lanes & wave.exec != 0)
+            wave.undefined(input)
+                .filter(|(lanes, _)| lanes & wave.exec != 0)
         })?;
-        let mut changed = [Undefined { bits: [0; 64], origin }; 2];
+        let mut changed = [Undefined {
+            bits: [0; 64],
+            origin,
+        }; 2];
         for probe in PROBES {
             let replaced = |register: Reg| {
                 let mut row = *wave.row(register);

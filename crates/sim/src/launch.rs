@@ -59,7 +59,10 @@ pub struct Control {
 
 impl Control {
     pub(crate) fn should_stop(&self) -> bool {
-        self.interrupt.load(Relaxed) || self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+        self.interrupt.load(Relaxed)
+            || self
+                .deadline
+                .is_some_and(|deadline| Instant::now() > deadline)
     }
 }
 
@@ -128,9 +131,16 @@ pub(crate) fn parameter_offsets(module: &Module, kernel: &Function) -> (Vec<u64>
     let mut end = 0_u64;
     let offsets = kernel.params.iter().map(|param| {
         let ty = param.pointee.unwrap_or(param.ty);
-        let written = module.attribute(param.attributes, "align").filter(|_| param.pointee.is_some());
+        let written = module
+            .attribute(param.attributes, "align")
+            .filter(|_| param.pointee.is_some());
         let written = written.and_then(|align| align.value.trim().parse().ok());
-        let start = align_up(end, written.or(module.layout(ty).map(|layout| layout.align)).unwrap_or(1));
+        let start = align_up(
+            end,
+            written
+                .or(module.layout(ty).map(|layout| layout.align))
+                .unwrap_or(1),
+        );
         end = start.saturating_add(module.size_of(ty));
         start
     });
@@ -148,7 +158,9 @@ impl Signature {
     pub fn new(module: &Module, kernel: &Function) -> Result<Self, String> {
         let (offsets, size) = parameter_offsets(module, kernel);
         if size > MAX_ARGUMENT_BYTES {
-            return Err(format!("at most {MAX_ARGUMENT_BYTES} bytes of arguments can be simulated"));
+            return Err(format!(
+                "at most {MAX_ARGUMENT_BYTES} bytes of arguments can be simulated"
+            ));
         }
         let parameters = kernel.params.iter().zip(offsets).map(|(param, offset)| {
             let ty = param.pointee.unwrap_or(param.ty);
@@ -161,11 +173,20 @@ impl Signature {
                 offset,
             }
         });
-        Ok(Self { name: module.name(kernel.id).into(), parameters: parameters.collect(), size })
+        Ok(Self {
+            name: module.name(kernel.id).into(),
+            parameters: parameters.collect(),
+            size,
+        })
     }
 
     /// The bytes of the explicit arguments. `is_allocated` says whether a bare integer is a good address.
-    pub fn bind(&self, module: &Module, arguments: &[Argument], is_allocated: &dyn Fn(u64) -> bool) -> Result<Vec<u8>, String> {
+    pub fn bind(
+        &self,
+        module: &Module,
+        arguments: &[Argument],
+        is_allocated: &dyn Fn(u64) -> bool,
+    ) -> Result<Vec<u8>, String> {
         if arguments.len() != self.parameters.len() {
             return Err(format!(
                 "`{}` takes {} arguments, not {}; {self}",
@@ -175,11 +196,17 @@ impl Signature {
             ));
         }
         let mut bytes = vec![0; self.size as usize];
-        let binder = Binder { module, is_allocated };
+        let binder = Binder {
+            module,
+            is_allocated,
+        };
         for (index, (parameter, argument)) in self.parameters.iter().zip(arguments).enumerate() {
             let own = &mut bytes[parameter.offset as usize..][..parameter.size as usize];
             binder.put(own, parameter.ty, argument).map_err(|why| {
-                format!("argument {index} does not fit the type `{}`: {why}; {self}", parameter.type_name)
+                format!(
+                    "argument {index} does not fit the type `{}`: {why}; {self}",
+                    parameter.type_name
+                )
             })?;
         }
         Ok(bytes)
@@ -188,7 +215,11 @@ impl Signature {
 
 impl std::fmt::Display for Signature {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let parameters: Vec<String> = self.parameters.iter().map(|each| format!("{} {}", each.type_name, each.name)).collect();
+        let parameters: Vec<String> = self
+            .parameters
+            .iter()
+            .map(|each| format!("{} {}", each.type_name, each.name))
+            .collect();
         write!(f, "the kernel is {}({})", self.name, parameters.join(", "))
     }
 }
@@ -203,10 +234,18 @@ impl Binder<'_> {
     fn put(&self, bytes: &mut [u8], ty: TypeId, argument: &Argument) -> Result<(), String> {
         let layout = self.module.layout(ty).ok_or("that type has no size")?;
         match argument {
-            Argument::Bytes(own) if (layout.stored()..=layout.size).contains(&(own.len() as u64)) => {
+            Argument::Bytes(own)
+                if (layout.stored()..=layout.size).contains(&(own.len() as u64)) =>
+            {
                 bytes[..own.len()].copy_from_slice(own);
             }
-            Argument::Bytes(own) => return Err(format!("it has {} bytes, and the type {}", own.len(), layout.size)),
+            Argument::Bytes(own) => {
+                return Err(format!(
+                    "it has {} bytes, and the type {}",
+                    own.len(),
+                    layout.size
+                ));
+            }
             Argument::Members(members) => {
                 let mut members = members.iter().peekable();
                 self.put_members(bytes, ty, &mut members)?;
@@ -225,39 +264,71 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn put_members(&self, bytes: &mut [u8], ty: TypeId, members: &mut std::iter::Peekable<std::slice::Iter<Argument>>) -> Result<(), String> {
+    fn put_members(
+        &self,
+        bytes: &mut [u8],
+        ty: TypeId,
+        members: &mut std::iter::Peekable<std::slice::Iter<Argument>>,
+    ) -> Result<(), String> {
         let types = &self.module.types;
         for index in 0..types.member_count(ty).ok_or("it is a struct")? {
-            let (Some(member), Some(offset)) = (types.member(ty, index), self.module.offset_of(ty, index)) else {
+            let (Some(member), Some(offset)) =
+                (types.member(ty, index), self.module.offset_of(ty, index))
+            else {
                 break;
             };
-            let own = bytes.get_mut(offset as usize..).filter(|own| own.len() as u64 >= self.module.size_of(member));
+            let own = bytes
+                .get_mut(offset as usize..)
+                .filter(|own| own.len() as u64 >= self.module.size_of(member));
             let own = own.ok_or("give its bytes, since its elements share them")?;
-            let is_whole = matches!(members.peek(), Some(Argument::Members(_) | Argument::Bytes(_)));
+            let is_whole = matches!(
+                members.peek(),
+                Some(Argument::Members(_) | Argument::Bytes(_))
+            );
             if types.member_count(member).is_some() && !is_whole {
                 self.put_members(own, member, members)?;
             } else {
                 let given = members.next().ok_or("it has too few members")?;
-                self.put(own, member, given).map_err(|why| format!("for a member of type `{}`, {why}", self.module.type_name(member)))?;
+                self.put(own, member, given).map_err(|why| {
+                    format!(
+                        "for a member of type `{}`, {why}",
+                        self.module.type_name(member)
+                    )
+                })?;
             }
         }
         Ok(())
     }
 
     fn scalar(&self, ty: TypeId, argument: &Argument) -> Result<u128, String> {
-        let is_global = matches!(self.module.types[ty], Type::Ptr(space::FLAT | space::GLOBAL | space::CONSTANT));
-        let encode = |kind, value: f64| Format::of(kind).map(|format| format.encode(value).into()).ok_or("give its bytes".into());
+        let is_global = matches!(
+            self.module.types[ty],
+            Type::Ptr(space::FLAT | space::GLOBAL | space::CONSTANT)
+        );
+        let encode = |kind, value: f64| {
+            Format::of(kind)
+                .map(|format| format.encode(value).into())
+                .ok_or("give its bytes".into())
+        };
         match (&self.module.types[ty], argument) {
-            (_, Argument::Int(_, Some(given)) | Argument::Float(_, Some(given))) if *given != self.module.type_name(ty) => {
+            (_, Argument::Int(_, Some(given)) | Argument::Float(_, Some(given)))
+                if *given != self.module.type_name(ty) =>
+            {
                 Err(format!("it is of type `{given}`"))
             }
-            (_, &Argument::Address(address)) if is_global || ty == TypeId::I64 => Ok(address.into()),
+            (_, &Argument::Address(address)) if is_global || ty == TypeId::I64 => {
+                Ok(address.into())
+            }
             (_, &Argument::Int(value, None)) if is_global => match u64::try_from(value) {
                 Ok(address) if (self.is_allocated)(address) => Ok(address.into()),
                 _ => Err(format!("the integer {value} is the address of no array")),
             },
             (&Type::Int(128), &Argument::Int(value, _)) => Ok(value as u128),
-            (&Type::Int(bits @ ..127), &Argument::Int(value, _)) if (-1 << (bits - 1)..1 << bits).contains(&value) => Ok(value as u128),
+            (&Type::Int(bits @ ..127), &Argument::Int(value, _))
+                if (-1 << (bits - 1)..1 << bits).contains(&value) =>
+            {
+                Ok(value as u128)
+            }
             (Type::Int(_), Argument::Int(value, _)) => Err(format!("{value} is out of range")),
             (&Type::Float(kind), &Argument::Float(value, _)) => encode(kind, value),
             (&Type::Float(kind), &Argument::Int(value, _)) => encode(kind, value as f64),

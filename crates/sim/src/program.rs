@@ -95,15 +95,21 @@ impl Program {
         let image = Image::new(module, kernel.id)?;
         let code = crate::decode::program(module, &image, target, false)?;
         let declared = module.attribute(kernel.attributes, "amdgpu-flat-work-group-size");
-        let declared = declared.and_then(|sizes| sizes.value.rsplit(',').next()?.trim().parse().ok());
+        let declared =
+            declared.and_then(|sizes| sizes.value.rsplit(',').next()?.trim().parse().ok());
         Ok(Self {
             target,
             image,
             signature,
-            most_threads: declared.unwrap_or(MAX_WORKGROUP_LANES).min(MAX_WORKGROUP_LANES),
+            most_threads: declared
+                .unwrap_or(MAX_WORKGROUP_LANES)
+                .min(MAX_WORKGROUP_LANES),
             is_version_4: is_version_4(module),
             steps_of_a_group: guess_steps(&code).into(),
-            plain: Variant { code, pool: Pool::default() },
+            plain: Variant {
+                code,
+                pool: Pool::default(),
+            },
             checked: OnceLock::new(),
             launches: AtomicU64::new(0),
             communicates: AtomicBool::new(false),
@@ -122,14 +128,29 @@ impl Program {
 
     /// Runs the kernel in place. `module` is the one that it was made from.
     pub fn run(&self, module: &Module, launch: &Launch) -> Result<Outcome, Stop> {
-        let mut variables = self.image.variables.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut variables = self
+            .image
+            .variables
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let given = match_symbols(module, &mut variables, &launch.symbols).map_err(Stop::Launch)?;
         let shape = self.check_shape(launch).map_err(Stop::Launch)?;
-        let is_allocated = |address: u64| launch.memory.iter().any(|each| each.window().holds(address, 0));
-        let arguments = self.signature.bind(module, &launch.arguments, &is_allocated).map_err(Stop::Launch)?;
+        let is_allocated = |address: u64| {
+            launch
+                .memory
+                .iter()
+                .any(|each| each.window().holds(address, 0))
+        };
+        let arguments = self
+            .signature
+            .bind(module, &launch.arguments, &is_allocated)
+            .map_err(Stop::Launch)?;
         for &(index, contents) in &given {
             let range = contents.range();
-            contents.window().read(range.start, &mut variables[index].bytes()[..(range.end - range.start) as usize]);
+            contents.window().read(
+                range.start,
+                &mut variables[index].bytes()[..(range.end - range.start) as usize],
+            );
             variables[index].is_unset = false;
         }
         if shape.groups == 0 {
@@ -140,11 +161,16 @@ impl Program {
         for &(index, contents) in &given {
             let range = contents.range();
             if variables[index].is_writable && contents.window().is_writable() {
-                contents.window().write(range.start, &variables[index].bytes()[..(range.end - range.start) as usize]);
+                contents.window().write(
+                    range.start,
+                    &variables[index].bytes()[..(range.end - range.start) as usize],
+                );
             }
         }
-        self.steps_of_a_group.store(ending.worker.steps / shape.groups, Relaxed);
-        self.communicates.fetch_or(ending.was_repeated && ending.halt.is_none(), Relaxed);
+        self.steps_of_a_group
+            .store(ending.worker.steps / shape.groups, Relaxed);
+        self.communicates
+            .fetch_or(ending.was_repeated && ending.halt.is_none(), Relaxed);
         outcome(&variant.code, ending)
     }
 
@@ -157,24 +183,41 @@ impl Program {
             return Ok(checked);
         }
         let code = crate::decode::program(module, &self.image, self.target, true)?;
-        Ok(self.checked.get_or_init(|| Variant { code, pool: Pool::default() }))
+        Ok(self.checked.get_or_init(|| Variant {
+            code,
+            pool: Pool::default(),
+        }))
     }
 
     fn check_shape(&self, launch: &Launch) -> Result<Shape, String> {
-        let product = |sizes: [u32; 3]| sizes.into_iter().fold(1_u64, |product, size| product.saturating_mul(size.into()));
+        let product = |sizes: [u32; 3]| {
+            sizes
+                .into_iter()
+                .fold(1_u64, |product, size| product.saturating_mul(size.into()))
+        };
         let threads = product(launch.block);
         if !(1..=self.most_threads.into()).contains(&threads) {
-            return Err(format!("a block of this kernel has 1 to {} threads, not {threads}", self.most_threads));
+            return Err(format!(
+                "a block of this kernel has 1 to {} threads, not {threads}",
+                self.most_threads
+            ));
         }
-        let groups = launch.workgroups.as_ref().map_or(product(launch.grid), |chosen| chosen.len() as u64);
+        let groups = launch
+            .workgroups
+            .as_ref()
+            .map_or(product(launch.grid), |chosen| chosen.len() as u64);
         if groups > MAX_GROUPS {
-            return Err(format!("at most {MAX_GROUPS} workgroups can be run, not {groups}"));
+            return Err(format!(
+                "at most {MAX_GROUPS} workgroups can be run, not {groups}"
+            ));
         }
         let mut seen = rustc_hash::FxHashSet::default();
         for id @ [x, y, z] in launch.workgroups.iter().flatten() {
             let [across, down, deep] = launch.grid;
             if *x >= across || *y >= down || *z >= deep {
-                return Err(format!("workgroup {x},{y},{z} is outside the grid of {across},{down},{deep}"));
+                return Err(format!(
+                    "workgroup {x},{y},{z} is outside the grid of {across},{down},{deep}"
+                ));
             } else if !seen.insert(id) {
                 return Err(format!("workgroup {x},{y},{z} is named twice"));
             }
@@ -182,19 +225,41 @@ impl Program {
         let processor = self.target.processor;
         let lds = self.image.static_lds.saturating_add(launch.lds.into());
         if lds > processor.lds_bytes().into() {
-            return Err(format!("this needs {lds} bytes of LDS, and {processor} has {}", processor.lds_bytes()));
+            return Err(format!(
+                "this needs {lds} bytes of LDS, and {processor} has {}",
+                processor.lds_bytes()
+            ));
         }
-        Ok(Shape { threads: threads as u32, groups, lds: lds as u32 })
+        Ok(Shape {
+            threads: threads as u32,
+            groups,
+            lds: lds as u32,
+        })
     }
 
-    fn dispatch(&self, variant: &Variant, launch: &Launch, shape: &Shape, mut arguments: Vec<u8>, variables: &mut [Variable]) -> Ending {
+    fn dispatch(
+        &self,
+        variant: &Variant,
+        launch: &Launch,
+        shape: &Shape,
+        mut arguments: Vec<u8>,
+        variables: &mut [Variable],
+    ) -> Ending {
         let code = &variant.code;
-        let mut hostcall_bytes = if code.traits.exchanges { hostcall::buffer() } else { Vec::new() };
+        let mut hostcall_bytes = if code.traits.exchanges {
+            hostcall::buffer()
+        } else {
+            Vec::new()
+        };
         let hostcall = Allocation::writable("the hostcall buffer", &mut hostcall_bytes);
         hostcall::initialise(hostcall.window());
         let implicit_offset = arguments.len().next_multiple_of(8);
         arguments.resize(implicit_offset, 0);
-        arguments.extend(dispatch::implicit_arguments(launch, self.is_version_4, hostcall.range().start));
+        arguments.extend(dispatch::implicit_arguments(
+            launch,
+            self.is_version_4,
+            hostcall.range().start,
+        ));
         let packet = dispatch::packet(launch, shape.lds, arguments.as_ptr() as u64);
         let runtime = [
             Allocation::read_only("the kernel's arguments", &arguments),
@@ -209,7 +274,10 @@ impl Program {
                 memory.regions[index].is_unset = is_unset;
             }
         }
-        if let Some(index) = memory.find(runtime[2].range().start).filter(|_| code.traits.exchanges) {
+        if let Some(index) = memory
+            .find(runtime[2].range().start)
+            .filter(|_| code.traits.exchanges)
+        {
             memory.regions[index].is_hostcall = true;
             memory.regions[index].is_watched = false;
         }
@@ -242,14 +310,27 @@ impl Program {
     /// The region of each pointer parameter. Stops watching those that the kernel only reads.
     fn homes(&self, code: &Code, arguments: &[u8], memory: &mut Device) -> Vec<Option<usize>> {
         let home = |parameter: &Parameter| {
-            let bytes = arguments[parameter.offset as usize..].first_chunk().filter(|_| parameter.is_pointer)?;
+            let bytes = arguments[parameter.offset as usize..]
+                .first_chunk()
+                .filter(|_| parameter.is_pointer)?;
             memory.find(u64::from_le_bytes(*bytes))
         };
         let homes: Vec<_> = self.parameters().iter().map(home).collect();
-        let is_read_only = |index: usize| code.traits.read_only_parameters.checked_shr(index as u32).unwrap_or(0) & 1 == 1;
+        let is_read_only = |index: usize| {
+            code.traits
+                .read_only_parameters
+                .checked_shr(index as u32)
+                .unwrap_or(0)
+                & 1
+                == 1
+        };
         // An array may be passed twice, once to be read and once to be written.
         for is_written in [false, true] {
-            for (index, home) in homes.iter().enumerate().filter(|(index, _)| is_read_only(*index) != is_written) {
+            for (index, home) in homes
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| is_read_only(*index) != is_written)
+            {
                 if let Some(region) = home.map(|home| &mut memory.regions[home]) {
                     region.is_watched = !is_read_only(index) && !region.writable_parts().is_empty();
                 }
@@ -262,7 +343,10 @@ impl Program {
         if self.communicates.load(Relaxed) {
             return 1;
         }
-        let steps = self.steps_of_a_group.load(Relaxed).saturating_mul(shape.groups);
+        let steps = self
+            .steps_of_a_group
+            .load(Relaxed)
+            .saturating_mul(shape.groups);
         let useful = (steps / STEPS_FOR_A_THREAD).min(shape.groups);
         launch.threads.min(useful as usize).max(1)
     }
@@ -275,38 +359,64 @@ struct Shape {
 }
 
 fn is_version_4(module: &Module) -> bool {
-    let flag = module.module_flag("amdhsa_code_object_version").or_else(|| module.module_flag("amdgpu_code_object_version"));
+    let flag = module
+        .module_flag("amdhsa_code_object_version")
+        .or_else(|| module.module_flag("amdgpu_code_object_version"));
     flag.is_some_and(|version| version < 500)
 }
 
 /// The steps of a workgroup of four waves, or very many if the program has a loop or a call.
 fn guess_steps(code: &Code) -> u64 {
     let blocks = &code.functions[0].blocks;
-    let has_loop = blocks.iter().enumerate().any(|(index, block)| block.exit.edges().any(|edge| edge.to <= index));
+    let has_loop = blocks
+        .iter()
+        .enumerate()
+        .any(|(index, block)| block.exit.edges().any(|edge| edge.to <= index));
     if has_loop || code.functions.len() > 1 {
         return STEPS_FOR_A_THREAD;
     }
-    4 * blocks.iter().map(|block| block.steps.len() as u64 + 1).sum::<u64>()
+    4 * blocks
+        .iter()
+        .map(|block| block.steps.len() as u64 + 1)
+        .sum::<u64>()
 }
 
 /// Whether `name` is what the source calls a variable whose name in the IR is `mangled`.
 fn is_source_name(mangled: &str, name: &str) -> bool {
     let last = name.rsplit("::").next().unwrap_or(name);
     let suffix = format!("{}{last}", last.len());
-    let unnested = mangled.strip_suffix('E').filter(|_| mangled.starts_with("_ZN"));
+    let unnested = mangled
+        .strip_suffix('E')
+        .filter(|_| mangled.starts_with("_ZN"));
     mangled.starts_with("_Z") && unnested.unwrap_or(mangled).ends_with(&suffix)
 }
 
 /// The index of the variable that each symbol is for. One that the kernel never uses is left out.
-fn match_symbols<'a>(module: &Module, variables: &mut [Variable], symbols: &'a [Symbol<'a>]) -> Result<Vec<(usize, &'a Allocation<'a>)>, String> {
+fn match_symbols<'a>(
+    module: &Module,
+    variables: &mut [Variable],
+    symbols: &'a [Symbol<'a>],
+) -> Result<Vec<(usize, &'a Allocation<'a>)>, String> {
     let mut matched = Vec::new();
-    let all = || module.variables().map(|(id, _)| id).filter(|&id| module.globals[id].address_space != space::LDS);
+    let all = || {
+        module
+            .variables()
+            .map(|(id, _)| id)
+            .filter(|&id| module.globals[id].address_space != space::LDS)
+    };
     for Symbol { name, contents } in symbols {
         let exact = all().find(|&id| module.name(id) == name);
-        let Some(id) = exact.or_else(|| all().find(|&id| is_source_name(module.name(id), name))) else {
+        let Some(id) = exact.or_else(|| all().find(|&id| is_source_name(module.name(id), name)))
+        else {
             let names: Vec<String> = all().map(|id| format!("`{}`", module.name(id))).collect();
-            let known = if names.is_empty() { "none".into() } else { names.join(", ") };
-            return Err(format!("the module has no variable `{name}`; it has {known}"));
+            let known = if names.is_empty() {
+                "none".into()
+            } else {
+                names.join(", ")
+            };
+            return Err(format!(
+                "the module has no variable `{name}`; it has {known}"
+            ));
         };
         let Some(index) = variables.iter().position(|variable| variable.id == id) else {
             continue;
@@ -314,7 +424,9 @@ fn match_symbols<'a>(module: &Module, variables: &mut [Variable], symbols: &'a [
         let given = contents.range().end - contents.range().start;
         let size = variables[index].bytes().len() as u64;
         if given > size {
-            return Err(format!("the variable `{name}` has {size} bytes, and {given} are given"));
+            return Err(format!(
+                "the variable `{name}` has {size} bytes, and {given} are given"
+            ));
         }
         matched.push((index, contents));
     }
@@ -333,7 +445,11 @@ fn outcome(code: &Code, ending: Ending) -> Result<Outcome, Stop> {
     }
     let worker = ending.worker;
     Ok(Outcome {
-        hazards: worker.hazards.into_values().map(|(_, hazard)| hazard).collect(),
+        hazards: worker
+            .hazards
+            .into_values()
+            .map(|(_, hazard)| hazard)
+            .collect(),
         printed: worker.printer.text,
         lane_steps: worker.lane_steps,
         is_cut_short: matches!(ending.halt, Some((Halt::Cancelled, _))),

@@ -28,12 +28,18 @@ impl Reg {
     pub const ZERO: Self = Self::narrow(ZERO_ROW);
 
     pub const fn narrow(row: RowId) -> Self {
-        Self { low: row, high: ZERO_ROW }
+        Self {
+            low: row,
+            high: ZERO_ROW,
+        }
     }
 
     /// The register whose dwords are the low dwords of these two.
     pub fn pair(low: Self, high: Self) -> Self {
-        Self { low: low.low, high: high.low }
+        Self {
+            low: low.low,
+            high: high.low,
+        }
     }
 
     /// Whether the upper dword can be other than zero.
@@ -211,7 +217,10 @@ impl Registers {
         if let Some(earlier) = self.undefined(slot) {
             bits = std::array::from_fn(|lane| bits[lane] | earlier.bits[lane]);
         }
-        let all = Undefined { bits, origin: added.origin };
+        let all = Undefined {
+            bits,
+            origin: added.origin,
+        };
         let index = slot.index as usize;
         **self.undefined[index].get_or_insert_with(|| Box::new(all)) = all;
         self.flags[index] |= flag::UNDEFINED;
@@ -273,7 +282,11 @@ impl Registers {
     pub fn lanes_equal(&self, slot: Slot, exec: u64, value: u32) -> u64 {
         let row = self.row(slot);
         if self.flags(slot) & flag::UNIFORM != 0 {
-            return if row[first_bit(exec)] == value { exec } else { 0 };
+            return if row[first_bit(exec)] == value {
+                exec
+            } else {
+                0
+            };
         }
         lanes_where(|lane| row[lane] == value) & exec
     }

@@ -96,7 +96,9 @@ impl Runner {
         let first = code.functions[0].slots.start as usize;
         wave.registers.flags[first..].fill(0);
         if code.traits.shuffles {
-            wave.registers.rows[first..].iter_mut().for_each(|row| row.0 = [0; 64]);
+            wave.registers.rows[first..]
+                .iter_mut()
+                .for_each(|row| row.0 = [0; 64]);
         }
         let size = wave.size as u32;
         wave.live = low_bits((dispatch.threads - u32::from(index) * size).min(size));
@@ -162,7 +164,12 @@ impl Runner {
             suspended,
             returned: SmallVec::new(),
         });
-        self.paths.push(Path { block: 0, step: 0, mask: self.wave.exec, until: None });
+        self.paths.push(Path {
+            block: 0,
+            step: 0,
+            mask: self.wave.exec,
+            until: None,
+        });
     }
 
     /// Runs until the wave waits, ends or has had its turn. `arrived` is the least number of barriers that
@@ -174,10 +181,17 @@ impl Runner {
 
     fn save(&self, rows: &[RowId]) -> Vec<Saved> {
         let registers = &self.wave.registers;
-        rows.iter().map(|&row| registers.save(registers.slot(row))).collect()
+        rows.iter()
+            .map(|&row| registers.save(registers.slot(row)))
+            .collect()
     }
 
-    fn restore(&mut self, rows: impl Iterator<Item = RowId>, saved: &[Saved], lanes: Option<Lanes>) {
+    fn restore(
+        &mut self,
+        rows: impl Iterator<Item = RowId>,
+        saved: &[Saved],
+        lanes: Option<Lanes>,
+    ) {
         let wave = &mut self.wave;
         for (row, saved) in rows.zip(saved) {
             let slot = wave.registers.slot(row);
@@ -200,24 +214,45 @@ impl Runner {
                     function.parameters.len() == call.arguments.len()
                         && function.results == call.results.len()
                 };
-                code.addresses.get(&first).copied().filter(fits).ok_or_else(|| {
-                    Halt::trap(format!("this calls {first:#x}, where no function of this type is"))
-                })?
+                code.addresses
+                    .get(&first)
+                    .copied()
+                    .filter(fits)
+                    .ok_or_else(|| {
+                        Halt::trap(format!(
+                            "this calls {first:#x}, where no function of this type is"
+                        ))
+                    })?
             }
         };
         waits::drain(&mut self.wave, group);
         let function = &code.functions[index];
         let mut suspended = Vec::new();
-        if self.frames.iter().rev().any(|frame| frame.function == index) {
-            let slots = function.slots.clone().map(|index| Slot { index, is_local: false });
+        if self
+            .frames
+            .iter()
+            .rev()
+            .any(|frame| frame.function == index)
+        {
+            let slots = function.slots.clone().map(|index| Slot {
+                index,
+                is_local: false,
+            });
             suspended.extend(slots.map(|slot| self.wave.registers.save(slot)));
         }
         self.saved_rows += suspended.len() + 1;
         if self.saved_rows > MAX_SAVED_ROWS {
-            return Err(Halt::Hazard(&ENDLESS, "these calls nest deeper than can be simulated".into()));
+            return Err(Halt::Hazard(
+                &ENDLESS,
+                "these calls nest deeper than can be simulated".into(),
+            ));
         }
         let arguments = self.save(&call.arguments);
-        self.restore(function.parameters.iter().copied(), &arguments, Some(Lanes::All));
+        self.restore(
+            function.parameters.iter().copied(),
+            &arguments,
+            Some(Lanes::All),
+        );
         self.wave.calls.push(self.wave.step.site);
         self.push_frame(index, suspended);
         Ok(())
@@ -236,9 +271,18 @@ impl Runner {
         self.wave.calls.pop();
         self.wave.stack.top = frame.stack_top;
         self.saved_rows -= frame.suspended.len() + 1;
-        for (index, saved) in code.functions[frame.function].slots.clone().zip(&frame.suspended) {
-            let slot = Slot { index, is_local: false };
-            self.wave.registers.restore(slot, Lanes::All, u64::MAX, saved);
+        for (index, saved) in code.functions[frame.function]
+            .slots
+            .clone()
+            .zip(&frame.suspended)
+        {
+            let slot = Slot {
+                index,
+                is_local: false,
+            };
+            self.wave
+                .registers
+                .restore(slot, Lanes::All, u64::MAX, saved);
         }
         let step = &code.functions[caller.function].blocks[path.block].steps[path.step];
         let active = path.mask & caller.live;
@@ -333,13 +377,23 @@ impl Runner {
             return;
         };
         if let Some(join) = block.join.filter(|&join| Some(join) != until) {
-            self.paths.push(Path { block: join, step: 0, mask: exec, until });
+            self.paths.push(Path {
+                block: join,
+                step: 0,
+                mask: exec,
+                until,
+            });
             until = Some(join);
         }
         ways.sort_by_key(|(edge, _)| std::cmp::Reverse(edge.to));
         for same in ways.chunk_by(|one, other| one.0.to == other.0.to) {
             let mask = same.iter().fold(0, |all, (_, mask)| all | mask);
-            self.paths.push(Path { block: same[0].0.to, step: 0, mask, until });
+            self.paths.push(Path {
+                block: same[0].0.to,
+                step: 0,
+                mask,
+                until,
+            });
         }
     }
 }
@@ -390,7 +444,12 @@ vectorised! {
 
 /// Runs steps up to a call, or a barrier that others have yet to reach, and returns its position.
 #[inline(always)]
-fn run_steps(steps: &[Step], wave: &mut Wave, group: &mut Group, arrived: u32) -> Ran<Option<usize>> {
+fn run_steps(
+    steps: &[Step],
+    wave: &mut Wave,
+    group: &mut Group,
+    arrived: u32,
+) -> Ran<Option<usize>> {
     for (position, step) in steps.iter().enumerate() {
         let mut loaded = None;
         if wave.is_watched {

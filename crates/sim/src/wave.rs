@@ -127,10 +127,12 @@ impl Wave {
     #[inline(always)]
     pub fn set_uniform(&mut self, register: Reg, value: u64) {
         let low = self.registers.slot(register.low);
-        self.registers.set_uniform(low, self.lanes_of(low), value as u32);
+        self.registers
+            .set_uniform(low, self.lanes_of(low), value as u32);
         if register.is_wide() {
             let high = self.registers.slot(register.high);
-            self.registers.set_uniform(high, self.lanes_of(high), (value >> 32) as u32);
+            self.registers
+                .set_uniform(high, self.lanes_of(high), (value >> 32) as u32);
         }
     }
 
@@ -194,7 +196,10 @@ impl Wave {
 
     /// The running step, as the origin of an undefined value.
     pub fn origin(&self, kind: &'static Kind) -> Origin {
-        Origin { kind, site: self.step.site }
+        Origin {
+            kind,
+            site: self.step.site,
+        }
     }
 
     /// Sets a copy on its way.

@@ -43,20 +43,32 @@ pub(super) fn allocate(code: &mut Code, rows: usize) {
     code.slot_count = count as usize;
 }
 
-fn measure(function: &Function, is_preset: &[bool], lives: &mut [Option<Life>]) -> Vec<(RowId, Life)> {
+fn measure(
+    function: &Function,
+    is_preset: &[bool],
+    lives: &mut [Option<Life>],
+) -> Vec<(RowId, Life)> {
     let mut rows = Vec::new();
-    let mut note = |row: RowId, position: usize, block: Option<usize>| match &mut lives[row as usize] {
-        _ if is_preset[row as usize] => {}
-        Some(life) => {
-            life.end = position;
-            life.block = life.block.filter(|_| life.block == block);
-        }
-        unseen => {
-            rows.push(row);
-            *unseen = Some(Life { start: position, end: position, block });
-        }
-    };
-    function.parameters.iter().for_each(|&row| note(row, 0, None));
+    let mut note =
+        |row: RowId, position: usize, block: Option<usize>| match &mut lives[row as usize] {
+            _ if is_preset[row as usize] => {}
+            Some(life) => {
+                life.end = position;
+                life.block = life.block.filter(|_| life.block == block);
+            }
+            unseen => {
+                rows.push(row);
+                *unseen = Some(Life {
+                    start: position,
+                    end: position,
+                    block,
+                });
+            }
+        };
+    function
+        .parameters
+        .iter()
+        .for_each(|&row| note(row, 0, None));
     let mut position = 0;
     let mut starts = Vec::new();
     // The first and the last position of each loop.
@@ -65,10 +77,17 @@ fn measure(function: &Function, is_preset: &[bool], lives: &mut [Option<Life>]) 
         starts.push(position + 1);
         for step in &block.steps {
             position += 1;
-            step.reads.iter().chain(&step.writes).for_each(|&row| note(row, position, Some(index)));
+            step.reads
+                .iter()
+                .chain(&step.writes)
+                .for_each(|&row| note(row, position, Some(index)));
         }
         position += 1;
-        block.exit.reads().into_iter().for_each(|row| note(row, position, Some(index)));
+        block
+            .exit
+            .reads()
+            .into_iter()
+            .for_each(|row| note(row, position, Some(index)));
         for edge in block.exit.edges() {
             for &(to, from) in &edge.moves {
                 note(from, position, Some(index));
@@ -98,7 +117,9 @@ fn scan(lives: &[(RowId, Life)], first: u32, slots: &mut [Slot]) -> u32 {
     let mut free: [Vec<u32>; 2] = Default::default();
     let mut taken: BinaryHeap<Reverse<(usize, u32, bool)>> = BinaryHeap::new();
     for &(row, life) in lives {
-        while let Some(&Reverse((_, index, is_local))) = taken.peek().filter(|top| top.0.0 < life.start) {
+        while let Some(&Reverse((_, index, is_local))) =
+            taken.peek().filter(|top| top.0.0 < life.start)
+        {
             free[usize::from(is_local)].push(index);
             taken.pop();
         }

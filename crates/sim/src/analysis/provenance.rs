@@ -24,10 +24,20 @@ fn of(origins: &[Origins], rows: &[RowId]) -> Origins {
 fn origins(code: &Code, rows: usize, sources: &Sources) -> Vec<Origins> {
     let mut origins = vec![0; rows];
     for &(row, index) in &sources.parameters {
-        origins[row as usize] |= if index < PARAMETERS.count_ones() { 1 << index } else { OPAQUE };
+        origins[row as usize] |= if index < PARAMETERS.count_ones() {
+            1 << index
+        } else {
+            OPAQUE
+        };
     }
-    sources.variables.iter().for_each(|&row| origins[row as usize] |= VARIABLE);
-    sources.opaque.iter().for_each(|&row| origins[row as usize] |= OPAQUE);
+    sources
+        .variables
+        .iter()
+        .for_each(|&row| origins[row as usize] |= VARIABLE);
+    sources
+        .opaque
+        .iter()
+        .for_each(|&row| origins[row as usize] |= OPAQUE);
     for function in &code.functions {
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
@@ -37,7 +47,9 @@ fn origins(code: &Code, rows: usize, sources: &Sources) -> Vec<Origins> {
                         Role::Load { .. } | Role::Store { .. } => LOADED,
                         _ => of(&origins, &step.reads),
                     };
-                    step.writes.iter().for_each(|&row| origins[row as usize] |= own);
+                    step.writes
+                        .iter()
+                        .for_each(|&row| origins[row as usize] |= own);
                 }
                 for edge in block.exit.edges() {
                     for &(to, from) in &edge.moves {
@@ -55,7 +67,10 @@ fn origins(code: &Code, rows: usize, sources: &Sources) -> Vec<Origins> {
 pub(super) fn trace(code: &mut Code, rows: usize, sources: &Sources) {
     let origins = origins(code, rows, sources);
     let mut written = 0;
-    let blocks = code.functions.iter_mut().flat_map(|function| &mut function.blocks);
+    let blocks = code
+        .functions
+        .iter_mut()
+        .flat_map(|function| &mut function.blocks);
     for step in blocks.flat_map(|block| &mut block.steps) {
         let is_store = matches!(step.role, Role::Store { .. });
         if is_store || step.role == Role::Effect {

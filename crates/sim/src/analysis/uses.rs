@@ -22,10 +22,15 @@ struct Graph<'c> {
 
 impl<'c> Graph<'c> {
     fn new(code: &'c Code, rows: usize) -> Self {
-        let mut graph = Self { steps: vec![&[]; rows], phis: FxHashMap::default() };
+        let mut graph = Self {
+            steps: vec![&[]; rows],
+            phis: FxHashMap::default(),
+        };
         for block in blocks(code) {
             for step in block.steps.iter().filter(|step| is_pure(step)) {
-                step.writes.iter().for_each(|&row| graph.steps[row as usize] = &step.reads);
+                step.writes
+                    .iter()
+                    .for_each(|&row| graph.steps[row as usize] = &step.reads);
             }
             for &(to, from) in block.exit.edges().flat_map(|edge| &edge.moves) {
                 graph.phis.entry(to).or_default().push(from);
@@ -54,20 +59,34 @@ pub(super) fn prune(code: &mut Code, rows: usize, sources: &Sources) {
     let mut needed = vec![ZERO_ROW];
     for block in blocks(code) {
         needed.extend(block.exit.reads());
-        needed.extend(block.steps.iter().filter(|step| !is_pure(step)).flat_map(|step| &step.reads));
+        needed.extend(
+            block
+                .steps
+                .iter()
+                .filter(|step| !is_pure(step))
+                .flat_map(|step| &step.reads),
+        );
     }
     let is_needed = graph.feeding(needed);
     let any = |set: &[bool], rows: &[RowId]| rows.iter().any(|&row| set[row as usize]);
-    code.traits.receives_signals |= any(&is_needed, &sources.atomic) || any(&steers, &sources.bypassing);
+    code.traits.receives_signals |=
+        any(&is_needed, &sources.atomic) || any(&steers, &sources.bypassing);
     code.presets.retain(|(row, _)| is_needed[*row as usize]);
-    for block in code.functions.iter_mut().flat_map(|function| &mut function.blocks) {
-        block.steps.retain(|step| !is_pure(step) || any(&is_needed, &step.writes));
+    for block in code
+        .functions
+        .iter_mut()
+        .flat_map(|function| &mut function.blocks)
+    {
+        block
+            .steps
+            .retain(|step| !is_pure(step) || any(&is_needed, &step.writes));
         for step in &mut block.steps {
             step.facts.is_used = any(&is_needed, &step.writes);
             step.facts.steers = any(&steers, &step.writes);
         }
         for edge in block.exit.edges_mut() {
-            edge.moves.retain(|&(to, from)| is_needed[to as usize] && to != from);
+            edge.moves
+                .retain(|&(to, from)| is_needed[to as usize] && to != from);
         }
         mark_loads_across_barriers(&mut block.steps);
     }

@@ -9,18 +9,28 @@ use crate::register::Reg;
 use crate::report::{Ran, not_simulated};
 
 impl Decoder<'_> {
-    pub(super) fn element_pointer(&mut self, source: TypeId, base: &Operand, indices: &[Operand]) -> Ran<Vec<Reg>> {
+    pub(super) fn element_pointer(
+        &mut self,
+        source: TypeId,
+        base: &Operand,
+        indices: &[Operand],
+    ) -> Ran<Vec<Reg>> {
         let Some((mut fixed, terms)) = shape::offsets(self.module, source, indices) else {
             return not_simulated("this `getelementptr`");
         };
         let widths = self.widths(self.module.types.scalar(base.ty))?;
         let width = widths[0];
         let mut pointers = self.registers(base)?;
-        let descriptor = if widths.len() > 1 { pointers.split_off(1) } else { Vec::new() };
+        let descriptor = if widths.len() > 1 {
+            pointers.split_off(1)
+        } else {
+            Vec::new()
+        };
         for (index, scale) in terms {
             let index_width = self.width(index.ty)?;
             if let Some(value) = self.module.int(index.value) {
-                fixed = fixed.wrapping_add((signed(value as u64, index_width) as u64).wrapping_mul(scale));
+                fixed = fixed
+                    .wrapping_add((signed(value as u64, index_width) as u64).wrapping_mul(scale));
                 continue;
             }
             let indices = self.registers(&index)?;
@@ -35,21 +45,35 @@ impl Decoder<'_> {
             });
             pointers = moved.collect();
         }
-        let moved: Vec<Reg> = pointers.into_iter().map(|pointer| self.displace(width, pointer, fixed)).collect();
+        let moved: Vec<Reg> = pointers
+            .into_iter()
+            .map(|pointer| self.displace(width, pointer, fixed))
+            .collect();
         Ok([moved, descriptor].concat())
     }
 
-    pub(super) fn add_index(&mut self, width: u32, pointer: Reg, index: Reg, index_width: u32, scale: u64) -> Reg {
+    pub(super) fn add_index(
+        &mut self,
+        width: u32,
+        pointer: Reg,
+        index: Reg,
+        index_width: u32,
+        scale: u64,
+    ) -> Reg {
         let shift = scale.trailing_zeros();
         let inputs = [pointer, index];
         match (width, index_width, scale.is_power_of_two()) {
             (32, 32.., _) => self.map(32, [pointer, index.low()], move |[at, index]| {
-                (at as u32).wrapping_add((index as u32).wrapping_mul(scale as u32)).into()
+                (at as u32)
+                    .wrapping_add((index as u32).wrapping_mul(scale as u32))
+                    .into()
             }),
             (64, 32, true) => self.map(64, inputs, move |[at, index]| {
                 at.wrapping_add((index as i32 as u64).wrapping_shl(shift))
             }),
-            (64, 64, true) => self.map(64, inputs, move |[at, index]| at.wrapping_add(index.wrapping_shl(shift))),
+            (64, 64, true) => self.map(64, inputs, move |[at, index]| {
+                at.wrapping_add(index.wrapping_shl(shift))
+            }),
             _ => self.map(width, inputs, move |[at, index]| {
                 at.wrapping_add((signed(index, index_width) as u64).wrapping_mul(scale))
             }),
@@ -65,7 +89,8 @@ impl Decoder<'_> {
         let moved = self.add_index(width, pointer, constant, 64, 1);
         if self.constant_value(moved).is_none() {
             let (base, earlier) = self.displacement(pointer).unwrap_or((pointer, 0));
-            self.displacements.insert(moved, (base, earlier.wrapping_add(bytes as i64)));
+            self.displacements
+                .insert(moved, (base, earlier.wrapping_add(bytes as i64)));
         }
         if width == 64 {
             self.add_exact_index(moved, pointer, (constant, 64), 1);
@@ -81,7 +106,8 @@ impl Decoder<'_> {
     /// A `byval` parameter points to a copy of the caller's value.
     pub(super) fn copy_if_by_value(&mut self, param: &Param, registers: Vec<Reg>) -> Vec<Reg> {
         let is_by_value = self.module.attribute(param.attributes, "byval").is_some();
-        let (Some(ty), &[original]) = (param.pointee.filter(|_| is_by_value), &registers[..]) else {
+        let (Some(ty), &[original]) = (param.pointee.filter(|_| is_by_value), &registers[..])
+        else {
             return registers;
         };
         let one = self.constant(1);

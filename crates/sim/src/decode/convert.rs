@@ -37,9 +37,14 @@ impl Decoder<'_> {
                     (space::BUFFER_DESCRIPTOR, space::BUFFER_POINTER) => {
                         Ok([vec![self.constant(0)], self.registers(value)?].concat())
                     }
-                    (space::FLAT | space::GLOBAL | space::CONSTANT, space::FLAT | space::GLOBAL | space::CONSTANT) => self.registers(value),
+                    (
+                        space::FLAT | space::GLOBAL | space::CONSTANT,
+                        space::FLAT | space::GLOBAL | space::CONSTANT,
+                    ) => self.registers(value),
                     (from @ ..=space::PRIVATE, to @ ..=space::PRIVATE) => {
-                        self.each(space::pointer_bits(to), [value], move |[a]| cast_pointer(a, from, to))
+                        self.each(space::pointer_bits(to), [value], move |[a]| {
+                            cast_pointer(a, from, to)
+                        })
                     }
                     (from, to) => {
                         not_simulated(format!("a cast from address space {from} to {to}"))

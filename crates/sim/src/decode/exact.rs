@@ -26,7 +26,10 @@ impl Decoder<'_> {
     }
 
     fn has_twins(&self, ty: TypeId) -> bool {
-        let is_offset = matches!(self.module.types[self.module.types.scalar(ty)], Type::Int(32 | 64) | Type::Ptr(0 | 1));
+        let is_offset = matches!(
+            self.module.types[self.module.types.scalar(ty)],
+            Type::Int(32 | 64) | Type::Ptr(0 | 1)
+        );
         self.checks_wrapping && is_offset
     }
 
@@ -39,7 +42,13 @@ impl Decoder<'_> {
             let Ok(Some(exact)) = self.twin(inst, element) else {
                 continue;
             };
-            if matches!(inst.op, Op::Cast { op: CastOp::Trunc, .. }) {
+            if matches!(
+                inst.op,
+                Op::Cast {
+                    op: CastOp::Trunc,
+                    ..
+                }
+            ) {
                 // The low half of a register is no register of its own until it is copied.
                 *result = self.map(32, [*result], |[value]| value);
             }
@@ -58,12 +67,20 @@ impl Decoder<'_> {
     fn twin(&mut self, inst: &Inst, element: usize) -> Ran<Option<Reg>> {
         let width = self.width(inst.ty)?;
         let (lhs, rhs) = match &inst.op {
-            Op::Cast { op: op @ (CastOp::SExt | CastOp::Trunc), value } => {
+            Op::Cast {
+                op: op @ (CastOp::SExt | CastOp::Trunc),
+                value,
+            } => {
                 let source = self.element(value, element)?;
                 let is_cut = *op == CastOp::Trunc && self.width(value.ty)? == 64;
                 return Ok(self.exact(source).or(is_cut.then_some(source)));
             }
-            Op::Binary { lhs, rhs, .. } | Op::Select { if_true: lhs, if_false: rhs, .. } => (lhs, rhs),
+            Op::Binary { lhs, rhs, .. }
+            | Op::Select {
+                if_true: lhs,
+                if_false: rhs,
+                ..
+            } => (lhs, rhs),
             _ => return Ok(None),
         };
         let inputs = [self.element(lhs, element)?, self.element(rhs, element)?];
@@ -76,18 +93,34 @@ impl Decoder<'_> {
                 let condition = self.element(condition, element)?;
                 return Ok(Some(self.select(condition, a, b)));
             }
-            Op::Binary { op: BinaryOp::Add, .. } => u64::wrapping_add,
-            Op::Binary { op: BinaryOp::Or, .. } if inst.flags.contains(Flags::DISJOINT) => u64::wrapping_add,
-            Op::Binary { op: BinaryOp::Sub, .. } => u64::wrapping_sub,
-            Op::Binary { op: BinaryOp::Mul, .. } => u64::wrapping_mul,
-            Op::Binary { op: BinaryOp::Shl, .. } => |value, count| value.wrapping_shl(count as u32),
+            Op::Binary {
+                op: BinaryOp::Add, ..
+            } => u64::wrapping_add,
+            Op::Binary {
+                op: BinaryOp::Or, ..
+            } if inst.flags.contains(Flags::DISJOINT) => u64::wrapping_add,
+            Op::Binary {
+                op: BinaryOp::Sub, ..
+            } => u64::wrapping_sub,
+            Op::Binary {
+                op: BinaryOp::Mul, ..
+            } => u64::wrapping_mul,
+            Op::Binary {
+                op: BinaryOp::Shl, ..
+            } => |value, count| value.wrapping_shl(count as u32),
             _ => return Ok(None),
         };
         Ok(Some(self.map(64, [a, b], move |[a, b]| function(a, b))))
     }
 
     /// Gives `moved`, which is `pointer` plus a scaled index, its twin.
-    pub(super) fn add_exact_index(&mut self, moved: Reg, pointer: Reg, (index, width): (Reg, u32), scale: u64) {
+    pub(super) fn add_exact_index(
+        &mut self,
+        moved: Reg,
+        pointer: Reg,
+        (index, width): (Reg, u32),
+        scale: u64,
+    ) {
         if self.exact(pointer).is_some() || self.exact(index).is_some() {
             let pointer = self.exact_or_signed(pointer, 64);
             let index = self.exact_or_signed(index, width);
@@ -104,7 +137,11 @@ impl Decoder<'_> {
         }
     }
 
-    pub(super) fn exact_phi_moves(&mut self, id: InstId, incoming: &Operand) -> Ran<Vec<(RowId, RowId)>> {
+    pub(super) fn exact_phi_moves(
+        &mut self,
+        id: InstId,
+        incoming: &Operand,
+    ) -> Ran<Vec<(RowId, RowId)>> {
         let Some(&target) = self.exact_phis.get(&id) else {
             return Ok(Vec::new());
         };

@@ -37,12 +37,23 @@ impl Variable {
         storage.truncate(padding + size);
         let is_writable = !variable.constant && module.globals[id].address_space != space::CONSTANT;
         let is_unset = is_unset(module, id, variable, is_writable);
-        Self { id, name: module.name(id).into(), is_writable, is_unset, storage, padding }
+        Self {
+            id,
+            name: module.name(id).into(),
+            is_writable,
+            is_unset,
+            storage,
+            padding,
+        }
     }
 
     pub fn allocation(&mut self) -> Allocation<'_> {
         let name = format!("`@{}`", self.name);
-        if self.is_writable { Allocation::writable(name, self.bytes()) } else { Allocation::read_only(name, self.bytes()) }
+        if self.is_writable {
+            Allocation::writable(name, self.bytes())
+        } else {
+            Allocation::read_only(name, self.bytes())
+        }
     }
 
     pub fn bytes(&mut self) -> &mut [u8] {
@@ -52,15 +63,28 @@ impl Variable {
 
 /// Clang gives a variable without an initialiser zeros, and marks all as `externally_initialized`. Zeros
 /// that no code can change are there only to be replaced by the host.
-fn is_unset(module: &Module, id: GlobalId, variable: &wavegate_ir::Variable, is_writable: bool) -> bool {
+fn is_unset(
+    module: &Module,
+    id: GlobalId,
+    variable: &wavegate_ir::Variable,
+    is_writable: bool,
+) -> bool {
     let Some(initializer) = variable.initializer else {
         return true;
     };
     let is_zero = matches!(
         module.constant(initializer.value),
-        Some(Constant::Zero | Constant::Undef | Constant::Poison | Constant::Int(0) | Constant::Float(0))
+        Some(
+            Constant::Zero
+                | Constant::Undef
+                | Constant::Poison
+                | Constant::Int(0)
+                | Constant::Float(0)
+        )
     );
-    let is_for_host = module.attribute(variable.qualifiers, "externally_initialized").is_some();
+    let is_for_host = module
+        .attribute(variable.qualifiers, "externally_initialized")
+        .is_some();
     is_zero && is_for_host && !(is_writable && may_be_written(module, id))
 }
 
@@ -118,13 +142,18 @@ impl Image {
                 GlobalKind::Variable(variable) => variable,
                 GlobalKind::Function(function) => {
                     image.addresses.insert(id, function_address(id));
-                    image.functions.extend((function.is_definition() && !function.is_kernel()).then_some(id));
+                    image
+                        .functions
+                        .extend((function.is_definition() && !function.is_kernel()).then_some(id));
                     continue;
                 }
                 GlobalKind::Alias(_) | GlobalKind::Undefined => continue,
             };
             let size = module.size_of(variable.ty);
-            let align = variable.align.or(module.layout(variable.ty).map(|layout| layout.align)).unwrap_or(1);
+            let align = variable
+                .align
+                .or(module.layout(variable.ty).map(|layout| layout.align))
+                .unwrap_or(1);
             if global.address_space == space::LDS && size == 0 {
                 dynamic.push((id, align));
             } else if global.address_space == space::LDS {
@@ -138,16 +167,28 @@ impl Image {
                 variables.push((own, variable.initializer));
             }
         }
-        image.static_lds = align_up(image.static_lds, dynamic.iter().map(|each| each.1).max().unwrap_or(1));
+        image.static_lds = align_up(
+            image.static_lds,
+            dynamic.iter().map(|each| each.1).max().unwrap_or(1),
+        );
         image.lds_starts.push(image.static_lds as u32);
-        image.addresses.extend(dynamic.into_iter().map(|(id, _)| (id, image.static_lds)));
+        image
+            .addresses
+            .extend(dynamic.into_iter().map(|(id, _)| (id, image.static_lds)));
         for (variable, initializer) in &mut variables {
             if let Some(initializer) = initializer {
                 let unknown = format!("the initial value of `@{}` is not simulated", variable.name);
-                image.initialise(module, variable.bytes(), initializer).ok_or(unknown)?;
+                image
+                    .initialise(module, variable.bytes(), initializer)
+                    .ok_or(unknown)?;
             }
         }
-        image.variables = Mutex::new(variables.into_iter().map(|(variable, _)| variable).collect());
+        image.variables = Mutex::new(
+            variables
+                .into_iter()
+                .map(|(variable, _)| variable)
+                .collect(),
+        );
         Ok(image)
     }
 
@@ -156,7 +197,10 @@ impl Image {
             Some(Constant::Zero | Constant::Undef | Constant::Poison) => {}
             Some(Constant::Bytes(own)) => bytes.get_mut(..own.len())?.copy_from_slice(own),
             _ => {
-                for (place, value) in places(module, value.ty)?.into_iter().zip(self.constant(module, value)?) {
+                for (place, value) in places(module, value.ty)?
+                    .into_iter()
+                    .zip(self.constant(module, value)?)
+                {
                     put_bits(bytes, place, value);
                 }
             }
@@ -170,7 +214,10 @@ impl Image {
         let constant = match operand.value {
             Value::Global(id) => {
                 return match &module.globals[id].kind {
-                    GlobalKind::Alias(Operand { value: Value::Global(target), .. }) => self.addresses.get(target).map(|&address| vec![address]),
+                    GlobalKind::Alias(Operand {
+                        value: Value::Global(target),
+                        ..
+                    }) => self.addresses.get(target).map(|&address| vec![address]),
                     _ => self.addresses.get(&id).map(|&address| vec![address]),
                 };
             }

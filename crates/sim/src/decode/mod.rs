@@ -21,7 +21,9 @@ use wavegate_ir::{BlockId, Constant, GlobalId, Inst, InstId, Module, Op, Operand
 use self::image::Image;
 use self::repack::Makeup;
 use crate::analysis::{self, Sources};
-use crate::code::{Action, Block, Call, Callee, Code, Edge, Exit, Function, Preset, Role, Step, Traits};
+use crate::code::{
+    Action, Block, Call, Callee, Code, Edge, Exit, Function, Preset, Role, Step, Traits,
+};
 use crate::float::Format;
 use crate::launch::parameter_offsets;
 use crate::observers::Stamp;
@@ -31,10 +33,27 @@ use crate::register::{Reg, RowId, ZERO_ROW};
 use crate::report::{Halt, Ran, Site, SiteId, not_simulated};
 
 /// Decodes `kernel` and all that it reaches. `checks_wrapping` adds the steps of `exact`.
-pub(crate) fn program(module: &Module, image: &Image, target: Target, checks_wrapping: bool) -> Result<Code, String> {
-    let functions: Vec<_> = image.functions.iter().filter_map(|&id| module.function(id)).collect();
-    if functions.iter().map(|function| function.insts.len()).sum::<usize>() >= Stamp::SITES {
-        return Err(format!("at most {} instructions can be simulated", Stamp::SITES));
+pub(crate) fn program(
+    module: &Module,
+    image: &Image,
+    target: Target,
+    checks_wrapping: bool,
+) -> Result<Code, String> {
+    let functions: Vec<_> = image
+        .functions
+        .iter()
+        .filter_map(|&id| module.function(id))
+        .collect();
+    if functions
+        .iter()
+        .map(|function| function.insts.len())
+        .sum::<usize>()
+        >= Stamp::SITES
+    {
+        return Err(format!(
+            "at most {} instructions can be simulated",
+            Stamp::SITES
+        ));
     }
     let kernel = functions[0];
     let mut decoder = Decoder {
@@ -44,8 +63,14 @@ pub(crate) fn program(module: &Module, image: &Image, target: Target, checks_wra
         modes: Modes::of(module, kernel),
         image,
         checks_wrapping,
-        indices: (0..).zip(&image.functions).map(|(index, &id)| (id, index)).collect(),
-        rows: vec![RowInfo { width: 0, makeup: Makeup::Constant(0) }],
+        indices: (0..)
+            .zip(&image.functions)
+            .map(|(index, &id)| (id, index))
+            .collect(),
+        rows: vec![RowInfo {
+            width: 0,
+            makeup: Makeup::Constant(0),
+        }],
         presets: [(Preset::Constant(0), ZERO_ROW)].into_iter().collect(),
         sites: Vec::new(),
         unknown: Vec::new(),
@@ -58,11 +83,21 @@ pub(crate) fn program(module: &Module, image: &Image, target: Target, checks_wra
         atomic_pointers: FxHashSet::default(),
         steps: Vec::new(),
     };
-    let functions = functions.into_iter().map(|function| decoder.decode_function(function)).collect();
+    let functions = functions
+        .into_iter()
+        .map(|function| decoder.decode_function(function))
+        .collect();
     let mut code = Code {
         functions,
-        addresses: (0..).zip(&image.functions).map(|(index, &id)| (image::function_address(id), index)).collect(),
-        presets: decoder.presets.into_iter().map(|(preset, row)| (row, preset)).collect(),
+        addresses: (0..)
+            .zip(&image.functions)
+            .map(|(index, &id)| (image::function_address(id), index))
+            .collect(),
+        presets: decoder
+            .presets
+            .into_iter()
+            .map(|(preset, row)| (row, preset))
+            .collect(),
         slots: [].into(),
         slot_count: 0,
         sites: decoder.sites,
@@ -107,7 +142,10 @@ pub(crate) struct Decoder<'m> {
 }
 
 fn rows_of(registers: &[Reg]) -> Vec<RowId> {
-    registers.iter().flat_map(|register| register.rows()).collect()
+    registers
+        .iter()
+        .flat_map(|register| register.rows())
+        .collect()
 }
 
 impl<'m> Decoder<'m> {
@@ -126,7 +164,9 @@ impl<'m> Decoder<'m> {
         for (id, inst) in function.insts.iter() {
             match &inst.op {
                 Op::Phi(_) => self.declare_phi(id, inst.ty),
-                Op::AtomicRmw { ptr, .. } | Op::CmpXchg { ptr, .. } => drop(self.atomic_pointers.insert(ptr.value)),
+                Op::AtomicRmw { ptr, .. } | Op::CmpXchg { ptr, .. } => {
+                    drop(self.atomic_pointers.insert(ptr.value))
+                }
                 _ => {}
             }
         }
@@ -145,8 +185,16 @@ impl<'m> Decoder<'m> {
         });
         let blocks = blocks.collect();
         let results = self.widths(function.result).unwrap_or_default();
-        let results = results.iter().map(|width| width.div_ceil(32) as usize).sum();
-        Function { blocks, parameters, results, slots: 0..0 }
+        let results = results
+            .iter()
+            .map(|width| width.div_ceil(32) as usize)
+            .sum();
+        Function {
+            blocks,
+            parameters,
+            results,
+            slots: 0..0,
+        }
     }
 
     fn declare_phi(&mut self, id: InstId, ty: TypeId) {
@@ -175,7 +223,8 @@ impl<'m> Decoder<'m> {
         for ((index, param), offset) in (0..).zip(&self.function.params).zip(offsets) {
             let offset = offset as u32;
             let registers = if param.pointee.is_some() {
-                let [low, high] = [false, true].map(|is_high| self.preset(Preset::ArgumentAddress { offset, is_high }, 32));
+                let [low, high] = [false, true]
+                    .map(|is_high| self.preset(Preset::ArgumentAddress { offset, is_high }, 32));
                 Ok(vec![Reg::pair(low, high)])
             } else {
                 self.argument(offset, param.ty)
@@ -185,8 +234,11 @@ impl<'m> Decoder<'m> {
             };
             let is_pointer = matches!(self.module.types[param.ty], wavegate_ir::Type::Ptr(_));
             if is_pointer && param.pointee.is_none() {
-                self.sources.parameters.extend(rows_of(&registers).into_iter().map(|row| (row, index)));
-            } else if param.pointee.is_none() && registers.iter().any(|register| register.is_wide()) {
+                self.sources
+                    .parameters
+                    .extend(rows_of(&registers).into_iter().map(|row| (row, index)));
+            } else if param.pointee.is_none() && registers.iter().any(|register| register.is_wide())
+            {
                 self.may_be_addresses(&registers);
             }
             self.values.insert(Value::Param(index), registers);
@@ -196,7 +248,10 @@ impl<'m> Decoder<'m> {
     fn argument(&mut self, offset: u32, ty: TypeId) -> Ran<Vec<Reg>> {
         self.widths(ty)?;
         let bits = self.module.layout(ty).map_or(0, |layout| layout.bits) as u32;
-        let widths: Vec<u32> = (0..bits).step_by(32).map(|start| (bits - start).min(32)).collect();
+        let widths: Vec<u32> = (0..bits)
+            .step_by(32)
+            .map(|start| (bits - start).min(32))
+            .collect();
         let dwords: Vec<Reg> = (offset..)
             .step_by(4)
             .zip(&widths)
@@ -206,7 +261,10 @@ impl<'m> Decoder<'m> {
     }
 
     fn enter(&mut self, inst: InstId) {
-        self.sites.push(Site { function: self.function.id, inst });
+        self.sites.push(Site {
+            function: self.function.id,
+            inst,
+        });
     }
 
     fn site(&self) -> SiteId {
@@ -245,10 +303,17 @@ impl<'m> Decoder<'m> {
     /// Adds a step that stops the run. The instruction's users get zero, so that they add no failure.
     fn fail(&mut self, id: InstId, ty: TypeId, halt: Halt) {
         if let Halt::NotSimulated(what) = &halt {
-            self.unknown.push((what.clone(), Site { function: self.function.id, inst: id }));
+            self.unknown.push((
+                what.clone(),
+                Site {
+                    function: self.function.id,
+                    inst: id,
+                },
+            ));
         }
         if let Ok(widths) = self.widths(ty) {
-            self.values.insert(Value::Inst(id), vec![Reg::ZERO; widths.len()]);
+            self.values
+                .insert(Value::Inst(id), vec![Reg::ZERO; widths.len()]);
         }
         self.effect(&[], &[], move |_, _| Err(halt.clone()));
     }
@@ -258,9 +323,19 @@ impl<'m> Decoder<'m> {
             Op::Ret(None) => return Ok(Exit::Return(Vec::new())),
             Op::Ret(Some(value)) => return self.rows_by_type(value).map(Exit::Return),
             Op::Br(to) => (Reg::ZERO, Vec::new(), *to),
-            Op::CondBr { condition, if_true, if_false } => (self.scalar(condition)?, vec![(1, *if_true)], *if_false),
-            Op::Switch { value, default, cases } => {
-                let case = |(case, to): &(Operand, BlockId)| (self.module.int(case.value).unwrap_or(0) as u64, *to);
+            Op::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } => (self.scalar(condition)?, vec![(1, *if_true)], *if_false),
+            Op::Switch {
+                value,
+                default,
+                cases,
+            } => {
+                let case = |(case, to): &(Operand, BlockId)| {
+                    (self.module.int(case.value).unwrap_or(0) as u64, *to)
+                };
                 let cases = cases.iter().map(case).collect();
                 (self.scalar(value)?, cases, *default)
             }
@@ -269,10 +344,21 @@ impl<'m> Decoder<'m> {
         };
         let mut edge = |to: BlockId| {
             let moves = self.phi_moves(from, to)?;
-            Ok(Edge { to: positions[&to], moves, moves_overlap: false })
+            Ok(Edge {
+                to: positions[&to],
+                moves,
+                moves_overlap: false,
+            })
         };
-        let cases = cases.into_iter().map(|(value, to)| Ok((value, edge(to)?))).collect::<Ran<_>>()?;
-        Ok(Exit::Branch { on, cases, default: edge(default)? })
+        let cases = cases
+            .into_iter()
+            .map(|(value, to)| Ok((value, edge(to)?)))
+            .collect::<Ran<_>>()?;
+        Ok(Exit::Branch {
+            on,
+            cases,
+            default: edge(default)?,
+        })
     }
 
     fn phi_moves(&mut self, from: BlockId, to: BlockId) -> Ran<Vec<(RowId, RowId)>> {
@@ -283,7 +369,10 @@ impl<'m> Decoder<'m> {
                 break;
             };
             if let Some((operand, _)) = incoming.iter().find(|(_, block)| *block == from) {
-                let targets = self.rows_by_type(&Operand { value: Value::Inst(id), ..*operand })?;
+                let targets = self.rows_by_type(&Operand {
+                    value: Value::Inst(id),
+                    ..*operand
+                })?;
                 moves.extend(targets.into_iter().zip(self.rows_by_type(operand)?));
                 moves.extend(self.exact_phi_moves(id, operand)?);
             }
@@ -293,8 +382,15 @@ impl<'m> Decoder<'m> {
 
     /// The rows of `operand`, with as many as a fresh value of its type has.
     fn rows_by_type(&mut self, operand: &Operand) -> Ran<Vec<RowId>> {
-        let registers = self.registers(operand)?.into_iter().zip(self.widths(operand.ty)?);
-        let rows = |(register, width): (Reg, u32)| [register.low, register.high].into_iter().take(width.div_ceil(32) as usize);
+        let registers = self
+            .registers(operand)?
+            .into_iter()
+            .zip(self.widths(operand.ty)?);
+        let rows = |(register, width): (Reg, u32)| {
+            [register.low, register.high]
+                .into_iter()
+                .take(width.div_ceil(32) as usize)
+        };
         Ok(registers.flat_map(rows).collect())
     }
 
@@ -302,14 +398,28 @@ impl<'m> Decoder<'m> {
         match &inst.op {
             Op::Binary { op, lhs, rhs } => ops::binary(self, *op, lhs, rhs),
             Op::FNeg(value) => ops::negate(self, value),
-            Op::ICmp { predicate, lhs, rhs } => ops::compare_ints(self, *predicate, lhs, rhs),
-            Op::FCmp { predicate, lhs, rhs } => ops::compare_floats(self, *predicate, lhs, rhs),
-            Op::Select { condition, if_true, if_false } => {
+            Op::ICmp {
+                predicate,
+                lhs,
+                rhs,
+            } => ops::compare_ints(self, *predicate, lhs, rhs),
+            Op::FCmp {
+                predicate,
+                lhs,
+                rhs,
+            } => ops::compare_floats(self, *predicate, lhs, rhs),
+            Op::Select {
+                condition,
+                if_true,
+                if_false,
+            } => {
                 let conditions = self.registers(condition)?;
                 let yes = self.registers(if_true)?;
                 let no = self.registers(if_false)?;
                 let condition = |part: usize| conditions[part * conditions.len() / yes.len()];
-                Ok((0..yes.len()).map(|part| self.select(condition(part), yes[part], no[part])).collect())
+                Ok((0..yes.len())
+                    .map(|part| self.select(condition(part), yes[part], no[part]))
+                    .collect())
             }
             Op::Freeze(value) => self.registers(value),
             Op::Cast { op, value } => self.cast(*op, value, inst.ty),
@@ -318,7 +428,11 @@ impl<'m> Decoder<'m> {
             | Op::ShuffleVector { .. }
             | Op::ExtractValue { .. }
             | Op::InsertValue { .. } => self.rearrange(&inst.op, inst.ty),
-            Op::GetElementPtr { source, base, indices } => self.element_pointer(*source, base, indices),
+            Op::GetElementPtr {
+                source,
+                base,
+                indices,
+            } => self.element_pointer(*source, base, indices),
             Op::Call(call) => self.call(call, inst.ty),
             _ => self.memory(inst),
         }
@@ -328,7 +442,10 @@ impl<'m> Decoder<'m> {
         let callee = match (&call.callee, self.module.callee(call)) {
             (_, Some(callee)) if callee.is_definition() => {
                 if callee.ty != call.function_type || callee.is_kernel() {
-                    return not_simulated(format!("this call of `{}`", self.module.name(callee.id)));
+                    return not_simulated(format!(
+                        "this call of `{}`",
+                        self.module.name(callee.id)
+                    ));
                 }
                 Callee::Direct(self.indices[&callee.id])
             }
@@ -345,8 +462,17 @@ impl<'m> Decoder<'m> {
         if let Callee::Indirect(address) = callee {
             reads.extend(address.rows());
         }
-        let call = Call { callee, arguments, results: rows_of(&results) };
-        self.push_rows(Action::Call(Box::new(call)), Role::Effect, reads, rows_of(&results));
+        let call = Call {
+            callee,
+            arguments,
+            results: rows_of(&results),
+        };
+        self.push_rows(
+            Action::Call(Box::new(call)),
+            Role::Effect,
+            reads,
+            rows_of(&results),
+        );
         Ok(results)
     }
 
@@ -378,7 +504,10 @@ impl<'m> Decoder<'m> {
     pub fn format(&self, ty: TypeId) -> Ran<Format> {
         match self.module.types.float_kind(ty).and_then(Format::of) {
             Some(format) => Ok(format),
-            None => not_simulated(format!("floating-point arithmetic on `{}`", self.module.type_name(ty))),
+            None => not_simulated(format!(
+                "floating-point arithmetic on `{}`",
+                self.module.type_name(ty)
+            )),
         }
     }
 
@@ -390,12 +519,20 @@ impl<'m> Decoder<'m> {
     /// A new register of `width` bits.
     pub fn register(&mut self, width: u32) -> Reg {
         let low = self.row(width.min(32), Makeup::Whole);
-        let high = if width > 32 { self.row(width - 32, Makeup::Whole) } else { ZERO_ROW };
+        let high = if width > 32 {
+            self.row(width - 32, Makeup::Whole)
+        } else {
+            ZERO_ROW
+        };
         Reg { low, high }
     }
 
     pub fn fresh(&mut self, ty: TypeId) -> Ran<Vec<Reg>> {
-        Ok(self.widths(ty)?.into_iter().map(|width| self.register(width)).collect())
+        Ok(self
+            .widths(ty)?
+            .into_iter()
+            .map(|width| self.register(width))
+            .collect())
     }
 
     fn preset(&mut self, preset: Preset, width: u32) -> Reg {
@@ -434,7 +571,10 @@ impl<'m> Decoder<'m> {
     }
 
     pub fn is_undef(&self, operand: &Operand) -> bool {
-        matches!(self.module.constant(operand.value), Some(Constant::Undef | Constant::Poison))
+        matches!(
+            self.module.constant(operand.value),
+            Some(Constant::Undef | Constant::Poison)
+        )
     }
 
     pub fn registers(&mut self, operand: &Operand) -> Ran<Vec<Reg>> {
@@ -443,13 +583,23 @@ impl<'m> Decoder<'m> {
         }
         self.widths(operand.ty)?;
         let Some(values) = self.image.constant(self.module, operand) else {
-            return not_simulated(format!("the value `{:.60}`", self.module.text(operand.span)));
+            return not_simulated(format!(
+                "the value `{:.60}`",
+                self.module.text(operand.span)
+            ));
         };
-        let registers: Vec<Reg> = values.into_iter().map(|value| self.constant(value)).collect();
+        let registers: Vec<Reg> = values
+            .into_iter()
+            .map(|value| self.constant(value))
+            .collect();
         let mut globals = Vec::new();
         self.module.globals_in(operand, &mut globals);
         if !globals.is_empty() {
-            let wide: Vec<Reg> = registers.iter().copied().filter(|register| register.is_wide()).collect();
+            let wide: Vec<Reg> = registers
+                .iter()
+                .copied()
+                .filter(|register| register.is_wide())
+                .collect();
             self.sources.variables.extend(rows_of(&wide));
         }
         Ok(registers)
@@ -458,7 +608,10 @@ impl<'m> Decoder<'m> {
     pub fn scalar(&mut self, operand: &Operand) -> Ran<Reg> {
         match self.registers(operand)?[..] {
             [register] => Ok(register),
-            _ => not_simulated(format!("this operation on `{}`", self.module.type_name(operand.ty))),
+            _ => not_simulated(format!(
+                "this operation on `{}`",
+                self.module.type_name(operand.ty)
+            )),
         }
     }
 

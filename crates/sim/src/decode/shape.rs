@@ -31,7 +31,11 @@ pub(crate) fn places(module: &Module, ty: TypeId) -> Option<Vec<(u64, u32)>> {
     if matches!(module.types[ty], Type::Struct { .. } | Type::Array { .. }) {
         for (index, member) in members(module, ty)? {
             let start = 8 * module.offset_of(ty, index)?;
-            found.extend(places(module, member)?.into_iter().map(|(bit, width)| (start + bit, width)));
+            found.extend(
+                places(module, member)?
+                    .into_iter()
+                    .map(|(bit, width)| (start + bit, width)),
+            );
         }
         return Some(found);
     }
@@ -46,7 +50,10 @@ pub(crate) fn places(module: &Module, ty: TypeId) -> Option<Vec<(u64, u32)>> {
 /// Puts the low `width` bits of `value` at bit `start` of `bytes`, where there are zeros.
 pub(crate) fn put_bits(bytes: &mut [u8], (start, width): (u64, u32), value: u64) {
     let shifted = u128::from(value & crate::bits::low_bits(width)) << (start % 8);
-    for (byte, own) in bytes[start as usize / 8..].iter_mut().zip(shifted.to_le_bytes()) {
+    for (byte, own) in bytes[start as usize / 8..]
+        .iter_mut()
+        .zip(shifted.to_le_bytes())
+    {
         *byte |= own;
     }
 }

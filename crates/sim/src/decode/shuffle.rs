@@ -29,7 +29,11 @@ struct Table {
 
 impl Table {
     fn new(size: usize, zero: usize, pick: impl Fn(usize) -> Pick) -> Option<Self> {
-        let mut table = Self { inputs: [0; 64], lanes: [0; 64], only_input: None };
+        let mut table = Self {
+            inputs: [0; 64],
+            lanes: [0; 64],
+            only_input: None,
+        };
         for lane in 0..size {
             let (input, from) = match pick(lane) {
                 Pick::Lane(input, from) => (input, from),
@@ -40,7 +44,10 @@ impl Table {
             table.lanes[lane] = from as u8;
         }
         let first = table.inputs[0];
-        table.only_input = table.inputs[..size].iter().all(|&input| input == first).then_some(first.into());
+        table.only_input = table.inputs[..size]
+            .iter()
+            .all(|&input| input == first)
+            .then_some(first.into());
         Some(table)
     }
 
@@ -55,7 +62,8 @@ impl Table {
                     lanes.for_each(|(value, from)| *value = source[usize::from(from) % 64]);
                 }
                 None => {
-                    let rows: smallvec::SmallVec<[&Row; 20]> = inputs.iter().map(|&input| wave.row(half(input))).collect();
+                    let rows: smallvec::SmallVec<[&Row; 20]> =
+                        inputs.iter().map(|&input| wave.row(half(input))).collect();
                     for ((value, from), input) in lanes.zip(self.inputs) {
                         *value = rows[usize::from(input)][usize::from(from) % 64];
                     }
@@ -67,7 +75,13 @@ impl Table {
 }
 
 #[inline(always)]
-fn shuffle(wave: &mut Wave, inputs: &[Reg], result: Reg, width: u32, pick: impl Fn(&Wave, usize) -> Pick) {
+fn shuffle(
+    wave: &mut Wave,
+    inputs: &[Reg],
+    result: Reg,
+    width: u32,
+    pick: impl Fn(&Wave, usize) -> Pick,
+) {
     let mut picks = [Pick::Zero; 64];
     for lane in bits(wave.exec) {
         picks[lane] = pick(wave, lane);
@@ -89,8 +103,16 @@ fn apply_picks(wave: &mut Wave, inputs: &[Reg], result: Reg, width: u32, picks: 
             };
             let source = half(inputs[input]);
             values[lane] = wave.row(source)[from % 64];
-            if let Some(own) = wave.undefined_bits(source).filter(|own| own.bits[from % 64] != 0) {
-                undefined.get_or_insert(Undefined { bits: [0; 64], origin: own.origin }).bits[lane] = own.bits[from % 64];
+            if let Some(own) = wave
+                .undefined_bits(source)
+                .filter(|own| own.bits[from % 64] != 0)
+            {
+                undefined
+                    .get_or_insert(Undefined {
+                        bits: [0; 64],
+                        origin: own.origin,
+                    })
+                    .bits[lane] = own.bits[from % 64];
             }
         }
         wave.set_row(Reg::narrow(row), &values);
@@ -116,12 +138,22 @@ impl Decoder<'_> {
     /// The result of a shuffle of `inputs`, and its width.
     fn shuffled(&mut self, inputs: &[Reg]) -> (Reg, u32) {
         self.traits.shuffles = true;
-        let width = inputs.iter().map(|&input| self.width_of(input)).max().unwrap_or(0).max(1);
+        let width = inputs
+            .iter()
+            .map(|&input| self.width_of(input))
+            .max()
+            .unwrap_or(0)
+            .max(1);
         (self.register(width), width)
     }
 
     /// A new register, in which each lane has the value that `pick` names among `inputs`. `pick` may read `controls`.
-    pub fn shuffle(&mut self, inputs: &[Reg], controls: &[Reg], pick: impl Fn(&Wave, usize) -> Pick + Send + Sync + 'static) -> Reg {
+    pub fn shuffle(
+        &mut self,
+        inputs: &[Reg],
+        controls: &[Reg],
+        pick: impl Fn(&Wave, usize) -> Pick + Send + Sync + 'static,
+    ) -> Reg {
         let (result, width) = self.shuffled(inputs);
         let reads = [inputs, controls].concat();
         let (inputs, controls) = (inputs.to_vec(), controls.to_vec());
@@ -134,7 +166,11 @@ impl Decoder<'_> {
     }
 
     /// As [`Decoder::shuffle`], where `pick` depends only on the active lanes.
-    pub fn shuffle_fixed(&mut self, inputs: &[Reg], pick: impl Fn(u64, usize) -> Pick + Send + Sync + 'static) -> Reg {
+    pub fn shuffle_fixed(
+        &mut self,
+        inputs: &[Reg],
+        pick: impl Fn(u64, usize) -> Pick + Send + Sync + 'static,
+    ) -> Reg {
         let (result, width) = self.shuffled(inputs);
         let size = self.target.wave.lanes();
         let all = low_bits(size);
@@ -142,10 +178,15 @@ impl Decoder<'_> {
         let inputs = [inputs, &[Reg::ZERO]].concat();
         self.compute(&inputs.clone(), &[result], move |wave, _| {
             match &table {
-                Some(table) if wave.exec == all && inputs.iter().all(|&input| wave.undefined(input).is_none()) => {
+                Some(table)
+                    if wave.exec == all
+                        && inputs.iter().all(|&input| wave.undefined(input).is_none()) =>
+                {
                     table.apply(wave, &inputs, result);
                 }
-                _ => shuffle(wave, &inputs, result, width, |wave, lane| pick(wave.exec, lane)),
+                _ => shuffle(wave, &inputs, result, width, |wave, lane| {
+                    pick(wave.exec, lane)
+                }),
             }
             Ok(())
         });
@@ -153,7 +194,12 @@ impl Decoder<'_> {
     }
 
     /// A new register, in which all lanes have the value of `input` in the lane that `pick` names.
-    pub fn read_lane(&mut self, input: Reg, controls: &[Reg], pick: impl Fn(&Wave) -> usize + Send + Sync + 'static) -> Reg {
+    pub fn read_lane(
+        &mut self,
+        input: Reg,
+        controls: &[Reg],
+        pick: impl Fn(&Wave) -> usize + Send + Sync + 'static,
+    ) -> Reg {
         let (result, width) = self.shuffled(&[input]);
         let reads = [&[input], controls].concat();
         let controls = controls.to_vec();

@@ -13,9 +13,24 @@ use crate::report::{Kind, Ran};
 use crate::wave::Wave;
 
 impl Decoder<'_> {
-    pub(super) fn push_rows(&mut self, action: Action, role: Role, reads: Vec<RowId>, writes: Vec<RowId>) {
-        let facts = Facts { site: self.site(), ..Facts::default() };
-        self.steps.push(Step { action, facts, role, reads: reads.into(), writes: writes.into() });
+    pub(super) fn push_rows(
+        &mut self,
+        action: Action,
+        role: Role,
+        reads: Vec<RowId>,
+        writes: Vec<RowId>,
+    ) {
+        let facts = Facts {
+            site: self.site(),
+            ..Facts::default()
+        };
+        self.steps.push(Step {
+            action,
+            facts,
+            role,
+            reads: reads.into(),
+            writes: writes.into(),
+        });
     }
 
     pub(crate) fn push_run(
@@ -25,7 +40,12 @@ impl Decoder<'_> {
         writes: &[Reg],
         run: impl Fn(&mut Wave, &mut Group) -> Ran + Send + Sync + 'static,
     ) {
-        self.push_rows(Action::Run(Box::new(run)), role, rows_of(reads), rows_of(writes));
+        self.push_rows(
+            Action::Run(Box::new(run)),
+            role,
+            rows_of(reads),
+            rows_of(writes),
+        );
     }
 
     /// Notes that the last step may read another wave's signal.
@@ -40,31 +60,74 @@ impl Decoder<'_> {
     }
 
     /// Adds a step that is dropped if none of `writes` is used. It must set them all.
-    pub fn compute(&mut self, reads: &[Reg], writes: &[Reg], run: impl Fn(&mut Wave, &mut Group) -> Ran + Send + Sync + 'static) {
+    pub fn compute(
+        &mut self,
+        reads: &[Reg],
+        writes: &[Reg],
+        run: impl Fn(&mut Wave, &mut Group) -> Ran + Send + Sync + 'static,
+    ) {
         self.push_run(Role::Pure, reads, writes, run);
     }
 
     /// Adds a step that is never dropped.
-    pub fn effect(&mut self, reads: &[Reg], writes: &[Reg], run: impl Fn(&mut Wave, &mut Group) -> Ran + Send + Sync + 'static) {
+    pub fn effect(
+        &mut self,
+        reads: &[Reg],
+        writes: &[Reg],
+        run: impl Fn(&mut Wave, &mut Group) -> Ran + Send + Sync + 'static,
+    ) {
         self.push_run(Role::Effect, reads, writes, run);
     }
 
     /// A new register of `width` bits, in which each lane has `function` of its own `inputs`.
     ///
     /// `function` must be pure and must never panic: it also sees inactive lanes, and junk.
-    pub fn map<const N: usize>(&mut self, width: u32, inputs: [Reg; N], function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static) -> Reg {
-        self.push_map(Role::Pure, width, &inputs, lanewise::function(width, function))
+    pub fn map<const N: usize>(
+        &mut self,
+        width: u32,
+        inputs: [Reg; N],
+        function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
+    ) -> Reg {
+        self.push_map(
+            Role::Pure,
+            width,
+            &inputs,
+            lanewise::function(width, function),
+        )
     }
 
-    pub(super) fn push_map(&mut self, role: Role, width: u32, inputs: &[Reg], function: Box<dyn Function>) -> Reg {
+    pub(super) fn push_map(
+        &mut self,
+        role: Role,
+        width: u32,
+        inputs: &[Reg],
+        function: Box<dyn Function>,
+    ) -> Reg {
         let mut constants = [0; MAX_INPUTS];
         let mut known = inputs.iter().map(|&input| self.constant_value(input));
-        if constants.iter_mut().zip(&mut known).all(|(slot, value)| value.map(|value| *slot = value).is_some()) {
+        if constants
+            .iter_mut()
+            .zip(&mut known)
+            .all(|(slot, value)| value.map(|value| *slot = value).is_some())
+        {
             return self.constant(function.one(&constants));
         }
         let result = self.register(width);
         let map = Map::new(function, inputs, result);
         self.push_rows(Action::Map(map), role, rows_of(inputs), rows_of(&[result]));
+        result
+    }
+
+    /// Runs `decode`, whose pure steps only move bits and so are no use of a load that is in flight.
+    pub fn moving<T>(&mut self, decode: impl FnOnce(&mut Self) -> T) -> T {
+        let first = self.steps.len();
+        let result = decode(self);
+        for step in self.steps[first..]
+            .iter_mut()
+            .filter(|step| step.role == Role::Pure)
+        {
+            step.role = Role::Move;
+        }
         result
     }
 
@@ -76,7 +139,10 @@ impl Decoder<'_> {
         function: impl Fn([u64; N]) -> u64 + Send + Sync + Clone + 'static,
     ) -> Ran<Vec<Reg>> {
         let elements = self.elements(operands)?;
-        Ok(elements.into_iter().map(|inputs| self.map(width, inputs, function.clone())).collect())
+        Ok(elements
+            .into_iter()
+            .map(|inputs| self.map(width, inputs, function.clone()))
+            .collect())
     }
 
     fn elements<const N: usize>(&mut self, operands: [&Operand; N]) -> Ran<Vec<[Reg; N]>> {
@@ -86,7 +152,8 @@ impl Decoder<'_> {
             all.push(self.registers(operand)?);
         }
         let count = all.iter().map(Vec::len).max().unwrap_or(0);
-        let element = |element: usize| std::array::from_fn(|input| all[input][element % all[input].len()]);
+        let element =
+            |element: usize| std::array::from_fn(|input| all[input][element % all[input].len()]);
         Ok((0..count).map(element).collect())
     }
 
@@ -99,7 +166,9 @@ impl Decoder<'_> {
             if yes == no {
                 return yes;
             }
-            let width = self.rows[yes.low as usize].width.max(self.rows[no.low as usize].width);
+            let width = self.rows[yes.low as usize]
+                .width
+                .max(self.rows[no.low as usize].width);
             self.map(width, [condition, yes, no], |[condition, yes, no]| {
                 let chosen = u32::from(condition != 0).wrapping_neg();
                 (yes as u32 & chosen | no as u32 & !chosen).into()
@@ -109,7 +178,12 @@ impl Decoder<'_> {
     }
 
     /// A new register, in which each lane has `function` of the wave's state and its own number.
-    pub fn by_lane(&mut self, width: u32, reads: &[Reg], function: impl Fn(&Wave, &Group, usize) -> u64 + Send + Sync + 'static) -> Reg {
+    pub fn by_lane(
+        &mut self,
+        width: u32,
+        reads: &[Reg],
+        function: impl Fn(&Wave, &Group, usize) -> u64 + Send + Sync + 'static,
+    ) -> Reg {
         let result = self.register(width);
         let inputs = reads.to_vec();
         self.compute(reads, &[result], move |wave, group| {
@@ -129,13 +203,21 @@ impl Decoder<'_> {
     }
 
     /// A new register that holds one value for the whole wave.
-    pub fn by_wave(&mut self, width: u32, reads: &[Reg], function: impl Fn(&Wave, &Group) -> u64 + Send + Sync + 'static) -> Reg {
+    pub fn by_wave(
+        &mut self,
+        width: u32,
+        reads: &[Reg],
+        function: impl Fn(&Wave, &Group) -> u64 + Send + Sync + 'static,
+    ) -> Reg {
         let result = self.register(width);
         let inputs = reads.to_vec();
         self.compute(reads, &[result], move |wave, group| {
             wave.set_uniform(result, function(wave, group) & low_bits(width));
             for &input in &inputs {
-                if let Some((_, origin)) = wave.undefined(input).filter(|(lanes, _)| lanes & wave.exec != 0) {
+                if let Some((_, origin)) = wave
+                    .undefined(input)
+                    .filter(|(lanes, _)| lanes & wave.exec != 0)
+                {
                     wave.undefine(result, wave.exec, origin);
                 }
             }
@@ -155,13 +237,17 @@ impl Decoder<'_> {
             return value;
         }
         // A constant's own width says nothing of its type's.
-        let known = self.constant_value(value).is_none().then(|| self.width_of(value));
+        let known = self
+            .constant_value(value)
+            .is_none()
+            .then(|| self.width_of(value));
         let width = known.unwrap_or(if value.is_wide() { 64 } else { 32 });
         let result = self.register(width);
         self.compute(&[value, condition], &[result], move |wave, _| {
             for (to, from) in result.rows().zip([value.low, value.high]) {
                 let to = wave.registers.slot(to);
-                wave.registers.copy(to, wave.lanes_of(to), wave.exec, wave.registers.slot(from));
+                wave.registers
+                    .copy(to, wave.lanes_of(to), wave.exec, wave.registers.slot(from));
             }
             let lanes = wave.ballot(condition);
             if lanes != 0 {

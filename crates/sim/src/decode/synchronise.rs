@@ -16,7 +16,12 @@ use crate::report::Ran;
 const GRID_WORD: Address = Address::Global(0);
 
 const fn fence(scope: Scope) -> Semantics {
-    Semantics { scope: Some(scope), acquires: true, releases: true, ..Semantics::PLAIN }
+    Semantics {
+        scope: Some(scope),
+        acquires: true,
+        releases: true,
+        ..Semantics::PLAIN
+    }
 }
 
 impl Decoder<'_> {
@@ -99,12 +104,16 @@ impl Decoder<'_> {
             let slot = &mut group.shared.reductions[barrier as usize % 2];
             let earlier = slot.filter(|(own, _)| *own == barrier).map(|(_, sum)| sum);
             let values = bits(wave.exec).map(|lane| wave.row(value)[lane]);
-            *slot = values.chain(earlier).reduce(combine).map(|sum| (barrier, sum));
+            *slot = values
+                .chain(earlier)
+                .reduce(combine)
+                .map(|sum| (barrier, sum));
             Ok(())
         });
         self.fenced_barrier();
         self.by_wave(32, &[], |wave, group| {
-            group.shared.reductions[wave.order.signalled as usize % 2].map_or(0, |(_, sum)| sum.into())
+            group.shared.reductions[wave.order.signalled as usize % 2]
+                .map_or(0, |(_, sum)| sum.into())
         })
     }
 
@@ -126,18 +135,24 @@ impl Decoder<'_> {
             }
             Ok(())
         });
-        let has_everyone_arrived = |wave: &mut crate::wave::Wave, group: &mut crate::group::Group| {
-            let arrivals = group.worker.grid_arrivals;
-            progress::poll(wave, arrivals, true);
-            if arrivals < wave.order.grid_barriers * group.launch.groups {
-                return false;
-            }
-            if group.passes_signals() {
-                group.receive(wave, &Semantics::RELAXED, std::iter::once(GRID_WORD));
-            }
-            true
-        };
-        self.push_rows(Action::Until(has_everyone_arrived), Role::Effect, Vec::new(), Vec::new());
+        let has_everyone_arrived =
+            |wave: &mut crate::wave::Wave, group: &mut crate::group::Group| {
+                let arrivals = group.worker.grid_arrivals;
+                progress::poll(wave, arrivals, true);
+                if arrivals < wave.order.grid_barriers * group.launch.groups {
+                    return false;
+                }
+                if group.passes_signals() {
+                    group.receive(wave, &Semantics::RELAXED, std::iter::once(GRID_WORD));
+                }
+                true
+            };
+        self.push_rows(
+            Action::Until(has_everyone_arrived),
+            Role::Effect,
+            Vec::new(),
+            Vec::new(),
+        );
         self.fence(fence(Scope::Device));
     }
 }

@@ -37,11 +37,22 @@ impl Decoder<'_> {
         semantics: Semantics,
         function: impl Fn(u64, [u64; 2]) -> u64 + Send + Sync + 'static,
     ) -> Ran<Reg> {
-        let access = Access { pointer, offset: 0, bytes, semantics };
+        let access = Access {
+            pointer,
+            offset: 0,
+            bytes,
+            semantics,
+        };
         self.push_update(access, inputs, Box::new(function), true)
     }
 
-    fn push_update(&mut self, access: Access, inputs: [Reg; 2], function: Function, is_signal: bool) -> Ran<Reg> {
+    fn push_update(
+        &mut self,
+        access: Access,
+        inputs: [Reg; 2],
+        function: Function,
+        is_signal: bool,
+    ) -> Ran<Reg> {
         if !matches!(access.bytes, 1 | 2 | 4 | 8) {
             return not_simulated(format!("an atomic operation on {} bytes", access.bytes));
         }
@@ -51,33 +62,117 @@ impl Decoder<'_> {
         }
         let (address, rows) = access.pointer.registers();
         let reads = [&address[..], &inputs].concat();
-        let update = Update { access, inputs, result, function, is_signal };
-        self.push_run(Role::Store { pointer: rows }, &reads, &[result], move |wave, group| update.run(wave, group));
+        let update = Update {
+            access,
+            inputs,
+            result,
+            function,
+            is_signal,
+        };
+        self.push_run(
+            Role::Store { pointer: rows },
+            &reads,
+            &[result],
+            move |wave, group| update.run(wave, group),
+        );
         self.note_polling(&access.semantics);
         Ok(result)
     }
 
     /// `cmpxchg`. Returns the old value.
-    pub fn exchange(&mut self, pointer: Pointer, expected: &Operand, new: &Operand, semantics: Semantics) -> Ran<Reg> {
+    pub fn exchange(
+        &mut self,
+        pointer: Pointer,
+        expected: &Operand,
+        new: &Operand,
+        semantics: Semantics,
+    ) -> Ran<Reg> {
         let inputs = [self.scalar(expected)?, self.scalar(new)?];
         let bytes = self.module.size_of(new.ty) as u32;
         self.traits().exchanges = true;
-        self.update(pointer, bytes, inputs, semantics, |old, [expected, new]| if old == expected { new } else { old })
+        self.update(pointer, bytes, inputs, semantics, |old, [expected, new]| {
+            if old == expected { new } else { old }
+        })
     }
 
-    pub fn read_modify_write(&mut self, op: RmwOp, pointer: Pointer, value: &Operand, semantics: Semantics) -> Ran<Vec<Reg>> {
+    pub fn read_modify_write(
+        &mut self,
+        op: RmwOp,
+        pointer: Pointer,
+        value: &Operand,
+        semantics: Semantics,
+    ) -> Ran<Vec<Reg>> {
         let width = self.width(value.ty)?;
         let bytes = self.module.size_of(value.ty) as u32;
-        let format = if op.is_float() { self.format(value.ty)? } else { Format::Double };
+        let format = if op.is_float() {
+            self.format(value.ty)?
+        } else {
+            Format::Double
+        };
         let packed = self.split(value, 64)?[0];
+        let old = self.update_elements(
+            op,
+            (width, format),
+            Access {
+                pointer,
+                offset: 0,
+                bytes,
+                semantics,
+            },
+            packed,
+        )?;
+        self.join(&[old], 64, value.ty)
+    }
+
+    /// `op` on `bytes` bytes, which are one integer or floats of `format`. Returns the old value.
+    pub fn update_by(
+        &mut self,
+        op: RmwOp,
+        format: Option<Format>,
+        pointer: Pointer,
+        bytes: u32,
+        value: Reg,
+        semantics: Semantics,
+    ) -> Ran<Reg> {
+        let element = format.map_or((8 * bytes, Format::Double), |format| {
+            (format.bits(), format)
+        });
+        self.update_elements(
+            op,
+            element,
+            Access {
+                pointer,
+                offset: 0,
+                bytes,
+                semantics,
+            },
+            value,
+        )
+    }
+
+    fn update_elements(
+        &mut self,
+        op: RmwOp,
+        (width, format): (u32, Format),
+        access: Access,
+        packed: Reg,
+    ) -> Ran<Reg> {
+        let bytes = access.bytes;
         let mask = low_bits(width);
         let function = move |old: u64, [given, _]: [u64; 2]| {
-            let element = |shift: u32| (combine(op, old >> shift & mask, given >> shift & mask, width, format) & mask) << shift;
+            let element = |shift: u32| {
+                (combine(
+                    op,
+                    old >> shift & mask,
+                    given >> shift & mask,
+                    width,
+                    format,
+                ) & mask)
+                    << shift
+            };
             (0..bytes * 8).step_by(width as usize).map(element).sum()
         };
-        let access = Access { pointer, offset: 0, bytes, semantics };
-        let old = self.push_update(access, [packed; 2], Box::new(function), !op.is_float())?;
-        self.join(&[old], 64, value.ty)
+        self.push_update(access, [packed; 2], Box::new(function), !op.is_float())
     }
 }
 
@@ -97,11 +192,17 @@ impl Update {
         let mut touched = Touched::default();
         let mut first_address = 0;
         before(wave, group, semantics);
-        let negative = locate(wave, group, &self.access, true, &mut |wave, group, place, span| {
-            touched.note(wave, group, place, span, semantics);
-            first_address = span.address(first_bit(span.mask));
-            self.update_span(wave, group, place, span, &mut old)
-        })?;
+        let negative = locate(
+            wave,
+            group,
+            &self.access,
+            true,
+            &mut |wave, group, place, span| {
+                touched.note(wave, group, place, span, semantics);
+                first_address = span.address(first_bit(span.mask));
+                self.update_span(wave, group, place, span, &mut old)
+            },
+        )?;
         if negative != 0 {
             address::report_negative_store(wave, group, negative);
         }
@@ -122,10 +223,19 @@ impl Update {
         group.spend(progress::POLL_STEPS)
     }
 
-    fn update_span(&self, wave: &mut Wave, group: &mut Group, place: Place, span: &Span, old: &mut Data) -> Ran {
+    fn update_span(
+        &self,
+        wave: &mut Wave,
+        group: &mut Group,
+        place: Place,
+        span: &Span,
+        old: &mut Data,
+    ) -> Ran {
         let semantics = &self.access.semantics;
         let hostcall = match place {
-            Place::Global(index, window) if group.launch.memory.regions[index].is_hostcall => Some(window),
+            Place::Global(index, window) if group.launch.memory.regions[index].is_hostcall => {
+                Some(window)
+            }
             _ => None,
         };
         let is_signal = self.is_signal && hostcall.is_none() && group.passes_signals();
@@ -133,12 +243,30 @@ impl Update {
             group.receive(wave, semantics, shared_addresses(place, span));
         }
         after(wave, group, semantics);
-        transfer::load(wave, group, place, span, Touch::of(semantics, false, wave), old)?;
+        transfer::load(
+            wave,
+            group,
+            place,
+            span,
+            Touch::of(semantics, false, wave),
+            old,
+        )?;
         let (new, changed) = self.apply(wave, span, old);
         // What leaves memory as it was is only a read, unless it gives a value to undefined bytes.
-        let mask = if old.is_defined() && new.is_defined() { changed } else { span.mask };
+        let mask = if old.is_defined() && new.is_defined() {
+            changed
+        } else {
+            span.mask
+        };
         if mask != 0 {
-            transfer::store(wave, group, place, &Span { mask, ..*span }, Touch::of(semantics, true, wave), &new)?;
+            transfer::store(
+                wave,
+                group,
+                place,
+                &Span { mask, ..*span },
+                Touch::of(semantics, true, wave),
+                &new,
+            )?;
         }
         if is_signal {
             group.send(wave, semantics, shared_addresses(place, span));
@@ -158,7 +286,11 @@ impl Update {
         for lane in bits(span.mask) {
             let offset = span.offsets[lane];
             let earlier = span.mask & low_bits(lane as u32);
-            let same = if Some(offset) > highest { 0 } else { span.lanes_within(offset, offset) & earlier };
+            let same = if Some(offset) > highest {
+                0
+            } else {
+                span.lanes_within(offset, offset) & earlier
+            };
             highest = highest.max(Some(offset));
             if same != 0 {
                 set_value(old, lane, value(&new, same.ilog2() as usize));
@@ -170,8 +302,13 @@ impl Update {
             changed |= u64::from(left != found) << lane;
             let needs_old = |_: &_| (self.function)(!found & mask, inputs) & mask != left;
             let causes = [undefined_input, undefined_old.filter(needs_old)];
-            if let Some((_, origin)) = causes.into_iter().flatten().find(|(lanes, _)| lanes >> lane & 1 == 1) {
-                span.rows().for_each(|row| new.undefine(row, lane, u32::MAX, origin));
+            if let Some((_, origin)) = causes
+                .into_iter()
+                .flatten()
+                .find(|(lanes, _)| lanes >> lane & 1 == 1)
+            {
+                span.rows()
+                    .for_each(|row| new.undefine(row, lane, u32::MAX, origin));
             }
         }
         (new, changed)
@@ -179,7 +316,9 @@ impl Update {
 }
 
 fn combine(op: RmwOp, old: u64, given: u64, width: u32, format: Format) -> u64 {
-    let floats = |function: fn(f64, f64) -> f64| format.encode(function(format.decode(old), format.decode(given)));
+    let floats = |function: fn(f64, f64) -> f64| {
+        format.encode(function(format.decode(old), format.decode(given)))
+    };
     match op {
         RmwOp::Xchg => given,
         RmwOp::Add => old.wrapping_add(given),
@@ -202,7 +341,19 @@ fn combine(op: RmwOp, old: u64, given: u64, width: u32, format: Format) -> u64 {
         RmwOp::FSub => floats(|a, b| a - b),
         RmwOp::FMax | RmwOp::FMaximumNum => floats(f64::max),
         RmwOp::FMin | RmwOp::FMinimumNum => floats(f64::min),
-        RmwOp::FMaximum => floats(|a, b| if a.is_nan() || b.is_nan() { f64::NAN } else { a.max(b) }),
-        RmwOp::FMinimum => floats(|a, b| if a.is_nan() || b.is_nan() { f64::NAN } else { a.min(b) }),
+        RmwOp::FMaximum => floats(|a, b| {
+            if a.is_nan() || b.is_nan() {
+                f64::NAN
+            } else {
+                a.max(b)
+            }
+        }),
+        RmwOp::FMinimum => floats(|a, b| {
+            if a.is_nan() || b.is_nan() {
+                f64::NAN
+            } else {
+                a.min(b)
+            }
+        }),
     }
 }

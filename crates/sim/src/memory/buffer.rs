@@ -71,7 +71,9 @@ impl Buffer {
 
     /// From a descriptor and the operands that follow it: perhaps an index, then both offsets.
     pub fn of(d: &mut Decoder, descriptor: &Operand, offsets: &[Operand]) -> Ran<Self> {
-        let (&[low, high], [index @ .., lane_offset, wave_offset]) = (&d.split(descriptor, 64)?[..], offsets) else {
+        let (&[low, high], [index @ .., lane_offset, wave_offset]) =
+            (&d.split(descriptor, 64)?[..], offsets)
+        else {
             return not_simulated("this form of buffer access");
         };
         let index = index.first().map(|index| d.scalar(index)).transpose()?;
@@ -80,23 +82,44 @@ impl Buffer {
         let offsets = [lane_offset, wave_offset];
         let exact = offsets.iter().any(|&offset| d.exact(offset).is_some());
         let exact = exact.then(|| offsets.map(|offset| d.exact(offset).unwrap_or(offset)));
-        Ok(Self { index, wave_offset, exact, ..Self::at(d, [low, high], lane_offset)? })
+        Ok(Self {
+            index,
+            wave_offset,
+            exact,
+            ..Self::at(d, [low, high], lane_offset)?
+        })
     }
 
     /// The registers that it reads beside the descriptor.
     pub(super) fn other_registers(&self) -> Vec<Reg> {
-        let optional = self.index.into_iter().chain(self.only_if).chain(self.exact.into_iter().flatten());
-        [self.lane_offset, self.wave_offset].into_iter().chain(optional).collect()
+        let optional = self
+            .index
+            .into_iter()
+            .chain(self.only_if)
+            .chain(self.exact.into_iter().flatten());
+        [self.lane_offset, self.wave_offset]
+            .into_iter()
+            .chain(optional)
+            .collect()
     }
 
     /// Where the descriptor or `soffset` differs between lanes, LLVM loops over their values, as this does.
     #[inline(always)]
-    pub(super) fn locate(&self, wave: &mut Wave, group: &mut Group, access: &Access, writes: bool, visit: Visit) -> Ran<u64> {
+    pub(super) fn locate(
+        &self,
+        wave: &mut Wave,
+        group: &mut Group,
+        access: &Access,
+        writes: bool,
+        visit: Visit,
+    ) -> Ran<u64> {
         let mut rest = self.only_if.map_or(wave.exec, |flag| wave.ballot(flag));
         let scalars = [self.descriptor[0], self.descriptor[1], self.wave_offset];
         undefined::check_address(wave, group, self.lane_offset, rest);
         let mut offsets: Row = *wave.row(self.lane_offset);
-        offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_add(self.fixed));
+        offsets
+            .iter_mut()
+            .for_each(|offset| *offset = offset.wrapping_add(self.fixed));
         let mut negative = 0;
         while rest != 0 {
             let mut mask = rest;
@@ -109,18 +132,37 @@ impl Buffer {
             rest &= !mask;
             let descriptor = Descriptor::new(self.format, [values[0], values[1]]);
             let start = values[2] + u64::from(access.offset);
-            let span = Span { base: descriptor.base + start, offsets: &offsets, mask, bytes: access.bytes, first_row: 0 };
+            let span = Span {
+                base: descriptor.base + start,
+                offsets: &offsets,
+                mask,
+                bytes: access.bytes,
+                first_row: 0,
+            };
             if descriptor.stride != 0 {
                 self.locate_structured(wave, group, &descriptor, &span, writes, visit)?;
                 continue;
             }
             if let Some(exact) = self.exact {
                 let offsets = [self.lane_offset, self.wave_offset];
-                address::check_wrapped_offset(wave, group, (descriptor.base, descriptor.records), offsets, exact, mask);
+                address::check_wrapped_offset(
+                    wave,
+                    group,
+                    (descriptor.base, descriptor.records),
+                    offsets,
+                    exact,
+                    mask,
+                );
             }
             let dropped = self.locate_raw(wave, group, &descriptor, &span, writes, visit)?;
             if dropped != 0 {
-                negative |= address::negative_lanes(descriptor.records, &Span { mask: dropped, ..span });
+                negative |= address::negative_lanes(
+                    descriptor.records,
+                    &Span {
+                        mask: dropped,
+                        ..span
+                    },
+                );
             }
         }
         Ok(negative)
@@ -138,27 +180,50 @@ impl Buffer {
 
     /// Visits what is in range, and returns the lanes of which nothing is.
     #[inline(always)]
-    fn locate_raw(&self, wave: &mut Wave, group: &mut Group, descriptor: &Descriptor, span: &Span, writes: bool, visit: Visit) -> Ran<u64> {
+    fn locate_raw(
+        &self,
+        wave: &mut Wave,
+        group: &mut Group,
+        descriptor: &Descriptor,
+        span: &Span,
+        writes: bool,
+        visit: Visit,
+    ) -> Ran<u64> {
         let check = self.range_check(descriptor)?;
         let start = span.base - descriptor.base;
         // The lanes for which the first `bytes` bytes end within the buffer.
         let ending_within = |bytes: u32| match check {
             RangeCheck::Raw | RangeCheck::RawShortTail => {
                 let last = descriptor.records.checked_sub(start + u64::from(bytes));
-                last.map_or(0, |last| span.lanes_within(0, last.min(u32::MAX.into()) as u32))
+                last.map_or(0, |last| {
+                    span.lanes_within(0, last.min(u32::MAX.into()) as u32)
+                })
             }
             RangeCheck::Unchecked if descriptor.records != 0 => span.mask,
             _ => 0,
         };
         let whole = ending_within(span.bytes);
         if whole != 0 {
-            locate_global(wave, group, &Span { mask: whole, ..*span }, writes, visit)?;
+            locate_global(
+                wave,
+                group,
+                &Span {
+                    mask: whole,
+                    ..*span
+                },
+                writes,
+                visit,
+            )?;
         }
         let mut dropped = span.mask & !whole;
         if dropped == 0 {
             return Ok(0);
         }
-        let margin = if check == RangeCheck::RawShortTail { 8 } else { 4 };
+        let margin = if check == RangeCheck::RawShortTail {
+            8
+        } else {
+            4
+        };
         for row in 0..(span.bytes / 4).saturating_sub(1) {
             let mask = ending_within(4 * row + margin) & !whole;
             if mask == 0 {
@@ -166,13 +231,27 @@ impl Buffer {
             }
             dropped &= !mask;
             let base = span.base + u64::from(4 * row);
-            let dword = Span { base, mask, bytes: 4, first_row: row as usize, ..*span };
+            let dword = Span {
+                base,
+                mask,
+                bytes: 4,
+                first_row: row as usize,
+                ..*span
+            };
             locate_global(wave, group, &dword, writes, visit)?;
         }
         Ok(dropped)
     }
 
-    fn locate_structured(&self, wave: &mut Wave, group: &mut Group, descriptor: &Descriptor, span: &Span, writes: bool, visit: Visit) -> Ran {
+    fn locate_structured(
+        &self,
+        wave: &mut Wave,
+        group: &mut Group,
+        descriptor: &Descriptor,
+        span: &Span,
+        writes: bool,
+        visit: Visit,
+    ) -> Ran {
         if self.format.range_check(descriptor.word3) == RangeCheck::Unbound {
             return Ok(());
         }
@@ -182,7 +261,16 @@ impl Buffer {
         undefined::check_address(wave, group, index, span.mask);
         let indices = *wave.row(index);
         let mask = span.mask & lanes_where(|lane| u64::from(indices[lane]) < descriptor.records);
-        let addresses = std::array::from_fn(|lane| span.address(lane) + u64::from(indices[lane]) * descriptor.stride);
-        locate_each(wave, group, &addresses, &Span { mask, ..*span }, writes, visit)
+        let addresses = std::array::from_fn(|lane| {
+            span.address(lane) + u64::from(indices[lane]) * descriptor.stride
+        });
+        locate_each(
+            wave,
+            group,
+            &addresses,
+            &Span { mask, ..*span },
+            writes,
+            visit,
+        )
     }
 }

@@ -24,41 +24,78 @@ type Piece = (u32, u32, u64);
 /// Splits runs of `length` bytes into dwords, and their tails into bytes.
 fn pieces(wave: &Wave, length: Reg) -> impl Iterator<Item = Piece> + use<> {
     let exec = wave.exec;
-    let lengths: [u64; 64] = std::array::from_fn(|lane| wave.lane(length, lane).min(u32::MAX.into()));
+    let lengths: [u64; 64] =
+        std::array::from_fn(|lane| wave.lane(length, lane).min(u32::MAX.into()));
     let longest = bits(exec).map(|lane| lengths[lane]).max().unwrap_or(0);
     (0..longest).step_by(4).flat_map(move |offset| {
         let reaching = move |end: u64| exec & lanes_where(|lane| lengths[lane] >= end);
         let whole = reaching(offset + 4);
         let tail = (offset..offset + 3).filter(move |_| whole != exec);
         let bytes = tail.map(move |at| (at as u32, 1, reaching(at + 1) & !whole));
-        std::iter::once((offset as u32, 4, whole)).chain(bytes).filter(|piece| piece.2 != 0)
+        std::iter::once((offset as u32, 4, whole))
+            .chain(bytes)
+            .filter(|piece| piece.2 != 0)
     })
 }
 
-fn load_piece(wave: &mut Wave, group: &mut Group, pointer: Pointer, (offset, bytes, lanes): Piece) -> Ran<Data> {
-    let access = Access { pointer, offset, bytes, semantics: Semantics::PLAIN };
+fn load_piece(
+    wave: &mut Wave,
+    group: &mut Group,
+    pointer: Pointer,
+    (offset, bytes, lanes): Piece,
+) -> Ran<Data> {
+    let access = Access {
+        pointer,
+        offset,
+        bytes,
+        semantics: Semantics::PLAIN,
+    };
     let mut data = Data::new();
     wave.exec = lanes;
-    locate(wave, group, &access, false, &mut |wave, group, place, span| {
-        Touched::default().note(wave, group, place, span, &access.semantics);
-        transfer::load(wave, group, place, span, Touch::READ, &mut data)
-    })?;
+    locate(
+        wave,
+        group,
+        &access,
+        false,
+        &mut |wave, group, place, span| {
+            Touched::default().note(wave, group, place, span, &access.semantics);
+            transfer::load(wave, group, place, span, Touch::READ, &mut data)
+        },
+    )?;
     group.spend(1)?;
     Ok(data)
 }
 
-fn store_piece(wave: &mut Wave, group: &mut Group, pointer: Pointer, (offset, bytes, lanes): Piece, data: &mut Data) -> Ran {
-    let access = Access { pointer, offset, bytes, semantics: Semantics::PLAIN };
+fn store_piece(
+    wave: &mut Wave,
+    group: &mut Group,
+    pointer: Pointer,
+    (offset, bytes, lanes): Piece,
+    data: &mut Data,
+) -> Ran {
+    let access = Access {
+        pointer,
+        offset,
+        bytes,
+        semantics: Semantics::PLAIN,
+    };
     wave.exec = lanes;
-    locate(wave, group, &access, true, &mut |wave, group, place, span| {
-        let mut touched = Touched::default();
-        touched.note(wave, group, place, span, &access.semantics);
-        if touched.global {
-            // A struct is copied with its padding.
-            data.undefined[0].take_if(|undefined| std::ptr::eq(undefined.origin.kind, &UNWRITTEN_STACK));
-        }
-        transfer::store(wave, group, place, span, Touch::WRITE, data)
-    })?;
+    locate(
+        wave,
+        group,
+        &access,
+        true,
+        &mut |wave, group, place, span| {
+            let mut touched = Touched::default();
+            touched.note(wave, group, place, span, &access.semantics);
+            if touched.global {
+                // A struct is copied with its padding.
+                data.undefined[0]
+                    .take_if(|undefined| std::ptr::eq(undefined.origin.kind, &UNWRITTEN_STACK));
+            }
+            transfer::store(wave, group, place, span, Touch::WRITE, data)
+        },
+    )?;
     group.spend(1)
 }
 
@@ -75,7 +112,10 @@ impl Decoder<'_> {
             }
             let mut moved = Vec::new();
             for piece in pieces(wave, length) {
-                let Data { rows, undefined: [undefined, ..] } = load_piece(wave, group, from, piece)?;
+                let Data {
+                    rows,
+                    undefined: [undefined, ..],
+                } = load_piece(wave, group, from, piece)?;
                 moved.push((piece, rows[0], undefined));
             }
             let mut data = Data::new();
@@ -94,17 +134,24 @@ impl Decoder<'_> {
         let dword = self.map(32, [byte], |[byte]| (byte & 0xFF) * 0x0101_0101);
         let (address, rows) = to.registers();
         let reads = [address, vec![dword, length]].concat();
-        self.push_run(Role::Store { pointer: rows }, &reads, &[], move |wave, group| {
-            let exec = wave.exec;
-            let mut data = Data::new();
-            data.rows[0] = *wave.row(dword);
-            data.undefined[0] = wave.undefined_bits(dword).map(|undefined| Box::new(*undefined));
-            for piece in pieces(wave, length) {
-                store_piece(wave, group, to, piece, &mut data)?;
-            }
-            wave.exec = exec;
-            Ok(())
-        });
+        self.push_run(
+            Role::Store { pointer: rows },
+            &reads,
+            &[],
+            move |wave, group| {
+                let exec = wave.exec;
+                let mut data = Data::new();
+                data.rows[0] = *wave.row(dword);
+                data.undefined[0] = wave
+                    .undefined_bits(dword)
+                    .map(|undefined| Box::new(*undefined));
+                for piece in pieces(wave, length) {
+                    store_piece(wave, group, to, piece, &mut data)?;
+                }
+                wave.exec = exec;
+                Ok(())
+            },
+        );
     }
 }
 
@@ -120,7 +167,16 @@ fn for_each_span(start: Address, length: usize, mut visit: impl FnMut(&Span, usi
         };
         let offsets = std::array::from_fn(|lane| first.wrapping_add((lane * bytes) as u32));
         let mask = low_bits(lanes as u32);
-        visit(&Span { base, offsets: &offsets, mask, bytes: bytes as u32, first_row: 0 }, done)?;
+        visit(
+            &Span {
+                base,
+                offsets: &offsets,
+                mask,
+                bytes: bytes as u32,
+                first_row: 0,
+            },
+            done,
+        )?;
         done += lanes * bytes;
     }
     Ok(())
@@ -129,7 +185,10 @@ fn for_each_span(start: Address, length: usize, mut visit: impl FnMut(&Span, usi
 fn data_of(span: &Span, bytes: &[u8]) -> Data {
     let mut data = Data::new();
     for (lane, own) in bits(span.mask).zip(bytes.chunks(span.bytes as usize)) {
-        data.rows[0][lane] = own.iter().rev().fold(0, |dword, &byte| dword << 8 | u32::from(byte));
+        data.rows[0][lane] = own
+            .iter()
+            .rev()
+            .fold(0, |dword, &byte| dword << 8 | u32::from(byte));
     }
     data
 }
@@ -138,16 +197,30 @@ fn data_of(span: &Span, bytes: &[u8]) -> Data {
 impl Group<'_> {
     fn read_span(&mut self, wave: &mut Wave, from: Address, span: &Span) -> Ran<Data> {
         let mut data = Data::new();
-        locate_span(wave, self, from, span, false, &mut |wave, group, place, span| {
-            transfer::load(wave, group, place, span, Touch::READ, &mut data)
-        })?;
+        locate_span(
+            wave,
+            self,
+            from,
+            span,
+            false,
+            &mut |wave, group, place, span| {
+                transfer::load(wave, group, place, span, Touch::READ, &mut data)
+            },
+        )?;
         Ok(data)
     }
 
     fn write_span(&mut self, wave: &mut Wave, to: Address, span: &Span, data: &Data) -> Ran {
-        locate_span(wave, self, to, span, true, &mut |wave, group, place, span| {
-            transfer::store(wave, group, place, span, Touch::WRITE, data)
-        })
+        locate_span(
+            wave,
+            self,
+            to,
+            span,
+            true,
+            &mut |wave, group, place, span| {
+                transfer::store(wave, group, place, span, Touch::WRITE, data)
+            },
+        )
     }
 
     /// The byte that the first active lane finds at `from`.
@@ -156,7 +229,17 @@ impl Group<'_> {
         let mut byte = 0;
         for_each_span(from, 1, |span, _| {
             let offsets = [span.offsets[0]; 64];
-            byte = self.read_span(wave, from, &Span { offsets: &offsets, mask: 1 << lane, ..*span })?.rows[0][lane] as u8;
+            byte = self
+                .read_span(
+                    wave,
+                    from,
+                    &Span {
+                        offsets: &offsets,
+                        mask: 1 << lane,
+                        ..*span
+                    },
+                )?
+                .rows[0][lane] as u8;
             Ok(())
         })?;
         Ok(byte)
@@ -173,7 +256,9 @@ impl Group<'_> {
     }
 
     pub fn write(&mut self, wave: &mut Wave, to: Address, bytes: &[u8]) -> Ran {
-        for_each_span(to, bytes.len(), |span, done| self.write_span(wave, to, span, &data_of(span, &bytes[done..])))
+        for_each_span(to, bytes.len(), |span, done| {
+            self.write_span(wave, to, span, &data_of(span, &bytes[done..]))
+        })
     }
 
     /// Writes LDS as a part of `copy`.
@@ -184,11 +269,19 @@ impl Group<'_> {
     }
 
     /// Copies bytes together with their undefined bits.
-    pub fn move_bytes(&mut self, wave: &mut Wave, to: Address, from: Address, length: usize) -> Ran {
+    pub fn move_bytes(
+        &mut self,
+        wave: &mut Wave,
+        to: Address,
+        from: Address,
+        length: usize,
+    ) -> Ran {
         for_each_span(from, length, |source, done| {
             let data = self.read_span(wave, from, source)?;
             let length = (source.mask.count_ones() * source.bytes) as usize;
-            for_each_span(to.plus(done as u64), length, |target, _| self.write_span(wave, to, target, &data))
+            for_each_span(to.plus(done as u64), length, |target, _| {
+                self.write_span(wave, to, target, &data)
+            })
         })
     }
 }

@@ -31,7 +31,8 @@ fn pieces(bytes: u32) -> impl Iterator<Item = (u32, u32)> {
 
 /// The width of each register that the pieces of `bytes` bytes move.
 fn piece_widths(bytes: u32) -> Vec<u32> {
-    let widths = |(_, size): (u32, u32)| std::iter::repeat_n(8 * size.min(4), size.div_ceil(4) as usize);
+    let widths =
+        |(_, size): (u32, u32)| std::iter::repeat_n(8 * size.min(4), size.div_ceil(4) as usize);
     pieces(bytes).flat_map(widths).collect()
 }
 
@@ -40,10 +41,16 @@ impl Decoder<'_> {
         let module = self.module;
         let semantics = |atomic: Option<&wavegate_ir::Atomic>| Semantics {
             bypasses_cache: inst.flags.contains(Flags::VOLATILE),
-            ..atomic.map_or(Semantics::PLAIN, |atomic| Semantics::of_atomic(module, atomic))
+            ..atomic.map_or(Semantics::PLAIN, |atomic| {
+                Semantics::of_atomic(module, atomic)
+            })
         };
         match &inst.op {
-            Op::Alloca { allocated, count, align } => {
+            Op::Alloca {
+                allocated,
+                count,
+                align,
+            } => {
                 let count = match count {
                     Some(count) => self.scalar(count)?,
                     None => self.constant(1),
@@ -61,20 +68,39 @@ impl Decoder<'_> {
                 let pointer = self.pointer(ptr)?;
                 self.load(pointer, inst.ty, semantics)
             }
-            Op::Store { value, ptr, atomic, .. } => {
+            Op::Store {
+                value, ptr, atomic, ..
+            } => {
                 let pointer = self.pointer(ptr)?;
                 self.store(pointer, value, semantics(atomic.as_ref()))?;
                 Ok(Vec::new())
             }
-            Op::AtomicRmw { op, ptr, value, atomic, .. } => {
+            Op::AtomicRmw {
+                op,
+                ptr,
+                value,
+                atomic,
+                ..
+            } => {
                 let pointer = self.pointer(ptr)?;
                 self.read_modify_write(*op, pointer, value, semantics(Some(atomic)))
             }
-            Op::CmpXchg { ptr, expected, new, atomic, .. } => {
+            Op::CmpXchg {
+                ptr,
+                expected,
+                new,
+                atomic,
+                ..
+            } => {
                 let pointer = self.pointer(ptr)?;
                 let old = self.exchange(pointer, expected, new, semantics(Some(atomic)))?;
                 let expected = self.scalar(expected)?;
-                Ok(vec![old, self.map(1, [old, expected], |[old, expected]| (old == expected).into())])
+                Ok(vec![
+                    old,
+                    self.map(1, [old, expected], |[old, expected]| {
+                        (old == expected).into()
+                    }),
+                ])
             }
             Op::Fence(atomic) => {
                 self.fence(semantics(Some(atomic)));
@@ -87,18 +113,39 @@ impl Decoder<'_> {
     pub fn pointer(&mut self, operand: &Operand) -> Ran<Pointer> {
         let registers = self.registers(operand)?;
         match (self.module.types.address_space(operand.ty), &registers[..]) {
-            (Some(space @ (space::FLAT | space::GLOBAL | space::LDS | space::CONSTANT | space::PRIVATE)), &[address]) => {
+            (
+                Some(
+                    space @ (space::FLAT
+                    | space::GLOBAL
+                    | space::LDS
+                    | space::CONSTANT
+                    | space::PRIVATE),
+                ),
+                &[address],
+            ) => {
                 let exact = self.exact(address).filter(|_| address.is_wide());
                 // A flat pointer's aperture shows only in its whole address.
-                let is_foldable = space != space::FLAT && address.is_wide() == (space::pointer_bits(space) == 64);
-                let displaced = self.displacement(address).filter(|_| is_foldable && exact.is_none());
+                let is_foldable =
+                    space != space::FLAT && address.is_wide() == (space::pointer_bits(space) == 64);
+                let displaced = self
+                    .displacement(address)
+                    .filter(|_| is_foldable && exact.is_none());
                 let (address, offset) = displaced.unwrap_or((address, 0));
-                Ok(Pointer::Plain(Plain { space, address, offset, only_if: None, exact }))
+                Ok(Pointer::Plain(Plain {
+                    space,
+                    address,
+                    offset,
+                    only_if: None,
+                    exact,
+                }))
             }
             (Some(space::BUFFER_POINTER), &[offset, low, high]) => {
                 Buffer::at(self, [low, high], offset).map(Pointer::Buffer)
             }
-            _ => not_simulated(format!("an access through `{}`", self.module.type_name(operand.ty))),
+            _ => not_simulated(format!(
+                "an access through `{}`",
+                self.module.type_name(operand.ty)
+            )),
         }
     }
 
@@ -114,16 +161,44 @@ impl Decoder<'_> {
         });
     }
 
+    /// `value` as the result of an instruction that passes through LDS without touching it, such as `ds_bpermute`.
+    pub fn count_lds_result(&mut self, value: Reg, is_assembly: bool) -> Reg {
+        let result = self.register(32);
+        let semantics = Semantics {
+            is_assembly,
+            ..Semantics::PLAIN
+        };
+        self.compute(&[value], &[result], move |wave, group| {
+            let to = wave.registers.slot(result.low);
+            wave.registers.copy(
+                to,
+                wave.lanes_of(to),
+                wave.exec,
+                wave.registers.slot(value.low),
+            );
+            let number = wave.counters.count_lds(wave.order.time);
+            await_results(wave, group, (Counter::Lds, number), &semantics, &[result]);
+            Ok(())
+        });
+        result
+    }
+
     pub(crate) fn alloca(&mut self, ty: TypeId, count: Reg, align: u64) -> Reg {
         let result = self.register(32);
         let size = self.module.size_of(ty);
         let limit = self.target.processor.stack_bytes(self.target.wave);
         self.effect(&[count], &[result], move |wave, group| {
             let start = align_up(wave.stack.top.into(), align.max(4));
-            let most = bits(wave.exec).map(|lane| wave.lane(count, lane)).max().unwrap_or(0);
+            let most = bits(wave.exec)
+                .map(|lane| wave.lane(count, lane))
+                .max()
+                .unwrap_or(0);
             let end = size.saturating_mul(most).saturating_add(start);
             if end > limit.into() {
-                return Err(Halt::Hazard(&STACK_OVERFLOW, format!("the stack grows beyond its {limit} bytes")));
+                return Err(Halt::Hazard(
+                    &STACK_OVERFLOW,
+                    format!("the stack grows beyond its {limit} bytes"),
+                ));
             }
             wave.stack.grow(end as u32);
             wave.set_uniform(result, start);
@@ -152,20 +227,34 @@ impl Decoder<'_> {
         if bytes >= 8 {
             self.may_be_addresses(&pieces);
         }
-        self.repack(&pieces, &piece_widths(bytes), &vec![32; bytes.div_ceil(4) as usize])
+        self.repack(
+            &pieces,
+            &piece_widths(bytes),
+            &vec![32; bytes.div_ceil(4) as usize],
+        )
     }
 
     fn load_pieces(&mut self, pointer: Pointer, bytes: u32, semantics: Semantics) -> Vec<Reg> {
         let (reads, rows) = pointer.registers();
         let mut all = Vec::new();
         for (offset, bytes) in pieces(bytes) {
-            let results: SmallVec<[Reg; 4]> = (0..bytes.div_ceil(4)).map(|_| self.register(8 * bytes.min(4))).collect();
+            let results: SmallVec<[Reg; 4]> = (0..bytes.div_ceil(4))
+                .map(|_| self.register(8 * bytes.min(4)))
+                .collect();
             all.extend(&results);
-            let access = Access { pointer, offset, bytes, semantics };
+            let access = Access {
+                pointer,
+                offset,
+                bytes,
+                semantics,
+            };
             let writes = results.clone();
-            self.push_run(Role::Load { pointer: rows }, &reads, &writes, move |wave, group| {
-                load(wave, group, &access, &results)
-            });
+            self.push_run(
+                Role::Load { pointer: rows },
+                &reads,
+                &writes,
+                move |wave, group| load(wave, group, &access, &results),
+            );
             self.note_polling(&semantics);
         }
         all
@@ -179,21 +268,44 @@ impl Decoder<'_> {
     }
 
     /// Stores the first `bytes` bytes of registers of 32 bits.
-    pub fn store_dwords(&mut self, pointer: Pointer, bytes: u32, dwords: &[Reg], semantics: Semantics) {
+    pub fn store_dwords(
+        &mut self,
+        pointer: Pointer,
+        bytes: u32,
+        dwords: &[Reg],
+        semantics: Semantics,
+    ) {
         let pieces = self.repack(dwords, &vec![32; dwords.len()], &piece_widths(bytes));
         self.store_pieces(pointer, bytes, &pieces, semantics);
     }
 
-    fn store_pieces(&mut self, pointer: Pointer, bytes: u32, registers: &[Reg], semantics: Semantics) {
+    fn store_pieces(
+        &mut self,
+        pointer: Pointer,
+        bytes: u32,
+        registers: &[Reg],
+        semantics: Semantics,
+    ) {
         let (address, rows) = pointer.registers();
         let mut registers = registers.iter().copied();
         for (offset, bytes) in pieces(bytes) {
-            let values: SmallVec<[Reg; 4]> = registers.by_ref().take(bytes.div_ceil(4) as usize).collect();
-            let access = Access { pointer, offset, bytes, semantics };
+            let values: SmallVec<[Reg; 4]> = registers
+                .by_ref()
+                .take(bytes.div_ceil(4) as usize)
+                .collect();
+            let access = Access {
+                pointer,
+                offset,
+                bytes,
+                semantics,
+            };
             let reads = [&address[..], &values].concat();
-            self.push_run(Role::Store { pointer: rows }, &reads, &[], move |wave, group| {
-                store(wave, group, &access, &values)
-            });
+            self.push_run(
+                Role::Store { pointer: rows },
+                &reads,
+                &[],
+                move |wave, group| store(wave, group, &access, &values),
+            );
         }
     }
 }
@@ -201,7 +313,10 @@ impl Decoder<'_> {
 /// The release half of an access or a fence, with the waits that LLVM adds for it.
 #[inline(always)]
 pub(super) fn before(wave: &mut Wave, group: &mut Group, semantics: &Semantics) {
-    let Some(scope) = semantics.scope.filter(|&scope| semantics.releases && scope != Scope::Wave) else {
+    let Some(scope) = semantics
+        .scope
+        .filter(|&scope| semantics.releases && scope != Scope::Wave)
+    else {
         return;
     };
     if group.launch.target.is_recent_llvm {
@@ -220,7 +335,10 @@ pub(super) fn after(wave: &mut Wave, group: &mut Group, semantics: &Semantics) {
 }
 
 /// The address of each lane of a span that other waves can see.
-pub(super) fn shared_addresses<'s>(place: Place<'s>, span: &'s Span) -> impl Iterator<Item = Address> + 's {
+pub(super) fn shared_addresses<'s>(
+    place: Place<'s>,
+    span: &'s Span,
+) -> impl Iterator<Item = Address> + 's {
     bits(span.mask).filter_map(move |lane| match place {
         Place::Global(..) => Some(Address::Global(span.address(lane))),
         Place::Lds => Some(Address::Lds(span.offsets[lane])),
@@ -238,7 +356,14 @@ pub(super) struct Touched {
 impl Touched {
     /// Notes a span, and makes the wait that LLVM puts before it.
     #[inline(always)]
-    pub fn note(&mut self, wave: &mut Wave, group: &mut Group, place: Place, span: &Span, semantics: &Semantics) {
+    pub fn note(
+        &mut self,
+        wave: &mut Wave,
+        group: &mut Group,
+        place: Place,
+        span: &Span,
+        semantics: &Semantics,
+    ) {
         self.global |= matches!(place, Place::Global(..));
         self.lds |= matches!(place, Place::Lds);
         let is_seen = !semantics.is_apart_from_copies && !semantics.is_assembly;
@@ -249,18 +374,28 @@ impl Touched {
 
     /// Counts the instruction, and says where if it is one that the counters see.
     #[inline(always)]
-    pub fn count(&self, wave: &mut Wave, group: &Group, access: &Access, returns: bool) -> Option<(Counter, u64)> {
+    pub fn count(
+        &self,
+        wave: &mut Wave,
+        group: &Group,
+        access: &Access,
+        returns: bool,
+    ) -> Option<(Counter, u64)> {
         let semantics = &access.semantics;
         if self.lds {
             let number = wave.counters.count_lds(wave.order.time);
             wave.order.tick();
             return Some((Counter::Lds, number));
         }
+        if semantics.is_scalar {
+            return Some((Counter::Scalar, wave.counters.count(Counter::Scalar)));
+        }
         let is_vector = match access.pointer {
-            _ if semantics.is_scalar => false,
             Pointer::Buffer(_) => true,
             // A load of the same address in all lanes may be a scalar load.
-            Pointer::Plain(plain) => self.global && (semantics.is_assembly || !wave.is_uniform(plain.address)),
+            Pointer::Plain(plain) => {
+                self.global && (semantics.is_assembly || !wave.is_uniform(plain.address))
+            }
         };
         let is_counted = returns || group.launch.stores_count_in_vmcnt;
         (is_vector && is_counted).then(|| (Counter::Memory, wave.counters.count(Counter::Memory)))
@@ -269,7 +404,13 @@ impl Touched {
 
 /// Notes when the results of the instruction that was counted as `counted` arrive.
 #[inline(always)]
-pub(super) fn await_results(wave: &mut Wave, group: &mut Group, counted: (Counter, u64), semantics: &Semantics, results: &[Reg]) {
+pub(super) fn await_results(
+    wave: &mut Wave,
+    group: &mut Group,
+    counted: (Counter, u64),
+    semantics: &Semantics,
+    results: &[Reg],
+) {
     let (counter, number) = counted;
     if semantics.is_assembly {
         wave.counters.note_assembly(counter, number);
@@ -286,7 +427,14 @@ pub(super) fn await_results(wave: &mut Wave, group: &mut Group, counted: (Counte
     if wave.is_watched {
         let assembly = semantics.is_assembly.then_some(wave.step.site);
         for row in results.iter().flat_map(|result| result.rows()) {
-            wave.registers.mark_loaded(wave.registers.slot(row), Loaded { counter, number, assembly });
+            wave.registers.mark_loaded(
+                wave.registers.slot(row),
+                Loaded {
+                    counter,
+                    number,
+                    assembly,
+                },
+            );
         }
     }
 }

@@ -23,7 +23,10 @@ impl<'a> Region<'a> {
     /// The part around `address` that may be written.
     #[inline]
     pub fn writable_at(&self, address: u64) -> Option<Window<'a>> {
-        self.writable.iter().find(|window| window.holds(address, 1)).copied()
+        self.writable
+            .iter()
+            .find(|window| window.holds(address, 1))
+            .copied()
     }
 
     pub fn writable_parts(&self) -> &[Window<'a>] {
@@ -54,7 +57,8 @@ pub(crate) struct Device<'a> {
 impl<'a> Device<'a> {
     pub fn new(allocations: impl Iterator<Item = &'a Allocation<'a>>) -> Self {
         let mut allocations: Vec<_> = allocations.collect();
-        allocations.sort_by_key(|allocation| (allocation.range().start, !allocation.range().is_empty()));
+        allocations
+            .sort_by_key(|allocation| (allocation.range().start, !allocation.range().is_empty()));
         let mut regions: Vec<Region> = Vec::with_capacity(allocations.len());
         for allocation in allocations {
             let window = allocation.window();
@@ -83,14 +87,20 @@ impl<'a> Device<'a> {
     /// The index of the region that holds `address`, or that ends there.
     #[inline]
     pub fn find(&self, address: u64) -> Option<usize> {
-        let after = self.regions.partition_point(|region| region.window.range().start <= address);
-        after.checked_sub(1).filter(|&index| self.regions[index].window.holds(address, 0))
+        let after = self
+            .regions
+            .partition_point(|region| region.window.range().start <= address);
+        after
+            .checked_sub(1)
+            .filter(|&index| self.regions[index].window.holds(address, 0))
     }
 
     /// The index of the region nearest to `address`, if it is within `most` bytes.
     pub fn nearest(&self, address: u64, most: u64) -> Option<usize> {
         let distance = |index: &usize| distance(self.regions[*index].window.range(), address);
-        (0..self.regions.len()).min_by_key(distance).filter(|index| distance(index) <= most)
+        (0..self.regions.len())
+            .min_by_key(distance)
+            .filter(|index| distance(index) <= most)
     }
 
     /// The name of the region's allocation that is nearest to `address`, the offset in it and its size.
@@ -99,11 +109,18 @@ impl<'a> Device<'a> {
         let nearest = parts.min_by_key(|part| distance(part.range(), address));
         nearest.map_or(("", 0, 0), |part| {
             let range = part.range();
-            (&part.name, address.wrapping_sub(range.start) as i64, range.end - range.start)
+            (
+                &part.name,
+                address.wrapping_sub(range.start) as i64,
+                range.end - range.start,
+            )
         })
     }
 }
 
 fn distance(range: std::ops::Range<u64>, address: u64) -> u64 {
-    range.start.saturating_sub(address).max(address.saturating_add(1).saturating_sub(range.end))
+    range
+        .start
+        .saturating_sub(address)
+        .max(address.saturating_add(1).saturating_sub(range.end))
 }

@@ -4,7 +4,10 @@
 //! Bytes are only ever copied, and no reference to them is made. Threads do overlap when workgroups turn
 //! out to share memory; whatever such an attempt read or wrote is then thrown away.
 
-#![expect(unsafe_code, reason = "kernels work in place on memory that the host owns")]
+#![expect(
+    unsafe_code,
+    reason = "kernels work in place on memory that the host owns"
+)]
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -44,8 +47,20 @@ impl<'a> Allocation<'a> {
     ///
     /// For all of `'a` the bytes must be valid to read, and to write if `is_writable`. No Rust reference to
     /// them may be in use meanwhile.
-    pub unsafe fn from_raw(name: impl Into<String>, start: u64, length: u64, is_writable: bool) -> Self {
-        Self { start, length, is_writable, name: name.into(), may_be_unwritten: false, borrow: PhantomData }
+    pub unsafe fn from_raw(
+        name: impl Into<String>,
+        start: u64,
+        length: u64,
+        is_writable: bool,
+    ) -> Self {
+        Self {
+            start,
+            length,
+            is_writable,
+            name: name.into(),
+            may_be_unwritten: false,
+            borrow: PhantomData,
+        }
     }
 
     /// Its addresses.
@@ -58,14 +73,23 @@ impl<'a> Allocation<'a> {
         let block: [u8; 4096] =
             std::array::from_fn(|at| crate::UNWRITTEN_PATTERN[(self.start as usize + at) % 8]);
         let window = self.window();
-        for address in self.range().step_by(block.len()).filter(|_| self.is_writable) {
+        for address in self
+            .range()
+            .step_by(block.len())
+            .filter(|_| self.is_writable)
+        {
             let length = block.len().min((window.end - address) as usize);
             window.write(address, &block[..length]);
         }
     }
 
     pub(crate) fn window(&self) -> Window<'a> {
-        Window { start: self.start, end: self.start + self.length, is_writable: self.is_writable, borrow: PhantomData }
+        Window {
+            start: self.start,
+            end: self.start + self.length,
+            is_writable: self.is_writable,
+            borrow: PhantomData,
+        }
     }
 }
 

@@ -31,7 +31,13 @@ impl Lds {
     }
 
     /// Whether `lane` writes to `addresses` what they already hold.
-    fn is_unchanged(bytes: &[u8], span: &Span, data: &Data, lane: usize, mut addresses: Range<u32>) -> bool {
+    fn is_unchanged(
+        bytes: &[u8],
+        span: &Span,
+        data: &Data,
+        lane: usize,
+        mut addresses: Range<u32>,
+    ) -> bool {
         addresses.all(|at| bytes[at as usize] == data.byte(span, lane, at - span.offsets[lane]))
     }
 
@@ -58,10 +64,12 @@ impl Lds {
 
     #[cold]
     fn undefine_written(&mut self, span: &Span, data: &Data) {
-        self.undefined.resize(self.undefined.len().max(self.bytes.len()), None);
+        self.undefined
+            .resize(self.undefined.len().max(self.bytes.len()), None);
         for lane in bits(span.mask) {
             for index in 0..span.bytes {
-                self.undefined[(span.offsets[lane] + index) as usize] = data.undefined_byte(span, lane, index);
+                self.undefined[(span.offsets[lane] + index) as usize] =
+                    data.undefined_byte(span, lane, index);
             }
         }
     }

@@ -38,7 +38,14 @@ vectorised! {
 }
 
 #[inline(always)]
-fn locate_plain(wave: &mut Wave, group: &mut Group, plain: &Plain, access: &Access, writes: bool, visit: Visit) -> Ran {
+fn locate_plain(
+    wave: &mut Wave,
+    group: &mut Group,
+    plain: &Plain,
+    access: &Access,
+    writes: bool,
+    visit: Visit,
+) -> Ran {
     let mut rest = plain.only_if.map_or(wave.exec, |flag| wave.ballot(flag));
     undefined::check_address(wave, group, plain.address, rest);
     let offset = (plain.offset as u64).wrapping_add(access.offset.into());
@@ -61,8 +68,18 @@ fn locate_plain(wave: &mut Wave, group: &mut Group, plain: &Plain, access: &Acce
                 offsets = moved;
             }
         }
-        let base = if is_global { base.wrapping_add(offset) } else { 0 };
-        let span = Span { base, offsets: &offsets, mask, bytes: access.bytes, first_row: 0 };
+        let base = if is_global {
+            base.wrapping_add(offset)
+        } else {
+            0
+        };
+        let span = Span {
+            base,
+            offsets: &offsets,
+            mask,
+            bytes: access.bytes,
+            first_row: 0,
+        };
         locate_span(wave, group, start, &span, writes, visit)?;
     }
     Ok(())
@@ -70,16 +87,28 @@ fn locate_plain(wave: &mut Wave, group: &mut Group, plain: &Plain, access: &Acce
 
 /// Visits the lanes of `span`, which is in the same kind of memory as `kind`.
 #[inline(always)]
-pub(super) fn locate_span(wave: &mut Wave, group: &mut Group, kind: Address, span: &Span, writes: bool, visit: Visit) -> Ran {
+pub(super) fn locate_span(
+    wave: &mut Wave,
+    group: &mut Group,
+    kind: Address,
+    span: &Span,
+    writes: bool,
+    visit: Visit,
+) -> Ran {
     let (place, size) = match kind {
         Address::Global(_) => return locate_global(wave, group, span, writes, visit),
         Address::Lds(_) => (Place::Lds, group.launch.lds),
         Address::Stack(_) => (Place::Stack, wave.stack.top),
     };
-    let inside = size.checked_sub(span.bytes).map_or(0, |last| span.lanes_within(0, last));
+    let inside = size
+        .checked_sub(span.bytes)
+        .map_or(0, |last| span.lanes_within(0, last));
     let mut outside = span.mask & !inside;
     if outside != 0 && writes && matches!(place, Place::Lds) {
-        outside &= !span.lanes_within(DirectCopy::IDLE_ADDRESS, DirectCopy::IDLE_ADDRESS + IDLE_BYTES);
+        outside &= !span.lanes_within(
+            DirectCopy::IDLE_ADDRESS,
+            DirectCopy::IDLE_ADDRESS + IDLE_BYTES,
+        );
     }
     if outside != 0 {
         let lane = first_bit(outside);
@@ -92,7 +121,15 @@ pub(super) fn locate_span(wave: &mut Wave, group: &mut Group, kind: Address, spa
     if inside == 0 {
         return Ok(());
     }
-    visit(wave, group, place, &Span { mask: inside, ..*span })
+    visit(
+        wave,
+        group,
+        place,
+        &Span {
+            mask: inside,
+            ..*span
+        },
+    )
 }
 
 vectorised! {
@@ -143,7 +180,12 @@ pub(super) fn locate_each(
         let high = addresses[lane] >> 32;
         let mask = rest & lanes_where(|other| addresses[other] >> 32 == high);
         rest &= !mask;
-        let span = Span { base: high << 32, offsets: &offsets, mask, ..*shape };
+        let span = Span {
+            base: high << 32,
+            offsets: &offsets,
+            mask,
+            ..*shape
+        };
         locate_global(wave, group, &span, writes, visit)?;
     }
     Ok(())

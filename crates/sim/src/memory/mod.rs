@@ -78,7 +78,13 @@ pub(crate) struct Plain {
 
 impl Pointer {
     pub fn plain(space: u32, address: Reg) -> Self {
-        Self::Plain(Plain { space, address, offset: 0, only_if: None, exact: None })
+        Self::Plain(Plain {
+            space,
+            address,
+            offset: 0,
+            only_if: None,
+            exact: None,
+        })
     }
 
     /// Adds the instruction's own offset.
@@ -102,12 +108,24 @@ impl Pointer {
     /// Every register that it reads, and how many of their rows can make up a global address.
     fn registers(&self) -> (Vec<Reg>, u8) {
         let (address, rest): (Vec<Reg>, Vec<Reg>) = match self {
-            Self::Plain(plain) => (vec![plain.address], plain.only_if.into_iter().chain(plain.exact).collect()),
+            Self::Plain(plain) => (
+                vec![plain.address],
+                plain.only_if.into_iter().chain(plain.exact).collect(),
+            ),
             Self::Buffer(buffer) => (buffer.descriptor.to_vec(), buffer.other_registers()),
         };
-        let is_local = matches!(self, Self::Plain(Plain { space: space::LDS | space::PRIVATE, .. }));
+        let is_local = matches!(
+            self,
+            Self::Plain(Plain {
+                space: space::LDS | space::PRIVATE,
+                ..
+            })
+        );
         let rows = address.iter().flat_map(|register| register.rows()).count();
-        ([address, rest].concat(), if is_local { 0 } else { rows as u8 })
+        (
+            [address, rest].concat(),
+            if is_local { 0 } else { rows as u8 },
+        )
     }
 }
 
@@ -151,7 +169,10 @@ impl Semantics {
         is_guess: false,
     };
 
-    pub const RELAXED: Self = Self { scope: Some(Scope::Device), ..Self::PLAIN };
+    pub const RELAXED: Self = Self {
+        scope: Some(Scope::Device),
+        ..Self::PLAIN
+    };
 
     /// The scopes are those of `AMDGPUUsage.rst`, "Memory Scopes". Each workgroup is a cluster of its own.
     pub fn of_atomic(module: &Module, atomic: &Atomic) -> Self {

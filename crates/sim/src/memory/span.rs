@@ -29,10 +29,13 @@ impl Span<'_> {
     pub fn contiguous(&self) -> Option<Range<u32>> {
         let start = self.offsets[0];
         let end = start.checked_add(self.mask.count_ones() * self.bytes)?;
-        if self.mask & self.mask.wrapping_add(1) != 0 || self.offsets[1] != start.wrapping_add(self.bytes) {
+        if self.mask & self.mask.wrapping_add(1) != 0
+            || self.offsets[1] != start.wrapping_add(self.bytes)
+        {
             return None;
         }
-        let follow = lanes_where(|lane| self.offsets[lane] == start.wrapping_add(lane as u32 * self.bytes));
+        let follow =
+            lanes_where(|lane| self.offsets[lane] == start.wrapping_add(lane as u32 * self.bytes));
         (self.mask & !follow == 0).then_some(start..end)
     }
 
@@ -43,7 +46,8 @@ impl Span<'_> {
         for half in 0..2 {
             let own = (self.mask >> (32 * half)) as u32;
             for lane in 0..32 {
-                all |= self.offsets[32 * half + lane] & u32::from(own & (1 << lane) != 0).wrapping_neg();
+                all |= self.offsets[32 * half + lane]
+                    & u32::from(own & (1 << lane) != 0).wrapping_neg();
             }
         }
         all
@@ -70,7 +74,10 @@ pub(crate) struct Data {
 impl Data {
     #[inline(always)]
     pub fn new() -> Self {
-        Self { rows: [[0; 64]; 4], undefined: Default::default() }
+        Self {
+            rows: [[0; 64]; 4],
+            undefined: Default::default(),
+        }
     }
 
     #[inline(always)]
@@ -91,18 +98,35 @@ impl Data {
     }
 
     pub fn undefine(&mut self, row: usize, lane: usize, bits: u32, origin: Origin) {
-        let undefined = self.undefined[row].get_or_insert_with(|| Box::new(Undefined { bits: [0; 64], origin }));
+        let undefined = self.undefined[row].get_or_insert_with(|| {
+            Box::new(Undefined {
+                bits: [0; 64],
+                origin,
+            })
+        });
         undefined.bits[lane] |= bits;
     }
 
-    pub fn undefine_byte(&mut self, span: &Span, lane: usize, index: u32, (bits, origin): (u8, Origin)) {
-        self.undefine(span.first_row + index as usize / 4, lane, u32::from(bits) << (index % 4 * 8), origin);
+    pub fn undefine_byte(
+        &mut self,
+        span: &Span,
+        lane: usize,
+        index: u32,
+        (bits, origin): (u8, Origin),
+    ) {
+        self.undefine(
+            span.first_row + index as usize / 4,
+            lane,
+            u32::from(bits) << (index % 4 * 8),
+            origin,
+        );
     }
 
     /// The lanes of `span` that have an undefined bit.
     pub fn undefined_lanes(&self, span: &Span) -> Option<(u64, Origin)> {
         let rows = self.undefined[span.rows()].iter().flatten();
-        rows.map(|undefined| (undefined.lanes() & span.mask, undefined.origin)).find(|(lanes, _)| *lanes != 0)
+        rows.map(|undefined| (undefined.lanes() & span.mask, undefined.origin))
+            .find(|(lanes, _)| *lanes != 0)
     }
 }
 
@@ -175,7 +199,11 @@ fn whole_wave(span: &Span) -> Option<usize> {
 
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "plain loops are vectorised")]
-fn gather_sized<M: Linear + ?Sized, const BYTES: usize, const ROWS: usize>(memory: &M, span: &Span, rows: &mut [Row]) {
+fn gather_sized<M: Linear + ?Sized, const BYTES: usize, const ROWS: usize>(
+    memory: &M,
+    span: &Span,
+    rows: &mut [Row],
+) {
     let rows = &mut rows[..ROWS];
     let mut put = |lane: usize, bytes: &[u8; BYTES]| {
         for row in 0..ROWS {
@@ -203,11 +231,16 @@ fn gather_sized<M: Linear + ?Sized, const BYTES: usize, const ROWS: usize>(memor
 
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "plain loops are vectorised")]
-fn scatter_sized<M: Linear + ?Sized, const BYTES: usize, const ROWS: usize>(memory: &mut M, span: &Span, rows: &[Row]) {
+fn scatter_sized<M: Linear + ?Sized, const BYTES: usize, const ROWS: usize>(
+    memory: &mut M,
+    span: &Span,
+    rows: &[Row],
+) {
     let rows = &rows[..ROWS];
     let take = |lane: usize, bytes: &mut [u8; BYTES]| {
         for row in 0..ROWS {
-            bytes[4 * row..][..BYTES.min(4)].copy_from_slice(&rows[row][lane].to_le_bytes()[..BYTES.min(4)]);
+            bytes[4 * row..][..BYTES.min(4)]
+                .copy_from_slice(&rows[row][lane].to_le_bytes()[..BYTES.min(4)]);
         }
     };
     if let Some(lanes) = whole_wave(span) {

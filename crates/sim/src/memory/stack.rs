@@ -14,7 +14,11 @@ struct Word {
     origin: Option<Origin>,
 }
 
-const UNWRITTEN: Word = Word { values: [0; 64], undefined: [u32::MAX; 64], origin: None };
+const UNWRITTEN: Word = Word {
+    values: [0; 64],
+    undefined: [u32::MAX; 64],
+    origin: None,
+};
 
 #[derive(Default)]
 pub(crate) struct Stack {
@@ -44,7 +48,12 @@ impl Stack {
             for (row, word) in span.rows().zip(&self.words[first..]) {
                 blend(&mut data.rows[row], span.mask, &word.values);
                 for lane in bits(lanes_where(|lane| word.undefined[lane] != 0) & span.mask) {
-                    data.undefine(row, lane, word.undefined[lane], word.origin.unwrap_or(unwritten));
+                    data.undefine(
+                        row,
+                        lane,
+                        word.undefined[lane],
+                        word.origin.unwrap_or(unwritten),
+                    );
                 }
             }
             return;
@@ -58,7 +67,12 @@ impl Stack {
                 row[lane] |= u32::from(byte(word.values[lane])) << (index % 4 * 8);
                 let undefined = byte(word.undefined[lane]);
                 if undefined != 0 {
-                    data.undefine_byte(span, lane, index, (undefined, word.origin.unwrap_or(unwritten)));
+                    data.undefine_byte(
+                        span,
+                        lane,
+                        index,
+                        (undefined, word.origin.unwrap_or(unwritten)),
+                    );
                 }
             }
         }
@@ -69,7 +83,11 @@ impl Stack {
             for (row, word) in span.rows().zip(&mut self.words[first..]) {
                 let undefined: Option<&Undefined> = data.undefined[row].as_deref();
                 blend(&mut word.values, span.mask, &data.rows[row]);
-                blend(&mut word.undefined, span.mask, undefined.map_or(&[0; 64], |own| &own.bits));
+                blend(
+                    &mut word.undefined,
+                    span.mask,
+                    undefined.map_or(&[0; 64], |own| &own.bits),
+                );
                 word.origin = undefined.map(|own| own.origin).or(word.origin);
             }
             return;
@@ -79,7 +97,9 @@ impl Stack {
                 let address = span.offsets[lane] + index;
                 let word = &mut self.words[address as usize / 4];
                 let shift = address % 4 * 8;
-                let put = |dword: &mut u32, byte: u8| *dword = *dword & !(0xFF << shift) | u32::from(byte) << shift;
+                let put = |dword: &mut u32, byte: u8| {
+                    *dword = *dword & !(0xFF << shift) | u32::from(byte) << shift
+                };
                 let undefined = data.undefined_byte(span, lane, index);
                 put(&mut word.values[lane], data.byte(span, lane, index));
                 put(&mut word.undefined[lane], undefined.map_or(0, |own| own.0));

@@ -6,23 +6,43 @@ use super::span::{gather, scatter};
 use super::{Data, Span, lds};
 use crate::bits::{bits, first_bit, lanes_where, low_bits};
 use crate::group::Group;
-use crate::observers::undefined::{self, UNSET, UNWRITTEN_MEMORY, UNWRITTEN_PATTERN, UNWRITTEN_STACK};
+use crate::observers::undefined::{
+    self, UNSET, UNWRITTEN_MEMORY, UNWRITTEN_PATTERN, UNWRITTEN_STACK,
+};
 use crate::observers::{Touch, global_race};
 use crate::report::Ran;
 use crate::wave::Wave;
 
-pub(super) fn load(wave: &Wave, group: &mut Group, place: Place, span: &Span, touch: Touch, data: &mut Data) -> Ran {
+pub(super) fn load(
+    wave: &Wave,
+    group: &mut Group,
+    place: Place,
+    span: &Span,
+    touch: Touch,
+    data: &mut Data,
+) -> Ran {
     match place {
-        Place::Global(index, window) => return load_global(wave, group, index, &window, span, touch, data),
+        Place::Global(index, window) => {
+            return load_global(wave, group, index, &window, span, touch, data);
+        }
         Place::Lds => lds::load(wave, group, span, touch, data),
         Place::Stack => wave.stack.load(span, wave.origin(&UNWRITTEN_STACK), data),
     }
     Ok(())
 }
 
-pub(super) fn store(wave: &mut Wave, group: &mut Group, place: Place, span: &Span, touch: Touch, data: &Data) -> Ran {
+pub(super) fn store(
+    wave: &mut Wave,
+    group: &mut Group,
+    place: Place,
+    span: &Span,
+    touch: Touch,
+    data: &Data,
+) -> Ran {
     match place {
-        Place::Global(index, window) => return store_global(wave, group, index, window, span, touch, data),
+        Place::Global(index, window) => {
+            return store_global(wave, group, index, window, span, touch, data);
+        }
         Place::Lds => lds::store(wave, group, span, touch, None, data),
         Place::Stack => {
             wave.polls.has_moved = true;
@@ -36,7 +56,15 @@ fn is_observed(group: &Group) -> bool {
     group.launch.finds_hazards || group.worker.is_one_of_several()
 }
 
-fn load_global(wave: &Wave, group: &mut Group, index: usize, window: &Window, span: &Span, touch: Touch, data: &mut Data) -> Ran {
+fn load_global(
+    wave: &Wave,
+    group: &mut Group,
+    index: usize,
+    window: &Window,
+    span: &Span,
+    touch: Touch,
+    data: &mut Data,
+) -> Ran {
     let memory = &group.launch.memory;
     let region = &memory.regions[index];
     gather(window, span, data);
@@ -56,7 +84,15 @@ fn load_global(wave: &Wave, group: &mut Group, index: usize, window: &Window, sp
     Ok(())
 }
 
-fn store_global(wave: &Wave, group: &mut Group, index: usize, mut window: Window, span: &Span, touch: Touch, data: &Data) -> Ran {
+fn store_global(
+    wave: &Wave,
+    group: &mut Group,
+    index: usize,
+    mut window: Window,
+    span: &Span,
+    touch: Touch,
+    data: &Data,
+) -> Ran {
     let launch = group.launch;
     let region = &launch.memory.regions[index];
     if !region.is_watched {
@@ -76,12 +112,21 @@ fn store_global(wave: &Wave, group: &mut Group, index: usize, mut window: Window
     }
     if group.worker.is_one_of_several() {
         match span.contiguous() {
-            Some(run) => group.worker.before_write(launch, index, span.address(0), run.len() as u64),
-            None => bits(span.mask)
-                .for_each(|lane| group.worker.before_write(launch, index, span.address(lane), span.bytes.into())),
+            Some(run) => {
+                group
+                    .worker
+                    .before_write(launch, index, span.address(0), run.len() as u64)
+            }
+            None => bits(span.mask).for_each(|lane| {
+                group
+                    .worker
+                    .before_write(launch, index, span.address(lane), span.bytes.into())
+            }),
         }
     }
-    if !wave.polls.is_spinning() || bits(span.mask).any(|lane| changed_by_lane(&window, span, data, lane) != 0) {
+    if !wave.polls.is_spinning()
+        || bits(span.mask).any(|lane| changed_by_lane(&window, span, data, lane) != 0)
+    {
         group.worker.changes += 1;
     }
     scatter(&mut window, span, data);
@@ -93,7 +138,9 @@ fn changed_by_lane(window: &Window, span: &Span, data: &Data, lane: usize) -> u6
     let mut old = [0; 16];
     window.read(span.address(lane), &mut old[..span.bytes as usize]);
     let differs = |&index: &u32| old[index as usize] != data.byte(span, lane, index);
-    (0..span.bytes).filter(differs).fold(0, |mask, index| mask | 1 << index)
+    (0..span.bytes)
+        .filter(differs)
+        .fold(0, |mask, index| mask | 1 << index)
 }
 
 /// The bytes of `line` that the stores of `lanes` change.

@@ -19,18 +19,32 @@ type Chunk = (usize, u64);
 pub(crate) struct Undo([Mutex<FxHashMap<Chunk, Option<Box<[u8]>>>>; SHARDS]);
 
 /// The parts of a chunk that may be written, each with its place in the chunk.
-fn parts<'a>(device: &'a Device, (index, number): Chunk) -> impl Iterator<Item = (Window<'a>, u64, Range<usize>)> {
+fn parts<'a>(
+    device: &'a Device,
+    (index, number): Chunk,
+) -> impl Iterator<Item = (Window<'a>, u64, Range<usize>)> {
     let first = number * CHUNK_BYTES;
-    device.regions[index].writable_parts().iter().filter_map(move |window| {
-        let start = window.range().start.max(first);
-        let end = window.range().end.min(first + CHUNK_BYTES);
-        (start < end).then(|| (*window, start, (start - first) as usize..(end - first) as usize))
-    })
+    device.regions[index]
+        .writable_parts()
+        .iter()
+        .filter_map(move |window| {
+            let start = window.range().start.max(first);
+            let end = window.range().end.min(first + CHUNK_BYTES);
+            (start < end).then(|| {
+                (
+                    *window,
+                    start,
+                    (start - first) as usize..(end - first) as usize,
+                )
+            })
+        })
 }
 
 impl Undo {
     fn keep(&self, device: &Device, chunk: Chunk) {
-        let mut shard = self.0[chunk.1 as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shard = self.0[chunk.1 as usize % SHARDS]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         shard.entry(chunk).or_insert_with(|| {
             let mut bytes = [0; CHUNK_BYTES as usize];
             for (window, address, place) in parts(device, chunk) {

@@ -92,7 +92,13 @@ fn check(wave: &Wave, group: &mut Group, lane: usize, near: u64, meant: u64, fat
 
 const HAS_WRAPPED: &str = "its offset has wrapped in 32 bits";
 
-pub(crate) fn check_wrapped_pointer(wave: &Wave, group: &mut Group, address: Reg, exact: Reg, lanes: u64) {
+pub(crate) fn check_wrapped_pointer(
+    wave: &Wave,
+    group: &mut Group,
+    address: Reg,
+    exact: Reg,
+    lanes: u64,
+) {
     for lane in bits(lanes) {
         let [address, meant] = [wave.lane(address, lane), wave.lane(exact, lane)];
         if address != meant {
@@ -111,7 +117,8 @@ pub(crate) fn check_wrapped_offset(
     lanes: u64,
 ) {
     for lane in bits(lanes) {
-        let sum = |[one, other]: [Reg; 2]| wave.lane(one, lane).wrapping_add(wave.lane(other, lane));
+        let sum =
+            |[one, other]: [Reg; 2]| wave.lane(one, lane).wrapping_add(wave.lane(other, lane));
         let meant = sum(exact);
         let is_masked = MASKING_OFFSETS.contains(&wave.lane(offsets[0], lane));
         if (meant as i64) < 0 || is_masked || records < UNBOUNDED_RECORDS {
@@ -120,7 +127,14 @@ pub(crate) fn check_wrapped_offset(
         if meant != sum(offsets) {
             check(wave, group, lane, base, base + meant, HAS_WRAPPED);
         } else if meant >= records {
-            check(wave, group, lane, base, base + meant, "the buffer's range check drops it");
+            check(
+                wave,
+                group,
+                lane,
+                base,
+                base + meant,
+                "the buffer's range check drops it",
+            );
         }
     }
 }

@@ -87,7 +87,14 @@ static READ_ONLY: Kind = Kind {
 };
 
 #[cold]
-pub(crate) fn report_outside(wave: &Wave, group: &mut Group, lane: usize, address: Address, bytes: u32, writes: bool) {
+pub(crate) fn report_outside(
+    wave: &Wave,
+    group: &mut Group,
+    lane: usize,
+    address: Address,
+    bytes: u32,
+    writes: bool,
+) {
     let launch = group.launch;
     let (kind, place) = match address {
         Address::Global(address) => {
@@ -95,23 +102,48 @@ pub(crate) fn report_outside(wave: &Wave, group: &mut Group, lane: usize, addres
             match home.or_else(|| launch.memory.nearest(address, NEAR)) {
                 Some(index) => {
                     let (name, offset, size) = launch.memory.describe(index, address);
-                    let kind = if offset < OVERFLOWED { &WRAPPED } else { &BEYOND };
-                    (kind, format!("at offset {offset} of {name}, which has {size} bytes"))
+                    let kind = if offset < OVERFLOWED {
+                        &WRAPPED
+                    } else {
+                        &BEYOND
+                    };
+                    (
+                        kind,
+                        format!("at offset {offset} of {name}, which has {size} bytes"),
+                    )
                 }
-                None => (&STRAY, format!("at address {address:#x}, which is in no array")),
+                None => (
+                    &STRAY,
+                    format!("at address {address:#x}, which is in no array"),
+                ),
             }
         }
-        Address::Lds(at) => {
-            (&BEYOND_LDS, format!("at LDS address {at}, and the allocation has {} bytes", launch.lds))
-        }
-        Address::Stack(at) => (&BEYOND, format!("at stack address {at}, beyond every `alloca`")),
+        Address::Lds(at) => (
+            &BEYOND_LDS,
+            format!(
+                "at LDS address {at}, and the allocation has {} bytes",
+                launch.lds
+            ),
+        ),
+        Address::Stack(at) => (
+            &BEYOND,
+            format!("at stack address {at}, beyond every `alloca`"),
+        ),
     };
     let what = if writes { "write" } else { "read" };
-    group.insist(wave, Finding::new(kind, lane), || format!("this {what} of {bytes} bytes is {place}"));
+    group.insist(wave, Finding::new(kind, lane), || {
+        format!("this {what} of {bytes} bytes is {place}")
+    });
 }
 
 #[cold]
-pub(crate) fn report_read_only(wave: &Wave, group: &mut Group, lane: usize, index: usize, address: u64) {
+pub(crate) fn report_read_only(
+    wave: &Wave,
+    group: &mut Group,
+    lane: usize,
+    index: usize,
+    address: u64,
+) {
     let (name, offset, _) = group.launch.memory.describe(index, address);
     group.insist(wave, Finding::new(&READ_ONLY, lane), || {
         format!("this writes at offset {offset} of {name}, which is read-only")

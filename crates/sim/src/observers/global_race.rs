@@ -153,7 +153,8 @@ impl Visit<'_> {
         let conflicts = touch.writes() || other.writes();
         self.is_shared |= conflicts && !is_same_group;
         if !conflicts || touch.commutes_with(other) {
-            if conflicts && !is_same_group && (touch.has_narrow_scope() || other.has_narrow_scope()) {
+            if conflicts && !is_same_group && (touch.has_narrow_scope() || other.has_narrow_scope())
+            {
                 let is_ordered = self.disorder(earlier).is_none();
                 if !is_ordered && self.race.is_none() {
                     self.race = Some((&NARROW_ATOMIC, *earlier, line + first_bit(shared) as u64));
@@ -164,7 +165,11 @@ impl Visit<'_> {
         let Some(kind) = self.disorder(earlier) else {
             return touch.writes() && (touch.is_plain() || !other.is_plain());
         };
-        let differing = if touch.writes() { (self.changed)(lanes, line) & shared } else { shared };
+        let differing = if touch.writes() {
+            (self.changed)(lanes, line) & shared
+        } else {
+            shared
+        };
         if differing != 0 && self.race.is_none_or(|race| race.0.severity < kind.severity) {
             self.race = Some((kind, *earlier, line + first_bit(differing) as u64));
         }
@@ -193,7 +198,8 @@ impl Shadow {
     fn page(&mut self, page: u64) -> u32 {
         *self.pages.entry(page).or_insert_with(|| {
             let start = self.records.len();
-            self.records.resize(start + PAGE_LINES as usize, Record::default());
+            self.records
+                .resize(start + PAGE_LINES as usize, Record::default());
             start as u32
         })
     }
@@ -204,7 +210,12 @@ impl Shadow {
         let first = self.first_record(line);
         let record = &mut self.records[first];
         if record.bytes == 0 && record.next == 0 {
-            *record = Record { bytes, stamp: visit.stamp, group: visit.group, next: 0 };
+            *record = Record {
+                bytes,
+                stamp: visit.stamp,
+                group: visit.group,
+                next: 0,
+            };
         } else {
             self.touch_again(visit, first, line, bytes, lanes);
         }
@@ -222,7 +233,8 @@ impl Shadow {
                 same = Some(index);
             } else if shared != 0 {
                 peers += usize::from(record.stamp.touch() == visit.stamp.touch());
-                let is_surplus = peers >= KEPT_ACCESSES && record.stamp.touch() == visit.stamp.touch();
+                let is_surplus =
+                    peers >= KEPT_ACCESSES && record.stamp.touch() == visit.stamp.touch();
                 if visit.meet(record, line, shared, lanes) || is_surplus {
                     record.bytes &= !bytes;
                 }
@@ -239,9 +251,19 @@ impl Shadow {
             self.records[same].bytes |= bytes;
             return;
         }
-        let new = Record { bytes, stamp: visit.stamp, group: visit.group, next: 0 };
+        let new = Record {
+            bytes,
+            stamp: visit.stamp,
+            group: visit.group,
+            next: 0,
+        };
         match unused {
-            Some(unused) => self.records[unused] = Record { next: self.records[unused].next, ..new },
+            Some(unused) => {
+                self.records[unused] = Record {
+                    next: self.records[unused].next,
+                    ..new
+                }
+            }
             None => {
                 self.records[index].next = self.records.len() as u32;
                 self.records.push(new);
@@ -251,17 +273,23 @@ impl Shadow {
 
     /// The bytes of a line that were touched, and those that were written.
     fn summary(&self, first: u32) -> (u64, u64) {
-        let next = |record: &&Record| (record.next != 0).then(|| &self.records[record.next as usize]);
+        let next =
+            |record: &&Record| (record.next != 0).then(|| &self.records[record.next as usize]);
         let records = std::iter::successors(Some(&self.records[first as usize]), next);
         records.fold((0, 0), |(touched, written), record| {
-            let own = if record.stamp.touch().writes() { record.bytes } else { 0 };
+            let own = if record.stamp.touch().writes() {
+                record.bytes
+            } else {
+                0
+            };
             (touched | record.bytes, written | own)
         })
     }
 
     /// Whether one thread touched what another wrote.
     pub fn any_conflict(shadows: &[&Self]) -> bool {
-        let mut holders: FxHashMap<u64, smallvec::SmallVec<[(&Self, u32); 1]>> = FxHashMap::default();
+        let mut holders: FxHashMap<u64, smallvec::SmallVec<[(&Self, u32); 1]>> =
+            FxHashMap::default();
         for &shadow in shadows {
             for (&page, &start) in &shadow.pages {
                 holders.entry(page).or_default().push((shadow, start));
@@ -342,8 +370,12 @@ pub(crate) fn observe(
         is_shared: false,
         race: None,
     };
-    for_each_line(span, |line, bytes, lanes| worker.shadow.touch(&mut visit, line, bytes, lanes));
-    let Visit { is_shared, race, .. } = visit;
+    for_each_line(span, |line, bytes, lanes| {
+        worker.shadow.touch(&mut visit, line, bytes, lanes)
+    });
+    let Visit {
+        is_shared, race, ..
+    } = visit;
     if is_shared {
         group.worker.need_order()?;
     }
@@ -360,7 +392,11 @@ pub(crate) fn observe(
         let memory = &group.launch.memory;
         group.observe(wave, Finding::new(kind, lane).after(other), || {
             let (name, offset, _) = memory.describe(index, span.address(lane));
-            format!("this {} offset {offset} of {name}, and {} {what}", touch.verb(), kind.what)
+            format!(
+                "this {} offset {offset} of {name}, and {} {what}",
+                touch.verb(),
+                kind.what
+            )
         });
     }
     Ok(())

@@ -129,7 +129,10 @@ pub(crate) struct Shadow {
 
 impl Default for Shadow {
     fn default() -> Self {
-        Self { cells: Vec::new(), cell_bits: WIDEST_CELL_BITS }
+        Self {
+            cells: Vec::new(),
+            cell_bits: WIDEST_CELL_BITS,
+        }
     }
 }
 
@@ -181,7 +184,11 @@ impl Shadow {
     #[cold]
     fn split(&mut self, cell_bits: u32) {
         let parts = 1 << (self.cell_bits - cell_bits);
-        self.cells = self.cells.iter().flat_map(|&cell| std::iter::repeat_n(cell, parts)).collect();
+        self.cells = self
+            .cells
+            .iter()
+            .flat_map(|&cell| std::iter::repeat_n(cell, parts))
+            .collect();
         self.cell_bits = cell_bits;
     }
 
@@ -206,7 +213,10 @@ impl Shadow {
             let cells = self.cells_of(address..address + span.bytes);
             for cell in &mut self.cells[cells] {
                 let write = cell.write;
-                if !is_complete(write, known) || write.is_none() || write.touch().wrote_undefined_bytes() {
+                if !is_complete(write, known)
+                    || write.is_none()
+                    || write.touch().wrote_undefined_bytes()
+                {
                     reading.meet(write, touch, known, lane, address);
                 }
                 if cell.reads[0].wave() != stamp.wave() {
@@ -240,13 +250,26 @@ impl Shadow {
             let cells = self.cells_of(address..address + span.bytes);
             for (index, cell) in (cells.start as u32..).zip(&mut self.cells[cells]) {
                 let [first, second] = cell.reads;
-                if is_complete(cell.write, known) & is_complete(first, known) & is_complete(second, known) {
+                if is_complete(cell.write, known)
+                    & is_complete(first, known)
+                    & is_complete(second, known)
+                {
                     cell.write = stamp;
                     continue;
                 }
                 let bytes = index << cell_bits..(index + 1) << cell_bits;
-                if let Some((kind, earlier)) = cell.overwrite(stamp, known, is_unchanged(lane, bytes)) {
-                    note(&mut conflict, Conflict { kind, earlier, lane, address });
+                if let Some((kind, earlier)) =
+                    cell.overwrite(stamp, known, is_unchanged(lane, bytes))
+                {
+                    note(
+                        &mut conflict,
+                        Conflict {
+                            kind,
+                            earlier,
+                            lane,
+                            address,
+                        },
+                    );
                 }
             }
         }
@@ -270,8 +293,18 @@ impl Reading {
     #[cold]
     fn meet(&mut self, write: Stamp, touch: Touch, known: &Knowledge, lane: usize, address: u32) {
         match judge(write, touch, known) {
-            Some(kind) => note(&mut self.conflict, Conflict { kind, earlier: write, lane, address }),
-            None if write.is_none() || write.touch().wrote_undefined_bytes() => self.suspect |= 1 << lane,
+            Some(kind) => note(
+                &mut self.conflict,
+                Conflict {
+                    kind,
+                    earlier: write,
+                    lane,
+                    address,
+                },
+            ),
+            None if write.is_none() || write.touch().wrote_undefined_bytes() => {
+                self.suspect |= 1 << lane
+            }
             None => {}
         }
     }
@@ -280,14 +313,20 @@ impl Reading {
 impl Cell {
     /// Writes a cell whose earlier accesses are not all known to be complete.
     #[cold]
-    fn overwrite(&mut self, stamp: Stamp, known: &Knowledge, is_unchanged: bool) -> Option<(&'static Kind, Stamp)> {
+    fn overwrite(
+        &mut self,
+        stamp: Stamp,
+        known: &Knowledge,
+        is_unchanged: bool,
+    ) -> Option<(&'static Kind, Stamp)> {
         let touch = stamp.touch();
         let write = self.write;
         let is_copy = is_in_flight(stamp);
         let is_equal = is_unchanged && !write.is_none();
         let is_repeat = is_equal && !is_in_flight(write);
         // The copies of one wave land in order.
-        let follows_copy = is_copy && is_in_flight(write) && (is_equal || write.wave() == stamp.wave());
+        let follows_copy =
+            is_copy && is_in_flight(write) && (is_equal || write.wave() == stamp.wave());
         // A repeated store changes nothing that a reader could see, so the first one stands for it.
         let is_silent = is_repeat && !is_copy;
         let is_defined = !touch.wrote_undefined_bytes() && !write.touch().wrote_undefined_bytes();
@@ -305,9 +344,19 @@ impl Cell {
 
 #[cold]
 pub(crate) fn report(wave: &Wave, group: &mut Group, touch: Touch, conflict: Conflict) {
-    let Conflict { kind, earlier, lane, address } = conflict;
+    let Conflict {
+        kind,
+        earlier,
+        lane,
+        address,
+    } = conflict;
     let what = earlier.touch().noun();
-    let other = Earlier { what, site: earlier.site(), group: None, wave: Some(earlier.wave() as u8) };
+    let other = Earlier {
+        what,
+        site: earlier.site(),
+        group: None,
+        wave: Some(earlier.wave() as u8),
+    };
     group.observe(wave, Finding::new(kind, lane).after(other), || {
         let access = format!("this {} LDS address {address}", touch.verb());
         if is_in_flight(earlier) {

@@ -97,7 +97,14 @@ impl Order {
         for times in [&mut known.issued, &mut known.released, &mut known.completed] {
             times[usize::from(wave)] = END_OF_TIME;
         }
-        Self { time: 1, known, signalled: 0, grid_barriers: 0, released_at: 1, device_release: NodeId::default() }
+        Self {
+            time: 1,
+            known,
+            signalled: 0,
+            grid_barriers: 0,
+            released_at: 1,
+            device_release: NodeId::default(),
+        }
     }
 
     /// Puts all accesses so far before those to come.
@@ -174,7 +181,8 @@ impl LaunchOrder {
         if older == newer || older == NodeId::default() {
             return newer;
         }
-        if matches!(self.nodes[newer.0 as usize - 1], Node::Join(a, b) if a == older || b == older) {
+        if matches!(self.nodes[newer.0 as usize - 1], Node::Join(a, b) if a == older || b == older)
+        {
             return newer;
         }
         if self.last_join[..2] != [older, newer] {
@@ -203,7 +211,10 @@ impl LaunchOrder {
             ..Search::default()
         });
         let is_found = |search: &Search| {
-            search.found.get(&group).is_some_and(|times| stamp.time() < times[stamp.wave()])
+            search
+                .found
+                .get(&group)
+                .is_some_and(|times| stamp.time() < times[stamp.wave()])
         };
         while !is_found(search) {
             let Some(&next) = search.open.peek().filter(|&&next| next >= oldest) else {
@@ -218,7 +229,9 @@ impl LaunchOrder {
                     }
                 }
                 Node::Join(one, other) => {
-                    let unvisited = [*one, *other].into_iter().filter(|&part| search.visited.insert(part));
+                    let unvisited = [*one, *other]
+                        .into_iter()
+                        .filter(|&part| search.visited.insert(part));
                     search.open.extend(unvisited);
                 }
             }
@@ -264,7 +277,8 @@ impl Group<'_> {
             let known = outgoing(wave);
             let times = &known.released[..self.launch.waves()];
             let graph = &mut self.worker.order;
-            wave.order.device_release = graph.extend(known.remote_released, self.shared.number, times);
+            wave.order.device_release =
+                graph.extend(known.remote_released, self.shared.number, times);
         }
     }
 
@@ -281,18 +295,34 @@ impl Group<'_> {
     }
 
     /// Leaves what `wave` knows at the addresses that it writes atomically.
-    pub fn send(&mut self, wave: &mut Wave, semantics: &Semantics, addresses: impl Iterator<Item = Address>) {
+    pub fn send(
+        &mut self,
+        wave: &mut Wave,
+        semantics: &Semantics,
+        addresses: impl Iterator<Item = Address>,
+    ) {
         let known = Arc::new(outgoing(wave));
         let graph = &mut self.worker.order;
         let reaches_device = semantics.scope.is_none_or(|scope| scope == Scope::Device);
-        let released = if reaches_device { wave.order.device_release } else { NodeId::default() };
+        let released = if reaches_device {
+            wave.order.device_release
+        } else {
+            NodeId::default()
+        };
         let mut issued = None;
         let mut last: Option<(Arc<Knowledge>, Arc<Knowledge>)> = None;
         for address in addresses {
-            let word = self.shared.order.words.entry(address).or_insert_with(|| known.clone());
+            let word = self
+                .shared
+                .order
+                .words
+                .entry(address)
+                .or_insert_with(|| known.clone());
             match &last {
                 _ if Arc::ptr_eq(word, &known) => {}
-                Some((old, new)) if Arc::ptr_eq(word, old) || Arc::ptr_eq(word, new) => *word = new.clone(),
+                Some((old, new)) if Arc::ptr_eq(word, old) || Arc::ptr_eq(word, new) => {
+                    *word = new.clone()
+                }
                 _ => {
                     let old = word.clone();
                     join(Arc::make_mut(word), &known, graph);
@@ -301,8 +331,9 @@ impl Group<'_> {
             }
             if let Address::Global(address) = address {
                 let times = &known.issued[..self.launch.waves()];
-                let issued = *issued
-                    .get_or_insert_with(|| graph.extend(known.remote_issued, self.shared.number, times));
+                let issued = *issued.get_or_insert_with(|| {
+                    graph.extend(known.remote_issued, self.shared.number, times)
+                });
                 let old = graph.words.get(&address).copied().unwrap_or_default();
                 let new = [graph.join(old[0], issued), graph.join(old[1], released)];
                 graph.words.insert(address, new);
@@ -311,7 +342,12 @@ impl Group<'_> {
     }
 
     /// Gives `wave` what was left at the addresses that it reads atomically.
-    pub fn receive(&mut self, wave: &mut Wave, semantics: &Semantics, addresses: impl Iterator<Item = Address>) {
+    pub fn receive(
+        &mut self,
+        wave: &mut Wave,
+        semantics: &Semantics,
+        addresses: impl Iterator<Item = Address>,
+    ) {
         let known = &mut wave.order.known;
         let graph = &mut self.worker.order;
         let reaches_device = semantics.scope.is_none_or(|scope| scope == Scope::Device);

@@ -196,7 +196,11 @@ pub(crate) fn poll(wave: &mut Wave, found: impl Hash, is_global: bool) {
     let site = wave.step.site;
     let polls = &mut wave.polls;
     let Some(last) = polls.last.iter_mut().find(|last| last.site == site) else {
-        return polls.last.push(Poll { site, found, lanes: wave.exec });
+        return polls.last.push(Poll {
+            site,
+            found,
+            lanes: wave.exec,
+        });
     };
     last.lanes |= wave.exec;
     if std::mem::replace(&mut last.found, found) != found {
@@ -204,7 +208,12 @@ pub(crate) fn poll(wave: &mut Wave, found: impl Hash, is_global: bool) {
         return;
     }
     let has_lost_lanes = last.lanes != wave.exec;
-    polls.spin = Some(Spin { site, lane: first_bit(wave.exec), is_global, has_lost_lanes });
+    polls.spin = Some(Spin {
+        site,
+        lane: first_bit(wave.exec),
+        is_global,
+        has_lost_lanes,
+    });
     polls.has_spun = true;
     polls.should_yield = true;
 }
@@ -274,7 +283,9 @@ impl Watch {
         self.still_rounds += u32::from(!has_moved && !polls_global);
         if polls_global && self.fruitless_rounds >= ROUNDS_BEFORE_STALL {
             group.shared.steps = self.steps;
-            return Some(Pause::Stalled { has_moved: self.has_moved });
+            return Some(Pause::Stalled {
+                has_moved: self.has_moved,
+            });
         }
         (self.still_rounds >= ROUNDS_BEFORE_DEADLOCK).then(|| {
             let (halt, site) = report_deadlock(runners, group, 0);
@@ -330,7 +341,10 @@ impl Stalls {
 pub(crate) fn resident_groups(launch: &Dispatch) -> usize {
     let processor = launch.target.processor;
     let lanes = launch.waves() as u32 * launch.target.wave.lanes();
-    let by_lds = processor.lds_bytes().checked_div(launch.lds).unwrap_or(u32::MAX);
+    let by_lds = processor
+        .lds_bytes()
+        .checked_div(launch.lds)
+        .unwrap_or(u32::MAX);
     let on_each = (LANES_PER_COMPUTE_UNIT / lanes).min(by_lds).max(1);
     (on_each * processor.nearest_device().compute_units) as usize
 }
@@ -342,7 +356,12 @@ pub(crate) fn report_grid_deadlock(
     unstarted: u64,
 ) -> (Halt, SiteId) {
     let id = launch.group_id(workgroup.shared.number);
-    let mut group = Group { launch, id, shared: &mut workgroup.shared, worker };
+    let mut group = Group {
+        launch,
+        id,
+        shared: &mut workgroup.shared,
+        worker,
+    };
     report_deadlock(&mut workgroup.runners, &mut group, unstarted)
 }
 
@@ -355,9 +374,16 @@ fn report_deadlock(runners: &mut [Runner], group: &mut Group, unstarted: u64) ->
     let signalled = runners[usize::from(index)].wave.order.signalled;
     // A wave that waits at the same barrier as the others of its launch is only keeping its leader company.
     let blocked = runners.iter().find(|runner| {
-        runner.turn == Turn::AtBarrier && runner.wave.order.signalled > signalled && group.launch.groups == 1
+        runner.turn == Turn::AtBarrier
+            && runner.wave.order.signalled > signalled
+            && group.launch.groups == 1
     });
-    let loops = Earlier { what: "loop", site: spin.site, group: None, wave: Some(index) };
+    let loops = Earlier {
+        what: "loop",
+        site: spin.site,
+        group: None,
+        wave: Some(index),
+    };
     let message = "this waits for a change that nothing can make";
     if let Some(blocked) = blocked.filter(|_| !spin.has_lost_lanes) {
         let finding = Finding::new(&BARRIER_MISSED, first_bit(blocked.wave.exec)).after(loops);
@@ -366,9 +392,15 @@ fn report_deadlock(runners: &mut [Runner], group: &mut Group, unstarted: u64) ->
         return (Halt::Hazard(&BARRIER_MISSED, message), spin.site);
     }
     let (kind, message) = if spin.has_lost_lanes {
-        (&LANES_WAIT, format!("{message}: other lanes have left the loop, and wait for these"))
+        (
+            &LANES_WAIT,
+            format!("{message}: other lanes have left the loop, and wait for these"),
+        )
     } else if unstarted > 0 {
-        (&NOT_RESIDENT, format!("{message}: {unstarted} workgroups cannot start until others end"))
+        (
+            &NOT_RESIDENT,
+            format!("{message}: {unstarted} workgroups cannot start until others end"),
+        )
     } else {
         (&NOBODY_WRITES, message.to_owned())
     };

@@ -97,7 +97,8 @@ impl Stamp {
 
     /// An access by the running step.
     pub fn now(wave: &Wave, touch: Touch) -> Self {
-        let rest = u64::from(wave.step.site.0) << 10 | u64::from(touch.0) << 5 | u64::from(wave.index);
+        let rest =
+            u64::from(wave.step.site.0) << 10 | u64::from(touch.0) << 5 | u64::from(wave.index);
         Self(rest).at(wave.order.time)
     }
 

@@ -94,7 +94,14 @@ pub(crate) static UNSET: Kind = Kind {
     help: "give its contents with `--global NAME=FILE.npy`, or `globals=` in Python",
 };
 
-fn report(wave: &Wave, group: &mut Group, lanes: u64, origin: Origin, severity: Severity, action: &str) {
+fn report(
+    wave: &Wave,
+    group: &mut Group,
+    lanes: u64,
+    origin: Origin,
+    severity: Severity,
+    action: &str,
+) {
     if lanes == 0 {
         return;
     }
@@ -102,26 +109,57 @@ fn report(wave: &Wave, group: &mut Group, lanes: u64, origin: Origin, severity: 
         .iter()
         .any(|&kind| std::ptr::eq(kind, origin.kind));
     let what = if is_read { "read" } else { "origin" };
-    let earlier = Earlier { what, site: origin.site, group: None, wave: None };
-    let finding = Finding { severity, ..Finding::new(origin.kind, first_bit(lanes)).after(earlier) };
-    group.observe(wave, finding, || format!("{action} a value that comes from {}", origin.kind.what));
+    let earlier = Earlier {
+        what,
+        site: origin.site,
+        group: None,
+        wave: None,
+    };
+    let finding = Finding {
+        severity,
+        ..Finding::new(origin.kind, first_bit(lanes)).after(earlier)
+    };
+    group.observe(wave, finding, || {
+        format!("{action} a value that comes from {}", origin.kind.what)
+    });
 }
 
 /// The running step stores undefined bits of `lanes` to global memory.
 pub(crate) fn report_store(wave: &Wave, group: &mut Group, lanes: u64, origin: Origin) {
-    report(wave, group, lanes, origin, origin.kind.severity, "this stores");
+    report(
+        wave,
+        group,
+        lanes,
+        origin,
+        origin.kind.severity,
+        "this stores",
+    );
 }
 
 /// What an undefined address or branch leads to may still be discarded, so these two are never certain.
 #[inline(always)]
 pub(crate) fn check_address(wave: &Wave, group: &mut Group, address: Reg, lanes: u64) {
     if let Some((undefined, origin)) = wave.undefined(address) {
-        report(wave, group, undefined & lanes, origin, Severity::Warning, "this address depends on");
+        report(
+            wave,
+            group,
+            undefined & lanes,
+            origin,
+            Severity::Warning,
+            "this address depends on",
+        );
     }
 }
 
 pub(crate) fn check_branch(wave: &Wave, group: &mut Group, condition: Reg) {
     if let Some((undefined, origin)) = wave.undefined(condition) {
-        report(wave, group, undefined & wave.exec, origin, Severity::Warning, "this branches on");
+        report(
+            wave,
+            group,
+            undefined & wave.exec,
+            origin,
+            Severity::Warning,
+            "this branches on",
+        );
     }
 }

@@ -38,23 +38,34 @@ static UNWAITED_LOAD: Kind = Kind {
 pub(crate) fn retire(wave: &mut Wave, group: &mut Group, counter: Counter, number: u64) {
     let time = wave.order.time;
     let shadow = &mut group.shared.lds.shadow;
-    wave.counters.retire(counter, number, |copy| shadow.land(copy, time));
+    wave.counters
+        .retire(counter, number, |copy| shadow.land(copy, time));
     wave.is_watched = wave.counters.needs_watching();
 }
 
 /// Waits until at most `open` operations of `counter` are in flight.
 pub(crate) fn wait(wave: &mut Wave, group: &mut Group, counter: Counter, open: u64) {
-    retire(wave, group, counter, wave.counters.covered_by(counter, open));
+    retire(
+        wave,
+        group,
+        counter,
+        wave.counters.covered_by(counter, open),
+    );
 }
 
 /// A function waits for all memory operations when it starts and when it returns.
 pub(crate) fn drain(wave: &mut Wave, group: &mut Group) {
     wait(wave, group, Counter::Memory, 0);
     wait(wave, group, Counter::Lds, 0);
+    wait(wave, group, Counter::Scalar, 0);
 }
 
 /// The wait that LLVM adds for those of its own copies that `concerns` accepts.
-pub(crate) fn wait_for_tracked(wave: &mut Wave, group: &mut Group, concerns: impl Fn(&Copy) -> bool) {
+pub(crate) fn wait_for_tracked(
+    wave: &mut Wave,
+    group: &mut Group,
+    concerns: impl Fn(&Copy) -> bool,
+) {
     if let Some(number) = wave.counters.newest_tracked(concerns) {
         retire(wave, group, Counter::Memory, number);
     }
@@ -66,7 +77,9 @@ pub(crate) fn wait_if_aliased(wave: &mut Wave, group: &mut Group, address: u32) 
     let variable = |at: u32| starts.partition_point(|&start| start <= at);
     let own = variable(address);
     let writes_it = |copy: &Copy| {
-        copy.bytes.iter().any(|bytes| (variable(bytes.start)..=variable(bytes.end - 1)).contains(&own))
+        copy.bytes
+            .iter()
+            .any(|bytes| (variable(bytes.start)..=variable(bytes.end - 1)).contains(&own))
     };
     wait_for_tracked(wave, group, writes_it);
 }
@@ -75,7 +88,10 @@ pub(crate) fn wait_if_aliased(wave: &mut Wave, group: &mut Group, address: u32) 
 pub(crate) fn before_step(wave: &mut Wave, group: &mut Group, step: &Step) -> Option<Loaded> {
     if step.role == Role::Move {
         let registers = &wave.registers;
-        let loads = step.reads.iter().filter_map(|&row| registers.loaded(registers.slot(row)));
+        let loads = step
+            .reads
+            .iter()
+            .filter_map(|&row| registers.loaded(registers.slot(row)));
         return loads.max_by_key(|loaded| loaded.number);
     }
     wave.step = step.facts;
@@ -96,7 +112,12 @@ pub(crate) fn use_rows(wave: &mut Wave, group: &mut Group, rows: &[RowId]) {
             retire(wave, group, loaded.counter, loaded.number);
             continue;
         };
-        let load = Earlier { what: "load", site, group: None, wave: None };
+        let load = Earlier {
+            what: "load",
+            site,
+            group: None,
+            wave: None,
+        };
         let finding = Finding::new(&UNWAITED_LOAD, first_bit(wave.exec)).after(load);
         group.observe(wave, finding, || {
             "this uses the result of a load in inline assembly before a wait has covered it".into()

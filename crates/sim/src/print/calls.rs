@@ -18,8 +18,13 @@ type Function = fn(&mut Wave, &mut Group, &[u64]) -> Ran<u64>;
 
 /// Decodes `call` if it is one of those functions.
 pub(crate) fn decode(d: &mut Decoder, call: &Call, ty: TypeId) -> Ran<Option<Vec<Reg>>> {
-    let function: Function = match (d.module.callee_name(call).unwrap_or_default(), call.args.len()) {
-        ("__ockl_printf_begin", 1) | ("__ockl_fprintf_stdout_begin", 0) => |_, group, _| begin(group, 0),
+    let function: Function = match (
+        d.module.callee_name(call).unwrap_or_default(),
+        call.args.len(),
+    ) {
+        ("__ockl_printf_begin", 1) | ("__ockl_fprintf_stdout_begin", 0) => {
+            |_, group, _| begin(group, 0)
+        }
         ("__ockl_fprintf_stderr_begin", 0) => |_, group, _| begin(group, TO_STDERR),
         ("__ockl_printf_append_args" | "__ockl_fprintf_append_args", 10) => append_arguments,
         ("__ockl_printf_append_string_n" | "__ockl_fprintf_append_string_n", 4) => append_string,
@@ -29,8 +34,16 @@ pub(crate) fn decode(d: &mut Decoder, call: &Call, ty: TypeId) -> Ran<Option<Vec
     each_lane(d, &call.args, ty, function).map(Some)
 }
 
-fn each_lane(d: &mut Decoder, operands: &[Operand], ty: TypeId, function: Function) -> Ran<Vec<Reg>> {
-    let inputs = operands.iter().map(|operand| d.scalar(operand)).collect::<Ran<Vec<_>>>()?;
+fn each_lane(
+    d: &mut Decoder,
+    operands: &[Operand],
+    ty: TypeId,
+    function: Function,
+) -> Ran<Vec<Reg>> {
+    let inputs = operands
+        .iter()
+        .map(|operand| d.scalar(operand))
+        .collect::<Ran<Vec<_>>>()?;
     let results = d.fresh(ty)?;
     let outputs = results.clone();
     d.effect(&inputs.clone(), &results, move |wave, group| {
@@ -41,7 +54,9 @@ fn each_lane(d: &mut Decoder, operands: &[Operand], ty: TypeId, function: Functi
             values[lane] = function(wave, group, &arguments)?;
             wave.exec = exec;
         }
-        outputs.iter().for_each(|&output| wave.set_lanes(output, &values));
+        outputs
+            .iter()
+            .for_each(|&output| wave.set_lanes(output, &values));
         Ok(())
     });
     Ok(results)
@@ -54,7 +69,11 @@ fn begin(group: &mut Group, control: u64) -> Ran<u64> {
 }
 
 fn finish(group: &mut Group, id: u64, is_last: u64) -> u64 {
-    if is_last != 0 { group.end_message(id) } else { id }
+    if is_last != 0 {
+        group.end_message(id)
+    } else {
+        id
+    }
 }
 
 /// The operands are the id, a count, seven values, and whether these are the last.
@@ -68,7 +87,11 @@ fn append_arguments(_: &mut Wave, group: &mut Group, arguments: &[u64]) -> Ran<u
 fn append_string(wave: &mut Wave, group: &mut Group, arguments: &[u64]) -> Ran<u64> {
     let mut bytes = string(wave, group, arguments[1], arguments[2])?;
     bytes.resize((bytes.len() + 1).next_multiple_of(8), 0);
-    let words = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+    let words = bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u64::from_le_bytes(word));
     group.append_to_message(arguments[0], words);
     Ok(finish(group, arguments[0], arguments[3]))
 }
@@ -80,7 +103,10 @@ fn fail_assertion(wave: &mut Wave, group: &mut Group, arguments: &[u64]) -> Ran<
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
     let (condition, file) = (text(0)?, text(1)?);
-    Err(Halt::trap(format!("the assertion `{condition}` at {file}:{} failed", arguments[2])))
+    Err(Halt::trap(format!(
+        "the assertion `{condition}` at {file}:{} failed",
+        arguments[2]
+    )))
 }
 
 /// The bytes at the flat `pointer` of the only active lane, up to a zero or `most` of them.

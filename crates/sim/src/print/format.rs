@@ -33,7 +33,10 @@ struct Conversion<'a> {
 }
 
 fn take<'a>(text: &mut &'a str, characters: &str) -> &'a str {
-    let (taken, rest) = text.split_at(text.find(|each| !characters.contains(each)).unwrap_or(text.len()));
+    let (taken, rest) = text.split_at(
+        text.find(|each| !characters.contains(each))
+            .unwrap_or(text.len()),
+    );
     *text = rest;
     taken
 }
@@ -85,7 +88,9 @@ impl<'a> Conversion<'a> {
     }
 
     fn pad(&self, prefix: &str, body: &str, allows_zeros: bool) -> String {
-        let missing = self.width.saturating_sub(prefix.len() + body.chars().count());
+        let missing = self
+            .width
+            .saturating_sub(prefix.len() + body.chars().count());
         if self.is_left {
             format!("{prefix}{body}{:missing$}", "")
         } else if allows_zeros && self.flags.contains('0') {
@@ -98,7 +103,13 @@ impl<'a> Conversion<'a> {
     fn integer(&self, word: u64) -> String {
         let unsigned = word & crate::bits::low_bits(self.bits);
         let signed = crate::bits::signed(word, self.bits);
-        let marked = |mark| if self.flags.contains('#') && unsigned != 0 { mark } else { "" };
+        let marked = |mark| {
+            if self.flags.contains('#') && unsigned != 0 {
+                mark
+            } else {
+                ""
+            }
+        };
         let (prefix, digits) = match self.letter {
             'u' => ("", unsigned.to_string()),
             'o' => (marked("0"), format!("{unsigned:o}")),
@@ -123,23 +134,37 @@ impl<'a> Conversion<'a> {
             'g' => shortest(size, precision.max(1), self.flags.contains('#')),
             _ => hexadecimal(size),
         };
-        self.pad(self.sign(value.is_sign_negative()), &body, value.is_finite())
+        self.pad(
+            self.sign(value.is_sign_negative()),
+            &body,
+            value.is_finite(),
+        )
     }
 
     fn apply(&self, words: &mut Words) -> Option<String> {
         let text = match self.letter {
             '%' => "%".into(),
             'd' | 'i' | 'u' | 'o' | 'x' | 'X' => self.integer(words.next()?),
-            'f' | 'F' | 'e' | 'E' | 'g' | 'G' | 'a' | 'A' => self.float(f64::from_bits(words.next()?)),
+            'f' | 'F' | 'e' | 'E' | 'g' | 'G' | 'a' | 'A' => {
+                self.float(f64::from_bits(words.next()?))
+            }
             'c' => self.pad("", &char::from(words.next()? as u8).to_string(), false),
             'p' => self.pad("", &format!("{:#x}", words.next()?), false),
             's' => {
-                let text: String = words.string().chars().take(self.precision.unwrap_or(usize::MAX)).collect();
+                let text: String = words
+                    .string()
+                    .chars()
+                    .take(self.precision.unwrap_or(usize::MAX))
+                    .collect();
                 self.pad("", &text, false)
             }
             _ => return None,
         };
-        Some(if self.letter.is_ascii_uppercase() { text.to_ascii_uppercase() } else { text })
+        Some(if self.letter.is_ascii_uppercase() {
+            text.to_ascii_uppercase()
+        } else {
+            text
+        })
     }
 }
 
@@ -164,7 +189,10 @@ fn shortest(size: f64, digits: usize, keeps_zeros: bool) -> String {
     if exponent < -4 || exponent >= digits as i32 {
         return with_exponent((trim(mantissa), exponent));
     }
-    trim(format!("{size:.0$}", (digits as i32 - 1 - exponent) as usize))
+    trim(format!(
+        "{size:.0$}",
+        (digits as i32 - 1 - exponent) as usize
+    ))
 }
 
 /// `%a`, with as many digits as it takes.
@@ -172,8 +200,15 @@ fn hexadecimal(size: f64) -> String {
     let bits = size.to_bits();
     let biased = (bits >> 52) as i32;
     let exponent = if size == 0.0 { 0 } else { biased.max(1) - 1023 };
-    let digits = format!("{}.{:013x}", u8::from(biased != 0), bits & crate::bits::low_bits(52));
-    format!("0x{}p{exponent:+}", digits.trim_end_matches('0').trim_end_matches('.'))
+    let digits = format!(
+        "{}.{:013x}",
+        u8::from(biased != 0),
+        bits & crate::bits::low_bits(52)
+    );
+    format!(
+        "0x{}p{exponent:+}",
+        digits.trim_end_matches('0').trim_end_matches('.')
+    )
 }
 
 /// The text of a format and its arguments. A conversion that lacks its argument is printed as it stands.
@@ -184,8 +219,13 @@ pub(super) fn format(words: &[u64]) -> String {
     let mut text = String::new();
     while let Some((literal, mut after)) = rest.split_once('%') {
         text.push_str(literal);
-        let converted = Conversion::read(&mut after, &mut words).and_then(|conversion| conversion.apply(&mut words));
-        text.push_str(converted.as_deref().unwrap_or(&rest[literal.len()..rest.len() - after.len()]));
+        let converted = Conversion::read(&mut after, &mut words)
+            .and_then(|conversion| conversion.apply(&mut words));
+        text.push_str(
+            converted
+                .as_deref()
+                .unwrap_or(&rest[literal.len()..rest.len() - after.len()]),
+        );
         rest = after;
     }
     text + rest
@@ -198,7 +238,12 @@ mod tests {
     fn words(text: &str) -> Vec<u64> {
         let mut bytes = text.as_bytes().to_vec();
         bytes.resize((bytes.len() + 1).next_multiple_of(8), 0);
-        bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
+        bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u64::from_le_bytes(word))
+            .collect()
     }
 
     #[test]
@@ -206,18 +251,44 @@ mod tests {
         let float = f64::to_bits;
         let cases: [(&str, &[u64], &str); 8] = [
             ("%d %u %lld", &[0xFFFF_FFFF; 3], "-1 4294967295 4294967295"),
-            ("[%5d|%-5d|%05d|%+.3d]", &[42; 4], "[   42|42   |00042|+042]"),
-            ("%#x %08X %o %c %%", &[255, 255, 8, 65], "0xff 000000FF 10 A %"),
-            ("%f %8.2f %.0f", &[float(1.5), float(-2.125), float(2.5)], "1.500000    -2.12 2"),
-            ("%e %g %g %g", &[float(1234.5), float(1e-5), float(100.0), float(0.0)], "1.234500e+03 1e-05 100 0"),
-            ("%f %F %a", &[float(f64::NAN), float(f64::NEG_INFINITY), float(3.0)], "nan -INF 0x1.8p+1"),
+            (
+                "[%5d|%-5d|%05d|%+.3d]",
+                &[42; 4],
+                "[   42|42   |00042|+042]",
+            ),
+            (
+                "%#x %08X %o %c %%",
+                &[255, 255, 8, 65],
+                "0xff 000000FF 10 A %",
+            ),
+            (
+                "%f %8.2f %.0f",
+                &[float(1.5), float(-2.125), float(2.5)],
+                "1.500000    -2.12 2",
+            ),
+            (
+                "%e %g %g %g",
+                &[float(1234.5), float(1e-5), float(100.0), float(0.0)],
+                "1.234500e+03 1e-05 100 0",
+            ),
+            (
+                "%f %F %a",
+                &[float(f64::NAN), float(f64::NEG_INFINITY), float(3.0)],
+                "nan -INF 0x1.8p+1",
+            ),
             ("%*d", &[4, 7], "   7"),
             ("%d and %d %", &[1], "1 and %d %"),
         ];
         for (text, arguments, expected) in cases {
             assert_eq!(format(&[&words(text), arguments].concat()), expected);
         }
-        let strings = [words("%s=%.2s:%d"), words("exactly8"), words("abc"), vec![3]].concat();
+        let strings = [
+            words("%s=%.2s:%d"),
+            words("exactly8"),
+            words("abc"),
+            vec![3],
+        ]
+        .concat();
         assert_eq!(format(&strings), "exactly8=ab:3");
     }
 }

@@ -53,7 +53,8 @@ impl Buffer<'_> {
     }
 
     fn set(&self, offset: u64, value: u64) {
-        self.0.write(self.0.range().start + offset, &value.to_le_bytes());
+        self.0
+            .write(self.0.range().start + offset, &value.to_le_bytes());
     }
 }
 
@@ -89,15 +90,25 @@ pub(crate) fn serve(group: &mut Group, window: Window) -> Ran {
     let header = HEADERS_START + ready % PACKETS * HEADER_BYTES;
     let service = buffer.get(header + SERVICE) as u32;
     if service != PRINTF_SERVICE {
-        return not_simulated(format!("hostcall service {service}, which is not `printf`,"));
+        return not_simulated(format!(
+            "hostcall service {service}, which is not `printf`,"
+        ));
     }
     for lane in bits(buffer.get(header + ACTIVE_MASK)) {
         let words = PAYLOADS_START + ready % PACKETS * PAYLOAD_BYTES + lane as u64 * LANE_BYTES;
         let descriptor = buffer.get(words);
-        let id = if descriptor & BEGIN != 0 { group.begin_message()? } else { descriptor >> ID_SHIFT };
+        let id = if descriptor & BEGIN != 0 {
+            group.begin_message()?
+        } else {
+            descriptor >> ID_SHIFT
+        };
         let length = descriptor >> LENGTH_SHIFT & 7;
         group.append_to_message(id, (1..=length).map(|word| buffer.get(words + 8 * word)));
-        let answer = if descriptor & END != 0 { group.end_message(id) } else { id << ID_SHIFT };
+        let answer = if descriptor & END != 0 {
+            group.end_message(id)
+        } else {
+            id << ID_SHIFT
+        };
         buffer.set(words, answer);
     }
     // The control word, whose lowest bit the wave waits on, follows the service.

@@ -50,7 +50,12 @@ impl Group<'_> {
     }
 
     fn append_to_message(&mut self, id: u64, words: impl IntoIterator<Item = u64>) {
-        self.worker.printer.open.entry(id).or_default().extend(words);
+        self.worker
+            .printer
+            .open
+            .entry(id)
+            .or_default()
+            .extend(words);
     }
 
     /// Prints a message, and returns its length.
@@ -64,14 +69,19 @@ impl Group<'_> {
         if printer.text.len() < MAX_PRINTED_BYTES {
             printer.text.push_str(&text);
             if printer.text.len() >= MAX_PRINTED_BYTES {
-                printer.text.push_str("\n(the rest of what the kernel printed is left out)\n");
+                printer
+                    .text
+                    .push_str("\n(the rest of what the kernel printed is left out)\n");
             }
         }
         let length = text.len() as u64;
         let last = &mut self.shared.last_message;
         // The first failure is the one that a trap reports.
         if last.as_ref().is_none_or(|last| !last.is_error) {
-            *last = Some(Message { text, is_error: control & TO_STDERR != 0 });
+            *last = Some(Message {
+                text,
+                is_error: control & TO_STDERR != 0,
+            });
         }
         length
     }
