@@ -7,7 +7,7 @@ from ._guard import Guard, guard
 from ._inspect import Inspection, inspect
 from ._native import VERSION as __version__
 from ._requirements import require, requires, supports
-from ._simulate import run
+from ._simulate import Program, load, run
 
 __all__ = [
     "CodeObject",
@@ -19,6 +19,7 @@ __all__ = [
     "KernelResources",
     "KernelWarning",
     "Location",
+    "Program",
     "__version__",
     "check",
     "compile",
@@ -26,6 +27,7 @@ __all__ = [
     "guard",
     "inspect",
     "kernel",
+    "load",
     "require",
     "requires",
     "run",

@@ -6,7 +6,7 @@ pub use wavegate_check::codes::*;
 use wavegate_diagnostic::{Code, Invocation};
 
 /// The list of each crate that declares codes.
-const LISTS: &[&[&Code]] = &[wavegate_check::CODES, crate::inspect::CODES];
+const LISTS: &[&[&Code]] = &[wavegate_check::CODES, crate::inspect::CODES, wavegate_sim::CODES[0], wavegate_sim::CODES[1], wavegate_sim::CODES[2]];
 
 /// What `wavegate explain` says of one code.
 #[derive(Clone, Debug)]

@@ -8,7 +8,6 @@
 //! 2. `checker` holds the compilers that a job answers for, and `backend` chooses a real one.
 //! 3. The job itself is a public module.
 
-pub mod arguments;
 mod backend;
 pub mod check;
 mod checker;

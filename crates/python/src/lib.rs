@@ -178,7 +178,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(refusal, module)?)?;
     module.add_function(wrap_pyfunction!(resolve, module)?)?;
     module.add_function(wrap_pyfunction!(judge, module)?)?;
-    module.add_function(wrap_pyfunction!(simulate::run, module)?)?;
+    module.add_class::<simulate::Program>()?;
+    module.add_function(wrap_pyfunction!(simulate::mark_unwritten, module)?)?;
     module.add_function(wrap_pyfunction!(swizzle::swizzle, module)?)?;
     module.add_function(wrap_pyfunction!(swizzle::vet_copy, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;

@@ -2,7 +2,8 @@
 
 use crate::code::Code;
 use crate::decode::image::Image;
-use crate::launch::{Control, Launch};
+use crate::grid::Watch;
+use crate::launch::Launch;
 use crate::memory::device::Device;
 use crate::memory::{LDS_APERTURE, STACK_APERTURE};
 use crate::program::Target;
@@ -37,7 +38,7 @@ pub(crate) struct Dispatch<'a> {
     pub finds_hazards: bool,
     pub stores_count_in_vmcnt: bool,
     pub limit: u64,
-    pub control: &'a Control,
+    pub watch: Watch<'a>,
 }
 
 impl Dispatch<'_> {

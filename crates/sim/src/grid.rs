@@ -9,12 +9,14 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
-use std::thread;
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
 use wavegate_diagnostic::Severity;
 
 use crate::dispatch::Dispatch;
 use crate::group::{Pause, Workgroup};
+use crate::launch::Control;
 use crate::memory::undo::{Keeper, Undo};
 use crate::observers::global_race::Shadow;
 use crate::observers::order::LaunchOrder;
@@ -27,6 +29,46 @@ const STEPS_BETWEEN_LOOKS: u64 = 20_000;
 
 /// A hazard's site, the call that led there, its code and its severity.
 type HazardKey = (SiteId, Option<SiteId>, &'static str, Severity);
+
+/// How often a launch's watcher is told of it.
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Keeps a launch's [`Control`] informed.
+pub(crate) struct Watch<'a> {
+    control: Control<'a>,
+    launcher: ThreadId,
+    last_told: Mutex<Instant>,
+    /// The workgroups that have ended.
+    done: AtomicU64,
+    has_stopped: AtomicBool,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(control: Control<'a>) -> Self {
+        Self {
+            control,
+            launcher: thread::current().id(),
+            last_told: Mutex::new(Instant::now()),
+            done: AtomicU64::new(0),
+            has_stopped: AtomicBool::new(false),
+        }
+    }
+
+    fn should_stop(&self, groups: u64) -> bool {
+        let now = Instant::now();
+        let mut stops = self.control.deadline.is_some_and(|deadline| now > deadline);
+        if let Some(watcher) = self.control.watcher
+            && thread::current().id() == self.launcher
+        {
+            let mut last_told = self.last_told.lock().unwrap_or_else(PoisonError::into_inner);
+            if now - *last_told > WATCH_INTERVAL {
+                *last_told = now;
+                stops |= !watcher(self.done.load(Relaxed), groups);
+            }
+        }
+        self.has_stopped.fetch_or(stops, Relaxed) || stops
+    }
+}
 
 /// What the threads of one attempt share.
 #[derive(Default)]
@@ -98,7 +140,7 @@ impl Worker {
             .attempt
             .as_ref()
             .is_some_and(|attempt| attempt.is_abandoned.load(Relaxed));
-        if is_abandoned || launch.control.should_stop() {
+        if is_abandoned || launch.watch.should_stop(launch.groups) {
             return Err(Halt::Cancelled);
         }
         Ok(())
@@ -142,7 +184,7 @@ pub(crate) fn run(launch: &Dispatch, pool: &Pool, threads: usize) -> Ending {
             was_repeated: false,
         };
     }
-    launch.control.progress.done.store(0, Relaxed);
+    launch.watch.done.store(0, Relaxed);
     let mut worker = Worker::default();
     let halt = run_in_order(launch, pool, &mut worker).err();
     Ending {
@@ -168,7 +210,7 @@ fn run_apart(launch: &Dispatch, pool: &Pool, threads: usize) -> Option<Worker> {
             }
             workgroup.start(launch, number as u32);
             match workgroup.run(launch, &mut worker) {
-                Pause::Ended => drop(launch.control.progress.done.fetch_add(1, Relaxed)),
+                Pause::Ended => drop(launch.watch.done.fetch_add(1, Relaxed)),
                 _ => attempt.is_abandoned.store(true, Relaxed),
             }
         }
@@ -236,7 +278,7 @@ fn run_in_order(launch: &Dispatch, pool: &Pool, worker: &mut Worker) -> Result<(
             };
             match workgroup.run(launch, worker) {
                 Pause::Ended => {
-                    launch.control.progress.done.fetch_add(1, Relaxed);
+                    launch.watch.done.fetch_add(1, Relaxed);
                     stalls.note_progress();
                     pool.give(workgroup, 1);
                 }

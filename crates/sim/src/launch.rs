@@ -1,8 +1,5 @@
 //! What a launch asks for, and how its arguments become the kernel's.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
 use wavegate_ir::{Function, Module, Type, TypeId, align_up, space};
@@ -39,31 +36,23 @@ pub struct Symbol<'a> {
     pub contents: Allocation<'a>,
 }
 
-/// How far a launch has come.
-#[derive(Debug, Default)]
-pub struct Progress {
-    /// The workgroups that have ended.
-    pub done: AtomicU64,
-}
-
 /// How a launch is watched and ended early.
-#[derive(Clone, Debug, Default)]
-pub struct Control {
-    /// Setting this ends the run.
-    pub interrupt: Arc<AtomicBool>,
+#[derive(Clone, Copy, Default)]
+pub struct Control<'a> {
     /// When the run ends, if it has not.
     pub deadline: Option<Instant>,
-    /// How far it has come.
-    pub progress: Arc<Progress>,
+    /// Told many times a second, on the launching thread, how many workgroups have ended and of how many.
+    /// The run ends if it returns false.
+    pub watcher: Option<&'a (dyn Fn(u64, u64) -> bool + Sync)>,
 }
 
-impl Control {
-    pub(crate) fn should_stop(&self) -> bool {
-        self.interrupt.load(Relaxed)
-            || self
-                .deadline
-                .is_some_and(|deadline| Instant::now() > deadline)
-    }
+/// How many threads run workgroups. The result is the same for any number.
+#[derive(Clone, Copy, Debug)]
+pub enum Threads {
+    /// As many as there is work for, up to this number.
+    AtMost(usize),
+    /// This number, unless there are fewer workgroups.
+    Exactly(usize),
 }
 
 /// One launch of a program.
@@ -87,9 +76,9 @@ pub struct Launch<'a> {
     /// How many steps one workgroup may take. A step is one operation on one register of a wave.
     pub limit: u64,
     /// How many threads may be used.
-    pub threads: usize,
+    pub threads: Threads,
     /// How it is watched and ended early.
-    pub control: Control,
+    pub control: Control<'a>,
 }
 
 impl Launch<'_> {
@@ -105,7 +94,7 @@ impl Launch<'_> {
             workgroups: None,
             finds_hazards: true,
             limit: DEFAULT_LIMIT,
-            threads: 1,
+            threads: Threads::AtMost(1),
             control: Control::default(),
         }
     }
@@ -324,8 +313,8 @@ impl Binder<'_> {
                 _ => Err(format!("the integer {value} is the address of no array")),
             },
             (&Type::Int(128), &Argument::Int(value, _)) => Ok(value as u128),
-            (&Type::Int(bits @ ..127), &Argument::Int(value, _))
-                if (-1 << (bits - 1)..1 << bits).contains(&value) =>
+            (&Type::Int(bits @ ..=127), &Argument::Int(value, _))
+                if value >> (bits - 1) == -1 || value >> bits == 0 =>
             {
                 Ok(value as u128)
             }

@@ -36,7 +36,7 @@ mod report;
 mod runner;
 mod wave;
 
-pub use launch::{Argument, Control, DEFAULT_LIMIT, Launch, Parameter, Progress, Symbol};
+pub use launch::{Argument, Control, DEFAULT_LIMIT, Launch, Parameter, Symbol, Threads};
 pub use memory::host::Allocation;
 pub use observers::undefined::UNWRITTEN_PATTERN;
 pub use program::{NOT_SIMULATED, Outcome, Program, Target};

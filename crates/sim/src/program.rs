@@ -11,8 +11,8 @@ use wavegate_ir::{Function, Module, space};
 use crate::code::Code;
 use crate::decode::image::{Image, Variable};
 use crate::dispatch::{self, Dispatch};
-use crate::grid::{self, Ending, Pool};
-use crate::launch::{Launch, Parameter, Signature, Symbol};
+use crate::grid::{self, Ending, Pool, Watch};
+use crate::launch::{Launch, Parameter, Signature, Symbol, Threads};
 use crate::memory::device::Device;
 use crate::memory::host::Allocation;
 use crate::observers::address::LARGE_BYTES;
@@ -20,6 +20,7 @@ use crate::print::hostcall;
 use crate::report::{Halt, Hazard, Stop};
 
 const MAX_GROUPS: u64 = 1 << 30;
+const MAX_THREADS: usize = 256;
 /// A thread is worth starting for about this many steps.
 const STEPS_FOR_A_THREAD: u64 = 20_000;
 
@@ -302,7 +303,7 @@ impl Program {
             finds_hazards: launch.finds_hazards,
             stores_count_in_vmcnt: self.target.processor.stores_count_in_vmcnt(),
             limit: launch.limit,
-            control: &launch.control,
+            watch: Watch::new(launch.control),
         };
         grid::run(&dispatch, &variant.pool, self.threads(launch, shape))
     }
@@ -340,15 +341,13 @@ impl Program {
     }
 
     fn threads(&self, launch: &Launch, shape: &Shape) -> usize {
-        if self.communicates.load(Relaxed) {
-            return 1;
-        }
-        let steps = self
-            .steps_of_a_group
-            .load(Relaxed)
-            .saturating_mul(shape.groups);
-        let useful = (steps / STEPS_FOR_A_THREAD).min(shape.groups);
-        launch.threads.min(useful as usize).max(1)
+        let steps = self.steps_of_a_group.load(Relaxed).saturating_mul(shape.groups);
+        let count = match launch.threads {
+            Threads::Exactly(count) => count,
+            Threads::AtMost(_) if self.communicates.load(Relaxed) => 1,
+            Threads::AtMost(count) => count.min((steps / STEPS_FOR_A_THREAD) as usize),
+        };
+        count.min(shape.groups as usize).clamp(1, MAX_THREADS)
     }
 }
 

@@ -185,6 +185,12 @@ impl<'a> Checker<'a> {
 
     /// Whether the options, or a comment on one of its lines, allow the code of `diagnostic`.
     pub(crate) fn is_allowed(&self, diagnostic: &Diagnostic) -> bool {
+        is_allowed(&self.options.allow, diagnostic)
+    }
+}
+
+/// Whether `codes`, or a comment on one of its lines, allow the code of `diagnostic`.
+pub(crate) fn is_allowed(codes: &[String], diagnostic: &Diagnostic) -> bool {
         let places = diagnostic
             .source
             .iter()
@@ -193,11 +199,10 @@ impl<'a> Checker<'a> {
         let in_comments = places
             .filter_map(|place| allow_list(place.text.as_deref()?))
             .flat_map(|list| list.split(','));
-        let in_options = self.options.allow.iter().map(String::as_str);
+        let given = codes.iter().map(String::as_str);
         in_comments
-            .chain(in_options)
+            .chain(given)
             .any(|code| code.trim().eq_ignore_ascii_case(diagnostic.code))
-    }
 }
 
 /// The codes, with their commas, that a comment on `line` allows.

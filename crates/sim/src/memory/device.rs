@@ -1,15 +1,13 @@
 //! Global memory: the launch's allocations, by address.
 
-use smallvec::SmallVec;
-
 use super::host::{Allocation, Window};
 
 /// Allocations that overlap, as one.
 pub(crate) struct Region<'a> {
     pub window: Window<'a>,
     /// Its parts that may be written.
-    writable: SmallVec<[Window<'a>; 1]>,
-    parts: SmallVec<[&'a Allocation<'a>; 1]>,
+    writable: Vec<Window<'a>>,
+    parts: Vec<&'a Allocation<'a>>,
     /// Whether its reads need remembering, since the kernel may write it.
     pub is_watched: bool,
     pub may_be_unwritten: bool,
@@ -71,8 +69,8 @@ impl<'a> Device<'a> {
             }
             let mut region = Region {
                 window,
-                writable: SmallVec::new(),
-                parts: SmallVec::new(),
+                writable: Vec::new(),
+                parts: Vec::new(),
                 is_watched: false,
                 may_be_unwritten: false,
                 is_unset: false,
