@@ -10,7 +10,7 @@ use wavegate_gpu::MatrixOp;
 
 use crate::bits::low_bits;
 use crate::float::{Format, single};
-use crate::observers::undefined::Origin;
+use crate::report::Origin;
 use crate::ops::hazards;
 use crate::register::Reg;
 use crate::report::{Ran, not_simulated};
