@@ -1,6 +1,7 @@
 - id: wavegate
   name: wavegate check
   description: Refuses AMD GPU kernels that their target cannot compile.
-  entry: wavegate check --format concise
+  entry: wavegate check --format concise --skip-host-code
   language: python
-  files: \.(ll|hip|mlir)$
+  files: \.(ll|bc|hip|cu|cpp|cc|cxx|mlir|ckdsl|ckir)$
+  require_serial: true

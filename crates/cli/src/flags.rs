@@ -43,6 +43,9 @@ pub struct KernelFlags {
     /// Do not report this code; repeat it for several
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     allow: Vec<String>,
+    /// One argument for clang, as in --clang-arg=-Iinclude; repeat it for several
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    clang_arg: Vec<String>,
     /// Arguments for clang, where the input is HIP
     #[arg(last = true)]
     clang_args: Vec<String>,
@@ -56,7 +59,7 @@ impl KernelFlags {
             wave: self.target.wave,
             llvm: self.llvm.llvm.clone(),
             toolchain: self.toolchain.toolchain.clone(),
-            clang_args: self.clang_args.clone(),
+            clang_args: [&self.clang_arg[..], &self.clang_args].concat(),
             allow: self.allow.clone(),
         }
     }

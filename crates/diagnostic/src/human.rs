@@ -5,7 +5,10 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::fold::{Folded, fold};
-use crate::{Diagnostic, Location, Severity};
+use crate::{Diagnostic, Location, Severity, demangle};
+
+/// How many calls between a library's line and the user's are named.
+const MAX_CALLERS: usize = 8;
 
 /// Whether the human form carries terminal colours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,12 +65,7 @@ fn group<'a>(folded: &Folded<'a>) -> Group<'a> {
     notes.extend(label);
     notes.extend(folded.also_on());
     notes.extend(diagnostic.notes.iter().cloned());
-    notes.extend(
-        diagnostic
-            .inlined_from
-            .first()
-            .map(|place| format!("inlined from {place}")),
-    );
+    notes.extend(chain_note(&diagnostic.inlined_from));
     notes.extend(ir_note(folded, quoted.map(|(place, _)| place)));
     group
         .elements(
@@ -83,9 +81,27 @@ fn group<'a>(folded: &Folded<'a>) -> Group<'a> {
         )
 }
 
+/// Names the library's line, and the calls between it and the user's.
+fn chain_note(frames: &[Location]) -> Option<String> {
+    let (innermost, callers) = frames.split_first()?;
+    let mut note = format!("inlined from {innermost}");
+    for caller in callers.iter().take(MAX_CALLERS) {
+        note += &format!("\ncalled from {caller}");
+    }
+    if callers.len() > MAX_CALLERS {
+        note += &format!("\nand {} more", callers.len() - MAX_CALLERS);
+    }
+    Some(note)
+}
+
 /// Names the place in the IR, unless it is already shown and is the only one.
 fn ir_note(folded: &Folded<'_>, quoted: Option<&Location>) -> Option<String> {
-    let ir = folded.first.source.as_ref().and(folded.first.ir.as_ref())?;
+    let source = folded.first.source.as_ref()?;
+    let ir = folded.first.ir.as_ref()?;
+    // IR that a tool made is in no file, so only the input that it was made of can be named.
+    if ir.line == 0 {
+        return (ir.file != source.file).then(|| format!("while checking {}", ir.file));
+    }
     match folded.ir_places.len() {
         1 => (quoted != Some(ir)).then(|| format!("in the IR at {ir}")),
         times => Some(format!("{times} times in the IR, first at {ir}")),
@@ -96,7 +112,7 @@ fn label(diagnostic: &Diagnostic) -> Option<String> {
     let function = diagnostic
         .function
         .as_ref()
-        .map(|name| format!("in `{name}`"));
+        .map(|name| format!("in `{}`", demangle(name)));
     let parts: Vec<String> = diagnostic.label.iter().cloned().chain(function).collect();
     (!parts.is_empty()).then(|| printable(&parts.join(", ")))
 }

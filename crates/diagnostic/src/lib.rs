@@ -5,6 +5,7 @@
 
 mod code;
 mod concise;
+mod demangle;
 mod fold;
 mod human;
 mod json;
@@ -17,6 +18,7 @@ use serde::Serialize;
 
 pub use code::{Code, Example, Invocation};
 pub use concise::concise;
+pub use demangle::demangle;
 pub use human::{Style, human};
 pub use json::{JSON_VERSION, json, versioned_json};
 pub use sarif::sarif;

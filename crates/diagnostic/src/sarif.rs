@@ -45,16 +45,23 @@ fn result(diagnostic: &Diagnostic) -> Value {
         .iter()
         .map(|note| format!("\nnote: {note}"));
     let help = diagnostic.help.iter().map(|help| format!("\nhelp: {help}"));
-    let text = diagnostic.message.clone() + &notes.chain(help).collect::<String>();
-    let ir = diagnostic.source.as_ref().and(diagnostic.ir.as_ref());
-    let related = ir
-        .into_iter()
-        .chain(&diagnostic.inlined_from)
+    let mut text = diagnostic.message.clone() + &notes.chain(help).collect::<String>();
+
+    // A service can show only a file that is there. Debug information may name one of another machine.
+    let is_found = |place: &&Location| place.found_at.is_some();
+    if let Some(source) = diagnostic.source.as_ref().filter(|place| !is_found(place)) {
+        text += &format!("\nnote: it was written at {source}");
+    }
+    let source = diagnostic.source.iter().filter(is_found);
+    let input = diagnostic.ir.iter().filter(|place| place.file != "-");
+    let mut places = source.chain(input);
+    let locations = places
+        .next()
+        .map(|place| json!({ "physicalLocation": physical(place) }));
+    let related = places
+        .chain(diagnostic.inlined_from.iter().filter(is_found))
         .enumerate()
         .map(|(id, place)| json!({ "id": id, "physicalLocation": physical(place) }));
-    let locations = diagnostic
-        .place()
-        .map(|place| json!({ "physicalLocation": physical(place) }));
     json!({
         "ruleId": diagnostic.code,
         "level": diagnostic.severity,

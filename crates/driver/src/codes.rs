@@ -1,12 +1,14 @@
 //! The codes of all crates, as `wavegate explain` lists them.
 
+pub(crate) mod own;
+
 use std::collections::BTreeMap;
 
 pub use wavegate_check::codes::*;
 use wavegate_diagnostic::{Code, Invocation};
 
 /// The list of each crate that declares codes.
-const LISTS: &[&[&Code]] = &[wavegate_check::CODES, crate::inspect::CODES, wavegate_sim::CODES[0], wavegate_sim::CODES[1], wavegate_sim::CODES[2]];
+const LISTS: &[&[&Code]] = &[wavegate_check::CODES, own::CODES, wavegate_sim::CODES[0], wavegate_sim::CODES[1], wavegate_sim::CODES[2]];
 
 /// What `wavegate explain` says of one code.
 #[derive(Clone, Debug)]

@@ -1,19 +1,21 @@
 //! The machine that jobs run on: its compilers, and the workers that are kept between jobs.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{env, thread};
 
 use wavegate_toolchain::{Engine, Finder, Launcher, Limits, Worker};
 
+use crate::{Error, Result};
+
 /// What the jobs of one program share.
 #[derive(Clone, Debug)]
 pub struct Host {
     pub(crate) launcher: Launcher,
     pub(crate) python: Option<PathBuf>,
-    /// Setting this ends the running jobs with [`Error::Interrupted`](crate::Error::Interrupted).
+    /// Setting this ends the running jobs with [`Error::Interrupted`].
     pub interrupt: Arc<AtomicBool>,
     probe_time: Option<Duration>,
     finder: Arc<Mutex<Finder>>,
@@ -64,6 +66,14 @@ impl Host {
             probe_time: time,
             ..self.clone()
         }
+    }
+
+    /// Fails once the job has been asked to stop.
+    pub(crate) fn stop_if_interrupted(&self) -> Result<()> {
+        if self.interrupt.load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
+        Ok(())
     }
 
     pub(crate) fn finder(&self) -> MutexGuard<'_, Finder> {

@@ -1,7 +1,7 @@
 //! Finds the source files that debug information names, so that diagnostics can quote them.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
 use wavegate_diagnostic::{Diagnostic, Location};
@@ -27,11 +27,10 @@ pub fn quote_sources(diagnostics: &mut [Diagnostic], input: &str) {
         read: HashMap::new(),
     };
     for diagnostic in diagnostics {
-        diagnostic
-            .source
-            .iter_mut()
-            .chain(&mut diagnostic.inlined_from)
-            .for_each(|place| sources.quote(place));
+        let places = diagnostic.source.iter_mut();
+        for place in places.chain(&mut diagnostic.inlined_from) {
+            sources.quote(place);
+        }
     }
 }
 
@@ -67,27 +66,46 @@ impl Sources<'_> {
 /// for a file of that name beside the input.
 fn find(input: &Path, place: &Location) -> Option<Source> {
     let beside = input.parent().unwrap_or(Path::new(""));
-    let compiled = Path::new(place.directory.as_deref().unwrap_or_default()).join(&place.file);
-    let here = env::current_dir().unwrap_or_default();
-    [
+    let directory = place.directory.as_deref().unwrap_or_default();
+    let compiled = Path::new(directory).join(&place.file);
+    let candidates = [
         beside.join(&compiled),
         compiled.clone(),
         beside.join(compiled.file_name()?),
-    ]
-    .into_iter()
-    .find_map(|path| {
-        fs::metadata(&path)
-            .ok()
-            .filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
-        let text = String::from_utf8_lossy(&fs::read(&path).ok()?).into_owned();
-        let parts = path.strip_prefix(&here).unwrap_or(&path).components();
-        Some(Source {
-            path: parts.filter(|part| part.as_os_str() != ".").collect(),
-            lines: text
-                .trim_start_matches('\u{feff}')
-                .lines()
-                .map(str::to_owned)
-                .collect(),
-        })
+    ];
+    candidates.iter().find_map(|path| read(path))
+}
+
+fn read(path: &Path) -> Option<Source> {
+    let file = fs::metadata(path).ok()?;
+    if !file.is_file() || file.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
+    let bytes = fs::read(path).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    Some(Source {
+        path: from_here(path),
+        lines: lines.map(str::to_owned).collect(),
     })
+}
+
+/// `path` as an absolute one whose folders have no `..` and no link in them, if it is there.
+pub(crate) fn normalised(path: &Path) -> PathBuf {
+    let absolute = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    // A file that is a link keeps its own place, from which its includes are looked for.
+    let real = match (absolute.parent(), absolute.file_name()) {
+        (Some(folder), Some(name)) if !absolute.is_dir() => {
+            folder.canonicalize().map(|folder| folder.join(name))
+        }
+        _ => absolute.canonicalize(),
+    };
+    real.unwrap_or(absolute)
+}
+
+/// `path` from the current folder if it lies below that, else from the root.
+pub(crate) fn from_here(path: &Path) -> PathBuf {
+    let path = normalised(path);
+    let here = env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(&path).to_owned()
 }

@@ -15,6 +15,7 @@ use job::{Source, Wanted, diagnostics, run};
 use pyo3::prelude::*;
 use wavegate_driver::check::Checker;
 use wavegate_driver::compile::{Emit, Settings};
+use wavegate_driver::project::{self, Selection};
 use wavegate_driver::query::{self, Question};
 use wavegate_driver::{Error, hosted};
 
@@ -23,8 +24,15 @@ fn check(py: Python, source: Source, wanted: Wanted) -> PyResult<Py<PyAny>> {
     let found = run(py, move |host| {
         let options = wanted.options();
         let checker = Checker::new(host, &options, &[])?;
-        let artifact = source.load(host, &options)?;
-        wavegate_driver::check::check(&checker, artifact).into_diagnostics()
+        let Source::Path(path) = source else {
+            let artifact = source.load(host, &options)?;
+            return wavegate_driver::check::check(&checker, artifact).into_diagnostics();
+        };
+        let selection = Selection {
+            paths: vec![path],
+            ..Selection::default()
+        };
+        project::check(&checker, &selection, None, &|_| {})?.into_diagnostics()
     })?;
     diagnostics(py, &found)
 }

@@ -9,7 +9,7 @@ use crate::locate::{self, entries, file_name, in_folder, library_in, program_in}
 use crate::{Engine, Error, rocm};
 
 const TRITON_LIBRARY: &str = "libtriton_amd_codegen.so";
-const TRITON_FOLDER: &str = "triton/backends/amd/lib";
+const TRITON_BACKEND: &str = "triton/backends/amd";
 /// The oldest LLVM that is listed.
 const OLDEST_MAJOR: u32 = 18;
 
@@ -141,28 +141,45 @@ impl Finder {
 
     /// The bitcode of ROCm's device libraries `ocml` and `ockl`, if they can be found.
     pub fn device_libraries(&self, toolchain: &Toolchain) -> Option<Vec<PathBuf>> {
-        let in_root = |root: PathBuf| {
-            ["amdgcn/bitcode", "lib/llvm/amdgcn/bitcode"].map(|below| root.join(below))
-        };
-        let installed = [Some(toolchain.root.clone()), locate::rocm_folder()]
-            .into_iter()
-            .flatten();
-        let named = env::var_os("HIP_DEVICE_LIB_PATH").map(PathBuf::from);
         let both = |folder: PathBuf| {
-            ["ocml.bc", "ockl.bc"]
-                .iter()
-                .map(|name| in_folder(name, &folder))
-                .collect()
+            let files = ["ocml.bc", "ockl.bc"].iter();
+            files.map(|name| in_folder(name, &folder)).collect()
         };
-        (named
-            .into_iter()
-            .chain(installed.flat_map(in_root))
-            .find_map(both))
-        .or_else(|| {
-            self.packages()
-                .iter()
-                .find_map(|packages| both(packages.join(TRITON_FOLDER)))
-        })
+        let in_root = |root: &Path| {
+            locate::device_library_folders(root)
+                .into_iter()
+                .find_map(both)
+        };
+        // Triton's are newer than those that a distribution keeps.
+        (env::var_os("HIP_DEVICE_LIB_PATH").and_then(|named| both(named.into())))
+            .or_else(|| in_root(&toolchain.root))
+            .or_else(|| in_root(&locate::rocm_folder()?))
+            .or_else(|| both(self.triton_backend()?.join("lib")))
+            .or_else(|| self.rocm_roots().iter().find_map(|root| in_root(root)))
+    }
+
+    /// The folders in which a part of ROCm may be installed, in the order of preference: `HIP_PATH`,
+    /// `ROCM_PATH` or `/opt/rocm`, the wheels, the conda environment, `/opt/rocm-N`, and the system's own.
+    pub fn rocm_roots(&self) -> Vec<PathBuf> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let mut roots = Vec::from_iter(variable("HIP_PATH").map(PathBuf::from));
+        roots.extend(locate::rocm_folder());
+        for packages in self.packages() {
+            roots.extend(rocm::SDK_FOLDERS.map(|name| packages.join(name)));
+        }
+        roots.extend(variable("CONDA_PREFIX").map(PathBuf::from));
+        let mut versioned: Vec<PathBuf> = entries(Path::new("/opt")).collect();
+        versioned.retain(|folder| file_name(folder).starts_with("rocm-"));
+        versioned.sort();
+        roots.extend(versioned.into_iter().rev());
+        roots.extend(["/usr/local", "/usr"].map(PathBuf::from));
+        roots
+    }
+
+    /// Triton's AMD back end, which carries device libraries and a part of HIP's headers.
+    pub fn triton_backend(&self) -> Option<PathBuf> {
+        let mut folders = self.packages().iter().map(|each| each.join(TRITON_BACKEND));
+        folders.find(|folder| folder.is_dir())
     }
 
     /// ROCm's compiler, installed, in its wheels, or in its Python bindings.
@@ -198,7 +215,7 @@ impl Finder {
         let mut folders = self
             .packages()
             .iter()
-            .map(|packages| packages.join(TRITON_FOLDER));
+            .map(|packages| packages.join(TRITON_BACKEND).join("lib"));
         Toolchain::of_file(
             "triton",
             &folders.find_map(|folder| in_folder(TRITON_LIBRARY, &folder))?,

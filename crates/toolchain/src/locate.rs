@@ -27,6 +27,22 @@ pub fn rocm_folder() -> Option<PathBuf> {
     root.is_dir().then_some(root)
 }
 
+/// Where the installation of ROCm at `root` may keep the bitcode of its device libraries: as AMD's packages,
+/// its wheels, conda and Debian do, and in the folder of a clang, as Fedora and newer Debians do.
+pub fn device_library_folders(root: &Path) -> Vec<PathBuf> {
+    let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
+    let mut parents = Vec::from(["", "lib/llvm", "lib", &multiarch].map(|below| root.join(below)));
+    let is_llvm = |folder: &PathBuf| file_name(folder).starts_with("llvm");
+    for prefix in entries(&root.join("lib"))
+        .filter(is_llvm)
+        .chain([root.to_owned()])
+    {
+        parents.extend(entries(&prefix.join("lib/clang")));
+    }
+    let folders = parents.iter().map(|parent| parent.join("amdgcn/bitcode"));
+    folders.collect()
+}
+
 /// The Python whose packages are searched: `WAVEGATE_PYTHON`, else `python3` on `PATH`.
 pub fn default_python() -> Option<PathBuf> {
     env::var_os("WAVEGATE_PYTHON")

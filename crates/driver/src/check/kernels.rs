@@ -21,11 +21,27 @@ pub struct KernelRow {
     pub cells: Vec<(Processor, Status)>,
 }
 
-/// How a kernel fares on one processor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl KernelRow {
+    /// How it fares on `processor`, if it is there. Of several modules that have it, the worst counts.
+    pub fn status(&self, processor: Processor) -> Option<Status> {
+        let cells = self.cells.iter().filter(|(own, _)| *own == processor);
+        cells.map(|(_, status)| *status).max()
+    }
+
+    pub(super) fn mark_stub(&mut self, processor: Processor) {
+        for (_, status) in self.cells.iter_mut().filter(|(own, _)| *own == processor) {
+            *status = Status::Stub.max(*status);
+        }
+    }
+}
+
+/// How a kernel fares on one processor, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     /// No error was found in what it reaches.
     Ok,
+    /// It only traps or is empty, and does real work on another processor.
+    Stub,
     /// The compiler will fail on it.
     Fails,
 }
@@ -39,6 +55,7 @@ impl Status {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Ok => "ok",
+            Self::Stub => "stub",
             Self::Fails => "fails",
         }
     }

@@ -1,6 +1,9 @@
 //! Checks one input, for each of its targets.
 
+mod hip;
 mod kernels;
+mod report;
+mod stubs;
 
 use itertools::Itertools;
 use wavegate_check::own_processors;
@@ -9,62 +12,22 @@ use wavegate_gpu::Target;
 use wavegate_kernel::Route;
 
 pub use kernels::{KernelRow, Status};
+pub use report::Report;
 
 pub use crate::checker::Checker;
-use crate::load::{Content, HipSource, Ir, KernelText};
+pub use crate::load::Excerpt;
+use crate::load::{Content, Dump, Ir, KernelText};
 use crate::{Artifact, Error, Result};
 
 /// A module with more text is freed on another thread.
 const LARGE_MODULE_BYTES: usize = 1 << 20;
 
-/// What was found in one input.
-#[derive(Debug, Default)]
-pub struct Report {
-    /// The findings.
-    pub diagnostics: Vec<Diagnostic>,
-    /// Each kernel, and how it fares on each processor.
-    pub kernels: Vec<KernelRow>,
-    /// Why the input, or its form for some target, could not be checked.
-    pub failures: Vec<Error>,
-}
-
-impl Report {
-    /// The findings, if everything could be checked.
-    pub fn into_diagnostics(self) -> Result<Vec<Diagnostic>> {
-        match self.failures.into_iter().next() {
-            Some(failure) => Err(failure),
-            None => Ok(self.diagnostics),
-        }
-    }
-
-    /// Adds the result for further targets of the same input.
-    fn absorb(&mut self, other: Self) {
-        self.diagnostics.extend(other.diagnostics);
-        self.failures.extend(other.failures);
-        kernels::join(&mut self.kernels, other.kernels);
-    }
-}
-
-impl From<Error> for Report {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Refused(diagnostics) => Self {
-                diagnostics,
-                ..Self::default()
-            },
-            failure => Self {
-                failures: vec![failure],
-                ..Self::default()
-            },
-        }
-    }
-}
-
 /// Checks `artifact` for every target of the checker's options, else for its own.
 pub fn check(checker: &Checker, artifact: Artifact) -> Report {
     let checked = match artifact.0 {
         Content::Ir(ir) => check_module(checker, *ir),
-        Content::Hip(source) => check_hip(checker, &source),
+        Content::Dump(dump) => check_dump(checker, &dump),
+        Content::Hip(source) => hip::check(checker, &source),
         Content::KernelText(text) => check_kernel_text(checker, &text),
     };
     checked.unwrap_or_else(Report::from)
@@ -83,17 +46,26 @@ fn check_module(checker: &Checker, ir: Ir) -> Result<Report> {
     }
     Ok(Report {
         diagnostics,
+        processors,
         kernels,
         ..Report::default()
     })
 }
 
-fn check_hip(checker: &Checker, source: &HipSource) -> Result<Report> {
+fn check_dump(checker: &Checker, dump: &Dump) -> Result<Report> {
+    let asked = checker.options.parsed_targets()?;
     let mut report = Report::default();
-    for target in source.targets(checker.options)? {
-        let compiled = source.compile(checker.host, target, checker.options);
-        let checked = compiled.and_then(|ir| check_module(checker, ir));
-        report.absorb(checked.unwrap_or_else(Report::from));
+    for module in &dump.modules {
+        let Some(parsed) = dump.parse(module, &asked) else {
+            continue;
+        };
+        match parsed.and_then(|ir| check_module(checker, ir)) {
+            Ok(checked) => {
+                report.absorb(checked);
+                report.excerpts.push(module.excerpt.clone());
+            }
+            Err(error) => report.absorb(error.into()),
+        }
     }
     Ok(report)
 }
@@ -135,6 +107,7 @@ fn check_lowerings(checker: &Checker, text: &KernelText, target: Target) -> Resu
     }
     Ok(Report {
         kernels: kernels::of_kernel_text(text, target.processor, &diagnostics),
+        processors: vec![target.processor],
         diagnostics,
         ..Report::default()
     })

@@ -142,7 +142,7 @@ impl<'a> Checker<'a> {
     /// The processors that override those which the functions of `ir` name.
     pub(crate) fn processors(&self, ir: &Ir) -> Result<Vec<Processor>> {
         let asked = self.options.parsed_targets()?;
-        let targets = if asked.is_empty() || ir.is_for_one_target() {
+        let targets = if asked.is_empty() || ir.has_fixed_targets() {
             &ir.targets
         } else {
             &asked

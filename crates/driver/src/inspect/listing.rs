@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use wavegate_codeobj::{Binary, Resources, TargetCode, TargetId};
 
-use crate::demangle::demangle;
+use wavegate_diagnostic::demangle;
 
 /// One executable, library or code object with AMD GPU code.
 #[derive(Debug, Serialize)]

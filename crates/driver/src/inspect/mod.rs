@@ -1,6 +1,5 @@
 //! `inspect`: what GPU code finished binaries hold, and whether a target loads it.
 
-mod codes;
 mod listing;
 mod verdict;
 
@@ -13,9 +12,9 @@ use wavegate_codeobj::{Binary, Found};
 use wavegate_diagnostic::{Diagnostic, Location};
 use wavegate_gpu::Target;
 
-pub(crate) use codes::CODES;
 pub use listing::{BinaryListing, KernelListing, TargetListing};
 
+use crate::codes::own::NO_CODE_FOR_TARGET;
 use crate::{Error, Options, Result};
 
 /// What was found below some paths.
@@ -88,7 +87,7 @@ pub fn inspect(paths: &[PathBuf], wanted: &InspectOptions) -> Result<Inspection>
     }
 
     let mut inspection = inspector.inspection;
-    let is_refusal = |found: &Diagnostic| found.is(&codes::NO_CODE_FOR_TARGET);
+    let is_refusal = |found: &Diagnostic| found.is(&NO_CODE_FOR_TARGET);
     inspection.loads_everywhere =
         !inspection.binaries.is_empty() && !inspection.diagnostics.iter().any(is_refusal);
     let is_allowed = |code: &str| {

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::{Itertools, iproduct};
 use wavegate_codeobj::{Binary, Kernel, TargetCode, TargetId, Unread};
 use wavegate_diagnostic::Diagnostic;
+use wavegate_diagnostic::demangle;
 use wavegate_diagnostic::words::{and_list, count, or_list};
 use wavegate_gpu::Target;
 
-use super::codes::{MISSING_KERNEL, NO_CODE_FOR_TARGET, STUB_KERNEL, UNREAD_CONTAINER};
-use crate::demangle::demangle;
+use crate::codes::own::{MISSING_KERNEL, NO_CODE_FOR_TARGET, STUB_KERNEL, UNREAD_CONTAINER};
 
 /// How many kernels one finding names.
 const NAMED_KERNELS: usize = 8;

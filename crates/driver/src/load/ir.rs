@@ -33,6 +33,8 @@ pub(crate) struct Ir {
 pub(crate) enum Provenance {
     /// It is the user's own, line for line.
     Written,
+    /// It is cut from a dump, and its lines keep their numbers.
+    Dumped,
     /// A tool made it of bitcode or MLIR.
     Translated,
     /// Clang made it of HIP, for one target.
@@ -111,11 +113,11 @@ impl Ir {
         )
     }
 
-    /// Whether the text was made for its one target, so that no other can override that.
-    pub fn is_for_one_target(&self) -> bool {
+    /// Whether the text was made or chosen for its `targets`, so that no others can override those.
+    pub fn has_fixed_targets(&self) -> bool {
         matches!(
             self.provenance,
-            Provenance::Compiled | Provenance::Lowered(_)
+            Provenance::Dumped | Provenance::Compiled | Provenance::Lowered(_)
         )
     }
 

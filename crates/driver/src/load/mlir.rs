@@ -10,9 +10,8 @@ use wavegate_diagnostic::{Diagnostic, Location};
 use wavegate_gpu::{Target, Wave};
 use wavegate_toolchain::locate::default_python;
 
-use super::hip::parse_place;
 use super::ir::{Ir, Provenance};
-use super::tools::{self, Printed};
+use super::tools::{self, Printed, parse_place};
 use crate::{Error, Host, Input, Options, Result};
 
 /// The status with which `flydsl.py` exits where FlyDSL is not installed.
@@ -36,10 +35,11 @@ pub(super) fn is_mlir(path: &Path, text: &str) -> bool {
         Some(extension) if extension.eq_ignore_ascii_case("mlir") => true,
         Some(extension) if extension.eq_ignore_ascii_case("ll") => false,
         _ => {
-            STARTS
+            let starts_as_mlir = STARTS
                 .iter()
-                .any(|start| text.trim_start().starts_with(start))
-                && text.contains("llvm.func")
+                .any(|start| text.trim_start().starts_with(start));
+            // A log of Triton's passes holds MLIR first, and then the LLVM IR that was made of it.
+            starts_as_mlir && text.contains("llvm.func") && !text.contains("\n; ModuleID = ")
         }
     }
 }
@@ -91,9 +91,9 @@ fn run_translator(host: &Host, mlir: &Input, code: &str, options: &Options) -> R
             None => failure = Some(unreadable(mlir, "FlyDSL", &printed.errors)),
         }
     }
-    if let Some(translator) = tools::find(host, "mlir-translate", options)?.first() {
+    if let Some(translator) = tools::find(host, "mlir-translate", options)? {
         let device = with_locations(host, device_module(&mlir.text, code), options)?;
-        let mut command = Command::new(translator);
+        let mut command = Command::new(&translator);
         let printed = tools::run(command.arg("--mlir-to-llvmir"), device.as_bytes())?;
         if let Some(text) = printed.output {
             return Ok(text);
@@ -132,7 +132,7 @@ fn with_flydsl(host: &Host, mlir: &Input) -> Result<Option<Printed>> {
 
 /// Gives each function a debug scope, without which translation drops all locations.
 fn with_locations(host: &Host, text: String, options: &Options) -> Result<String> {
-    let Some(opt) = tools::find(host, "mlir-opt", options)?.into_iter().next() else {
+    let Some(opt) = tools::find(host, "mlir-opt", options)? else {
         return Ok(text);
     };
     let flags = [

@@ -3,6 +3,7 @@
 //! Bitcode, HIP and MLIR become LLVM IR text through the user's own tools.
 
 mod bitcode;
+mod dump;
 mod hip;
 mod ir;
 mod kernel_text;
@@ -12,7 +13,12 @@ mod tools;
 
 use std::path::Path;
 
-pub(crate) use hip::HipSource;
+pub(crate) use dump::Dump;
+pub use dump::Excerpt;
+pub(crate) use hip::{
+    BuildCommand, CXX_EXTENSIONS, HIP_EXTENSIONS, HipSource, Sketch, Translation, flags,
+    has_extension,
+};
 pub(crate) use ir::Ir;
 pub(crate) use kernel_text::{KernelText, Lowering};
 pub(crate) use table::read_table;
@@ -29,6 +35,8 @@ pub struct Artifact(pub(crate) Content);
 pub(crate) enum Content {
     /// LLVM IR, as it was given or as a tool made it of bitcode or MLIR.
     Ir(Box<Ir>),
+    /// LLVM IR among other text.
+    Dump(Dump),
     /// HIP source, whose IR turns on the target.
     Hip(HipSource),
     /// Kernel text, whose IR turns on the target and the compiler.
@@ -40,7 +48,7 @@ impl Artifact {
     pub fn load(host: &Host, path: &Path, options: &Options) -> Result<Self> {
         let bytes = read_bytes(path)?;
         if hip::is_hip(path, options) {
-            return Ok(Self(Content::Hip(HipSource::new(path, bytes))));
+            return Ok(HipSource::new(path, bytes).into());
         }
         if bitcode::is_bitcode(&bytes) {
             let name = path.display().to_string();
@@ -71,7 +79,10 @@ impl Artifact {
     }
 
     fn of_llvm_text(input: Input) -> Result<Self> {
-        Ok(Ir::parse(input)?.into())
+        Ok(match dump::read(input)? {
+            dump::Text::Module(ir) => (*ir).into(),
+            dump::Text::Dump(dump) => Self(Content::Dump(dump)),
+        })
     }
 
     /// The module of a job that takes just one. HIP is compiled for its first target, and kernel text is
@@ -84,9 +95,16 @@ impl Artifact {
     ) -> Result<Ir> {
         match self.0 {
             Content::Ir(ir) => Ok(*ir),
+            Content::Dump(dump) => dump.only_module(options),
             Content::Hip(source) => source.compile(host, source.targets(options)?[0], options),
             Content::KernelText(text) => lower(&text),
         }
+    }
+}
+
+impl From<HipSource> for Artifact {
+    fn from(source: HipSource) -> Self {
+        Self(Content::Hip(source))
     }
 }
 

@@ -5,30 +5,37 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::thread;
 
+use wavegate_diagnostic::Location;
 use wavegate_toolchain::Toolchain;
 use wavegate_toolchain::locate::{numbered_on_path, on_path};
 
 use crate::{Error, Host, Options, Result};
 
-/// Every installed `program` (`clang`, `llvm-dis`), best first: that of `--toolchain`, that of
-/// `--llvm`, ROCm's, the numbered ones from the newest down, and the plain one.
-pub(super) fn find(host: &Host, program: &str, options: &Options) -> Result<Vec<PathBuf>> {
+/// The best `program`, such as `clang` or `mlir-opt`.
+pub(super) fn find(host: &Host, program: &str, options: &Options) -> Result<Option<PathBuf>> {
+    Ok(asked_for(host, program, options)?.or_else(|| installed(host, program)))
+}
+
+/// The `program` of `--toolchain`, else that of `--llvm`.
+pub(super) fn asked_for(host: &Host, program: &str, options: &Options) -> Result<Option<PathBuf>> {
     let named = named_toolchain(host, options)?;
-    let numbered = numbered_on_path(program);
-    let asked = numbered
-        .iter()
-        .filter(|(major, _)| options.llvm.contains(&major.to_string()))
-        .map(|(_, file)| file.clone());
-    let in_rocm = host.finder().rocm().and_then(|rocm| rocm.program(program));
-    let preferred = named
-        .and_then(|toolchain| toolchain.program(program))
-        .into_iter()
-        .chain(asked)
-        .chain(in_rocm);
-    Ok(preferred
-        .chain(numbered.iter().map(|(_, file)| file.clone()))
-        .chain(on_path(program))
-        .collect())
+    if let Some(own) = named.and_then(|toolchain| toolchain.program(program)) {
+        return Ok(Some(own));
+    }
+    if options.llvm.is_empty() {
+        return Ok(None);
+    }
+    let mut numbered = numbered_on_path(program).into_iter();
+    let asked = numbered.find(|(major, _)| options.llvm.contains(&major.to_string()));
+    Ok(asked.map(|(_, file)| file))
+}
+
+/// ROCm's `program`, else the newest numbered one, else the plain one.
+pub(super) fn installed(host: &Host, program: &str) -> Option<PathBuf> {
+    let rocm = host.finder().rocm();
+    rocm.and_then(|rocm| rocm.program(program))
+        .or_else(|| Some(numbered_on_path(program).into_iter().next()?.1))
+        .or_else(|| on_path(program))
 }
 
 /// The toolchain that the user named, if any.
@@ -83,4 +90,13 @@ pub(super) fn run(command: &mut Command, input: &[u8]) -> Result<Printed> {
             text(&ended.stderr)
         },
     })
+}
+
+/// Reads the `file:line:column: ` that starts a line of clang's or MLIR's errors.
+pub(super) fn parse_place(text: &str) -> Option<Location> {
+    let place = text.trim_end_matches("fatal ").trim_end_matches([':', ' ']);
+    let mut parts = place.rsplitn(3, ':');
+    let column = parts.next()?.parse().ok()?;
+    let line = parts.next()?.parse().ok()?;
+    Some(Location::new(parts.next()?, line, column))
 }

@@ -1,15 +1,15 @@
-//! The codes of `inspect`.
+//! The codes that the driver raises itself, from comparing the targets of a binary or a source.
 
 use wavegate_diagnostic::{Code, Example};
 
-pub(crate) const CODES: &[&Code] = &[
+pub(super) const CODES: &[&Code] = &[
     &MISSING_KERNEL,
     &NO_CODE_FOR_TARGET,
     &STUB_KERNEL,
     &UNREAD_CONTAINER,
 ];
 
-pub(super) const NO_CODE_FOR_TARGET: Code = Code {
+pub(crate) const NO_CODE_FOR_TARGET: Code = Code {
     name: "no-code-for-target",
     summary: "a binary holds GPU code, and none that the target can load",
     explanation: "\
@@ -22,7 +22,7 @@ a mode that --target leaves open.",
         .mended_by("inspect libcomplete.so --target gfx1100"),
 };
 
-pub(super) const MISSING_KERNEL: Code = Code {
+pub(crate) const MISSING_KERNEL: Code = Code {
     name: "missing-kernel",
     summary: "a binary has a kernel for other targets, and not for this one",
     explanation: "\
@@ -33,7 +33,7 @@ host code never launches it there, which `inspect` cannot tell.",
         .mended_by("inspect libcomplete.so --target gfx1100"),
 };
 
-pub(super) const STUB_KERNEL: Code = Code {
+pub(crate) const STUB_KERNEL: Code = Code {
     name: "stub-kernel",
     summary: "a kernel only traps, or is empty on this target and real on another",
     explanation: "\
@@ -43,7 +43,7 @@ there traps, or returns with nothing done.",
         .mended_by("inspect libcomplete.so --target gfx1100"),
 };
 
-pub(super) const UNREAD_CONTAINER: Code = Code {
+pub(crate) const UNREAD_CONTAINER: Code = Code {
     name: "unread-container",
     summary: "a binary has GPU code in a place that wavegate cannot open",
     explanation: "\

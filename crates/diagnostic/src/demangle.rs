@@ -8,7 +8,7 @@ use cpp_demangle::{DemangleOptions, Symbol};
 const MAX_NAME_BYTES: usize = 4096;
 
 /// The C++ name of `symbol`, or `symbol` itself if it is not mangled.
-pub(crate) fn demangle(symbol: &str) -> String {
+pub fn demangle(symbol: &str) -> String {
     demangled(symbol).unwrap_or_else(|| symbol.to_owned())
 }
 
