@@ -3,6 +3,7 @@
 from . import kernel, swizzle
 from ._api import CodeObject, Fixed, KernelResources, check, compile, fix
 from ._diagnostic import Diagnostic, IllegalKernel, KernelWarning, Location
+from ._gpu import Simulation, simulate
 from ._guard import Guard, guard
 from ._inspect import Inspection, inspect
 from ._native import VERSION as __version__
@@ -20,6 +21,7 @@ __all__ = [
     "KernelWarning",
     "Location",
     "Program",
+    "Simulation",
     "__version__",
     "check",
     "compile",
@@ -31,6 +33,7 @@ __all__ = [
     "require",
     "requires",
     "run",
+    "simulate",
     "supports",
     "swizzle",
 ]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 
@@ -82,3 +82,14 @@ def from_json(text: str) -> list[Diagnostic]:
         return Diagnostic(**fields, _text=shown)
 
     return [read(fields, shown) for fields, shown in json.loads(text)]
+
+
+def json_form(found: Diagnostic) -> dict[str, Any]:
+    fields = asdict(found)
+    del fields["_text"]
+    return fields
+
+
+def to_json(diagnostics: Iterable[Diagnostic]) -> str:
+    """What `from_json` reads."""
+    return json.dumps([(json_form(found), str(found)) for found in diagnostics])
