@@ -112,16 +112,18 @@ def fix(
     *,
     from_target: str | None = None,
     copy: Literal["auto", "asm", "registers"] = "auto",
+    fp8: Literal["keep", "native"] = "keep",
     wave: int | None = None,
     llvm: Versions | None = None,
     toolchain: Toolchain | None = None,
     clang_args: Iterable[str] = (),
     name: str = "<ir>",
 ) -> Fixed:
-    """Rewrites the copies, waits and descriptors that `target` cannot take, as `wavegate fix` does.
+    """Ports `kernel` to `target` with the same results, as `wavegate fix` does.
 
-    Raises `IllegalKernel` if anything cannot be fixed.
+    With `fp8="native"`, 8-bit floats take the target's format, and the data must be quantised again.
+    Raises `IllegalKernel`, with every obstacle, if anything cannot be ported.
     """
     choices = wanted(target, wave, llvm, toolchain, clang_args)
-    ir, changes = _native.fix(source_of(kernel, name), choices, from_target, copy)
+    ir, changes = _native.fix(source_of(kernel, name), choices, from_target, copy, fp8)
     return Fixed(ir, tuple(changes))

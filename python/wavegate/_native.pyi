@@ -66,7 +66,7 @@ def compile(
     source: _Source, wanted: Wanted, settings: tuple[int, str, bool, float | None]
 ) -> tuple[bytes, str, list[Diagnostic]]: ...
 def fix(
-    source: _Source, wanted: Wanted, from_target: str | None, copy: str
+    source: _Source, wanted: Wanted, from_target: str | None, copy: str, fp8: str
 ) -> tuple[str, list[Diagnostic]]: ...
 def inspect(
     path: str, targets: list[str], kernels: bool, allow: list[str]

@@ -65,7 +65,7 @@ impl KernelFlags {
     }
 }
 
-/// `--from` and `--copy`.
+/// `--from`, `--copy` and `--fp8`.
 #[derive(Args, Clone, Debug)]
 pub struct FixFlags {
     /// The target that the kernel was written for [default: its own, else --target]
@@ -74,6 +74,18 @@ pub struct FixFlags {
     /// Which direct copies to rewrite
     #[arg(long, value_enum, default_value_t)]
     copy: CopyRoute,
+    /// What the bytes of 8-bit floats mean in the result
+    #[arg(long, value_enum, default_value_t)]
+    fp8: Fp8Meaning,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum Fp8Meaning {
+    /// What they meant on the original target
+    #[default]
+    Keep,
+    /// The target's own format; the data must be quantised again
+    Native,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -95,9 +107,14 @@ impl FixFlags {
             CopyRoute::Asm => fix::Copies::Assembly,
             CopyRoute::Registers => fix::Copies::Registers,
         };
+        let fp8 = match self.fp8 {
+            Fp8Meaning::Keep => fix::Fp8::Keep,
+            Fp8Meaning::Native => fix::Fp8::Native,
+        };
         fix::FixOptions {
             from: self.from.clone(),
             copies,
+            fp8,
         }
     }
 }

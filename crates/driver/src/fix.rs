@@ -1,8 +1,8 @@
 //! Rewrites one input for a target.
 
 use wavegate_diagnostic::Diagnostic;
-pub use wavegate_fix::Copies;
 use wavegate_fix::FixRequest;
+pub use wavegate_fix::{Copies, Fp8};
 use wavegate_gpu::Target;
 
 use crate::checker::Checker;
@@ -20,6 +20,8 @@ pub struct FixOptions {
     pub from: Option<String>,
     /// Which copies to rewrite.
     pub copies: Copies,
+    /// What 8-bit floats are to mean.
+    pub fp8: Fp8,
 }
 
 /// A module that passes `check`.
@@ -61,6 +63,7 @@ pub fn fix(host: &Host, artifact: Artifact, options: &Options, how: &FixOptions)
         from: from.map(|from| from.processor),
         wave: options.parsed_wave()?,
         copies: how.copies,
+        fp8: how.fp8,
         compilers: &checker.compilers_of(&source, producer),
     };
     let result = wavegate_fix::fix(&source.module, &request);
@@ -69,7 +72,14 @@ pub fn fix(host: &Host, artifact: Artifact, options: &Options, how: &FixOptions)
         source.finish(&mut diagnostics);
         diagnostics
     };
-    let fixed = result.map_err(|errors| Error::Refused(placed(errors)))?;
+    let not_allowed = |errors: Vec<Diagnostic>| {
+        let mut errors = placed(errors);
+        errors.retain(|error| !checker.is_allowed(error));
+        errors
+    };
+    let fixed = result.map_err(|refusal| {
+        Error::Refused([placed(refusal.obstacles), not_allowed(refusal.left)].concat())
+    })?;
 
     let ir = source.rewritten(fixed.text, target)?;
     let mut errors = checker.diagnostics_as(&ir, producer)?;
@@ -81,8 +91,7 @@ pub fn fix(host: &Host, artifact: Artifact, options: &Options, how: &FixOptions)
             changes: placed(fixed.changes),
         });
     }
-    let mut left = placed(fixed.left);
-    left.retain(|error| !checker.is_allowed(error));
+    let left = not_allowed(fixed.left);
     Err(Error::Refused(if left.is_empty() { errors } else { left }))
 }
 

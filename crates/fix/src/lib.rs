@@ -1,18 +1,21 @@
-//! Rewrites a module for a target, by the smallest edits of its text.
+//! Ports a module to a target by edits of its text, and keeps its meaning or refuses.
 //!
-//! `wave` settles the wave size. `copy` picks each direct copy's route and `routes` writes it. `waits`
-//! translates the kernel's own waits and `cover` adds those that the compiler no longer will. The caller
-//! checks the result.
+//! 1. `lift` turns inline assembly that cannot stay into intrinsics, and the module is parsed again.
+//! 2. `passes` settle the wave size, and then translate, replace or refuse each op that would change its
+//!    meaning or that the target lacks. They ask `proof` about lanes, and take code from `replace`.
+//!
+//! The caller checks the result.
 
-mod copy;
-mod cover;
-mod descriptor;
 mod header;
+mod lift;
+mod passes;
+mod port;
+mod proof;
+mod replace;
+mod report;
 mod retarget;
 mod rewriter;
-mod routes;
-mod waits;
-mod wave;
+mod site;
 
 use wavegate_check::Compilers;
 use wavegate_diagnostic::Diagnostic;
@@ -20,8 +23,9 @@ use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::Module;
 
 pub use header::header;
+use port::Port;
 pub use retarget::retarget;
-use rewriter::Rewriter;
+use site::Site;
 
 /// Which copies are rewritten, and how.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,6 +37,16 @@ pub enum Copies {
     Assembly,
     /// All, through registers.
     Registers,
+}
+
+/// What the bytes of 8-bit floats mean in the result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fp8 {
+    /// What they meant on the original target.
+    #[default]
+    Keep,
+    /// What the target's own instructions take them for, if it has any.
+    Native,
 }
 
 /// What to rewrite a module for.
@@ -48,6 +62,8 @@ pub struct FixRequest<'a> {
     pub wave: Option<Wave>,
     /// Which copies to rewrite.
     pub copies: Copies,
+    /// What 8-bit floats are to mean.
+    pub fp8: Fp8,
     /// The compilers.
     pub compilers: &'a Compilers<'a>,
 }
@@ -63,37 +79,41 @@ pub struct Fixed {
     pub left: Vec<Diagnostic>,
 }
 
-/// Rewrites `module`, or says what cannot be rewritten.
-pub fn fix(module: &Module, request: &FixRequest) -> Result<Fixed, Vec<Diagnostic>> {
-    let checking = |wave| wavegate_check::CheckRequest {
-        name: request.name,
-        processors: std::slice::from_ref(&request.to),
-        wave,
-        compilers: request.compilers,
-    };
-    let Ok(verified) = module.verified() else {
-        return Err(wavegate_check::check(module, &checking(None)));
-    };
-    let wave = Some(request.to.default_wave());
-    let subject = wavegate_check::analyse(verified, request.compilers, |_| wave);
-    let waves = wave::settle(&subject, request)?;
-    let mut errors = wavegate_check::check(module, &checking(Some(waves.running)));
-    errors.retain(Diagnostic::is_error);
-    let mut rewriter = Rewriter::new(module, request, waves, errors);
-    let routes: Vec<_> = subject
-        .functions
-        .iter()
-        .map(|body| copy::rewrite(&mut rewriter, body))
-        .collect();
-    let unwatched = routes
-        .iter()
-        .flatten()
-        .filter_map(|copy| copy.route.counter())
-        .collect();
-    for (body, copies) in subject.functions.iter().zip(&routes) {
-        waits::translate(&mut rewriter, body, &unwatched);
-        cover::add_waits(&mut rewriter, body, copies);
-        descriptor::translate(&mut rewriter, body);
+/// What keeps a module from being rewritten.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// What has no replacement, or would change its meaning.
+    pub obstacles: Vec<Diagnostic>,
+    /// The errors of the original that no change concerns.
+    pub left: Vec<Diagnostic>,
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(obstacle: Diagnostic) -> Self {
+        Self {
+            obstacles: vec![obstacle],
+            left: Vec::new(),
+        }
     }
-    rewriter.finish()
+}
+
+/// Rewrites `module`, or says all that cannot be rewritten.
+pub fn fix(module: &Module, request: &FixRequest) -> Result<Fixed, Refusal> {
+    let port = Port::new(module, request);
+    let Some(lifted) = lift::lift(module, port)? else {
+        return passes::run(module, port).map(report::folded);
+    };
+    match passes::run(&lifted.module, port) {
+        Ok(mut fixed) => {
+            lifted.restore_places(&mut fixed.changes);
+            lifted.restore_places(&mut fixed.left);
+            fixed.changes.splice(..0, lifted.changes);
+            Ok(report::folded(fixed))
+        }
+        Err(mut refusal) => {
+            lifted.restore_places(&mut refusal.obstacles);
+            lifted.restore_places(&mut refusal.left);
+            Err(refusal)
+        }
+    }
 }

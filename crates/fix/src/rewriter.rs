@@ -1,299 +1,276 @@
-//! What every rewrite is given: the editor, fresh names, and the record of changes.
+//! What every pass is given: the editor, the builder of new text, and the record of what it did.
 
-use std::collections::BTreeSet;
-
-use wavegate_amdgpu::analysis::FunctionInfo as Facts;
-use wavegate_check::{FunctionTarget, Locator, codes, own_processors};
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavegate_amdgpu::analysis::ModuleInfo;
+use wavegate_check::{Locator, codes};
 use wavegate_diagnostic::{Diagnostic, Severity};
-use wavegate_gpu::Processor;
-use wavegate_ir::{Editor, Inst, InstId, Module, Operand, Span};
-use wavegate_table::Subtarget;
+use wavegate_ir::build::{Builder, Header, Ty, Val};
+use wavegate_ir::{Callee, Editor, GlobalId, InstId, Module, Operand, Overlap};
 
-use crate::wave::Waves;
-use crate::{FixRequest, Fixed, retarget};
+use crate::proof::Proof;
+use crate::replace::{Code, Obstacle};
+use crate::{Fixed, Port, Refusal, Site};
 
-/// Promises that a function does not use these, which the computation of a lane's slot breaks.
-const BROKEN_PROMISES: [&str; 2] = ["amdgpu-no-workitem-id-", "amdgpu-no-dispatch-ptr"];
+/// A function that stands in for an intrinsic.
+#[derive(Clone)]
+struct Replacement {
+    name: String,
+    cost: u32,
+}
 
 pub(crate) struct Rewriter<'a> {
     pub module: &'a Module,
-    pub request: &'a FixRequest<'a>,
-    pub waves: Waves,
-    /// The processor that the module was written for.
-    pub from: Processor,
-    /// Whether the module names another processor than the one that it is to run on, or none and `from` does.
-    pub is_ported: bool,
+    pub info: &'a ModuleInfo<'a>,
+    pub port: Port<'a>,
+    /// The proofs at the wave size of [`Port::copy_wave`].
+    pub proof: Proof<'a>,
     pub editor: Editor<'a>,
+    pub builder: Builder<'a>,
+    /// Whether new code reads the thread's ids and the dispatch packet.
     pub uses_thread_ids: bool,
     locator: Locator<'a>,
-    errors: Vec<Diagnostic>,
+    /// What `check` refuses, by line of IR. A line whose instruction is dealt with has no entry.
+    errors: FxHashMap<u32, Vec<Diagnostic>>,
     changes: Vec<Diagnostic>,
-    refusals: Vec<Diagnostic>,
-    declarations: BTreeSet<String>,
-    prefix: String,
-    names: usize,
-    lines: Vec<String>,
+    obstacles: Vec<Diagnostic>,
+    settled: FxHashSet<(GlobalId, InstId)>,
+    replacements: FxHashMap<String, Result<Replacement, Obstacle>>,
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(
-        module: &'a Module,
-        request: &'a FixRequest<'a>,
-        waves: Waves,
-        errors: Vec<Diagnostic>,
-    ) -> Self {
-        let (from, is_ported) = origin(module, request);
-        let is_free = |prefix: &String| !module.source().contains(prefix.as_str());
+    pub fn new(info: &'a ModuleInfo<'a>, port: Port<'a>, proof: Proof<'a>) -> Self {
+        let module = info.module;
+        let mut errors = FxHashMap::<_, Vec<_>>::default();
+        for error in port.errors(module) {
+            errors.entry(line_of(&error)).or_default().push(error);
+        }
         Self {
             module,
-            request,
-            waves,
-            from,
-            is_ported,
+            info,
+            port,
+            proof,
             editor: Editor::new(module),
+            builder: Builder::for_module(module, "fix"),
             uses_thread_ids: false,
-            locator: Locator::new(module, request.name),
+            locator: Locator::new(module, port.request.name),
             errors,
             changes: Vec::new(),
-            refusals: Vec::new(),
-            declarations: BTreeSet::new(),
-            prefix: (0..)
-                .map(|number| format!("fix{number}."))
-                .find(is_free)
-                .unwrap_or_default(),
-            names: 0,
-            lines: Vec::new(),
+            obstacles: Vec::new(),
+            settled: FxHashSet::default(),
+            replacements: FxHashMap::default(),
         }
     }
 
-    pub fn place(&self) -> Subtarget {
-        Subtarget {
-            processor: self.request.to,
-            wave: self.waves.running,
-        }
+    pub fn line(&self, site: Site) -> u32 {
+        self.module.position(site.inst().span).line
     }
 
-    /// Whether every compiler has the intrinsic `llvm.amdgcn.<op>` here.
-    pub fn has(&self, op: &str) -> bool {
-        let name = format!("llvm.amdgcn.{op}");
-        self.request
-            .compilers
-            .knowing(self.request.to)
-            .all(|compiler| {
-                compiler
-                    .op(&name)
-                    .is_some_and(|op| op.works_at(self.place()) == Some(true))
-            })
+    /// Whether `check` refuses `site` on the target.
+    pub fn is_illegal(&self, site: Site) -> bool {
+        self.errors.contains_key(&self.line(site))
     }
 
-    fn errors_at(&self, inst: &Inst) -> std::ops::Range<usize> {
-        let line = self.module.position(inst.span).line;
-        let own = |error: &Diagnostic| error.ir.as_ref().map_or(0, |place| place.line);
-        self.errors.partition_point(|error| own(error) < line)
-            ..self.errors.partition_point(|error| own(error) <= line)
+    /// Whether `site` has been replaced or refused.
+    pub fn is_settled(&self, site: Site) -> bool {
+        self.settled.contains(&site.key())
     }
 
-    /// Whether `check` refuses `inst`.
-    pub fn is_refused(&self, inst: &Inst) -> bool {
-        !self.errors_at(inst).is_empty()
+    /// The calls that are not yet settled, and that LLVM keeps or refuses.
+    pub fn open_calls(&self) -> Vec<Site<'a>> {
+        let is_open =
+            |&site: &Site| (site.is_live() || self.is_illegal(site)) && !self.is_settled(site);
+        Site::calls(self.info).filter(is_open).collect()
     }
 
-    /// The operand's text with its type.
-    pub fn typed(&self, operand: &Operand) -> String {
-        format!(
-            "{} {}",
-            self.module.type_name(operand.ty),
-            self.module.text(operand.span)
-        )
+    pub fn val(&self, operand: Operand) -> Val {
+        Val::of(self.module, &operand)
     }
 
-    /// A name that the module does not use, without a sigil.
-    pub fn name(&mut self) -> String {
-        self.names += 1;
-        format!("{}{}", self.prefix, self.names)
+    /// Starts the instructions that are to go before `site`, or in its place.
+    pub fn start_at(&mut self, site: Site) {
+        self.builder.set_location_of(site.inst());
     }
 
-    /// Adds an instruction to the new lines.
-    pub fn line(&mut self, instruction: impl Into<String>) {
-        self.lines.push(instruction.into());
+    /// Puts the new instructions in the place of `site`, and gives their number.
+    pub fn replace(&mut self, site: Site, change: impl Into<String>) -> usize {
+        let instructions = self.builder.take_instructions();
+        self.editor.replace_inst(site.inst(), &instructions);
+        self.settle(site);
+        self.note(site, change);
+        instructions.len()
     }
 
-    /// Adds an instruction, and returns its result with the type `ty` before it.
-    pub fn value(&mut self, ty: &str, instruction: impl AsRef<str>) -> String {
-        let name = self.name();
-        self.line(format!("%{name} = {}", instruction.as_ref()));
-        format!("{ty} %{name}")
+    /// Puts the new instructions before `site`.
+    pub fn insert(&mut self, site: Site, change: impl Into<String>) {
+        let instructions = self.builder.take_instructions();
+        self.editor.insert_before(site.inst(), &instructions);
+        self.note(site, change);
     }
 
-    /// Adds a call of the intrinsic `llvm.<name>`, which is declared if need be. Arguments have their types.
-    pub fn call(&mut self, result: &str, name: &str, arguments: &[&str]) -> String {
-        if self.module.find_global(&format!("llvm.{name}")).is_none() {
-            let types: Vec<&str> = arguments.iter().map(|argument| type_of(argument)).collect();
-            self.declarations.insert(format!(
-                "declare {result} @llvm.{name}({})",
-                types.join(", ")
-            ));
-        }
-        let call = format!("call {result} @llvm.{name}({})", arguments.join(", "));
-        if result == "void" {
-            self.line(call);
-            return String::new();
-        }
-        self.value(result, call)
+    /// Writes another number in the place of `operand`.
+    pub fn set_operand(&mut self, site: Site, operand: Operand, value: u32, change: String) {
+        self.editor
+            .replace(operand.span, (value as i32).to_string());
+        self.note(site, change);
     }
 
-    pub fn take_lines(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.lines)
-    }
-
-    pub fn define(&mut self, function: String) {
-        self.declarations.insert(function);
-    }
-
-    /// The new lines, each with the debug location of `inst`.
-    fn joined(&mut self, inst: &Inst) -> String {
-        let text = self.module.text(inst.span);
-        let location = text
-            .rsplit_once("!dbg ")
-            .filter(|_| inst.location.is_some())
-            .and_then(|(_, rest)| rest.split(',').next());
-        let suffix = location
-            .filter(|node| !node.contains('('))
-            .map(|node| format!(", !dbg {node}"))
-            .unwrap_or_default();
-        self.take_lines()
-            .into_iter()
-            .map(|line| line + &suffix)
-            .collect::<Vec<_>>()
-            .join("\n  ")
-    }
-
-    /// Puts the new lines in the place of an instruction with no result.
-    pub fn replace(&mut self, facts: &Facts, id: InstId, change: String) {
-        let inst = &facts.function.insts[id];
-        let text = self.joined(inst);
-        let before = &self.module.source()[..inst.span.start as usize];
-        let line_start = before
-            .trim_end_matches([' ', '\t'])
-            .strip_suffix('\n')
-            .map(|rest| rest.trim_end_matches('\r').len() as u32);
-        let is_alone = self.module.source()[inst.span.end as usize..].starts_with(['\r', '\n']);
-        self.editor.replace(
-            Span::new(
-                line_start
-                    .filter(|_| text.is_empty() && is_alone)
-                    .unwrap_or(inst.span.start),
-                inst.span.end,
+    /// The header of a new function, which is inlined and has the target of the others.
+    pub fn header(&mut self, stem: &str, result: Ty, params: &[Val]) -> Header {
+        let name = format!("{}.{stem}", self.builder.fresh_name());
+        let mut header = Header::inlined(&name, result, params);
+        header.attributes.extend([
+            "nounwind".to_owned(),
+            format!("\"target-cpu\"=\"{}\"", self.port.to),
+            format!(
+                "\"target-features\"=\"+wavefrontsize{}\"",
+                self.port.running.lanes()
             ),
-            text,
-        );
-        self.errors.drain(self.errors_at(inst));
-        self.note(facts, id, change);
+        ]);
+        header
     }
 
-    /// Puts the new lines before an instruction.
-    pub fn insert(&mut self, facts: &Facts, id: InstId, change: String) {
-        let inst = &facts.function.insts[id];
-        let text = self.joined(inst);
-        self.editor.insert(inst.span.start, text + "\n  ");
-        self.note(facts, id, change);
-    }
-
-    pub fn note(&mut self, facts: &Facts, id: InstId, change: String) {
-        let note = Diagnostic::new(Severity::Note, codes::FIXED, change)
-            .with_target(self.request.to.name());
-        self.changes
-            .push(self.locator.at_inst(note, facts.function, id));
-    }
-
-    pub fn refuse(&mut self, facts: &Facts, id: InstId, reason: String) {
-        let error =
-            Diagnostic::error(codes::CANNOT_FIX, reason).with_target(self.request.to.name());
-        self.refusals
-            .push(self.locator.at_inst(error, facts.function, id));
-    }
-
-    pub fn finish(mut self) -> Result<Fixed, Vec<Diagnostic>> {
-        if !self.refusals.is_empty() {
-            return Err(self.refusals);
-        }
-        let module = self.module;
-        let to = self.request.to;
-        let differs = |function| {
-            FunctionTarget::of(module, function).place(to, None).wave != self.waves.running
+    /// Makes `site` call a function with the intrinsic's signature, whose body `write` writes, or refuses it.
+    ///
+    /// Calls share a function if their literal operands agree, and so does `variant`: all else that `write` knows.
+    pub fn replace_call(
+        &mut self,
+        site: Site,
+        port: Port,
+        how: &str,
+        variant: impl std::fmt::Debug,
+        write: impl FnOnce(&mut Code) -> Result<Val, Obstacle>,
+    ) {
+        let Some(call) = site.inst().as_call() else {
+            return;
         };
-        let wave = module
-            .definitions()
-            .any(differs)
-            .then_some(self.waves.running);
-        if self.is_ported || wave.is_some() {
-            retarget(&mut self.editor, module, to, wave);
-            for function in module.definitions() {
-                let lacks = |name| module.attribute(function.attributes, name).is_none();
-                let cpu = lacks("target-cpu").then(|| format!(" \"target-cpu\"=\"{to}\""));
-                let size = wave
-                    .filter(|_| lacks("target-features"))
-                    .map(|wave| format!(" \"target-features\"=\"+wavefrontsize{}\"", wave.lanes()));
-                self.editor.insert(
-                    module.attributes_end(function),
-                    cpu.into_iter().chain(size).collect::<String>(),
-                );
-            }
-            if let Some(first) = module.definitions().next() {
-                let note = Diagnostic::new(
-                    Severity::Note,
-                    codes::FIXED,
-                    format!("the target is now {to}, in {}", self.waves.running),
-                );
-                self.changes.push(
-                    self.locator
-                        .at_global(note.with_target(to.name()), first.id),
-                );
-            }
-        }
-        let promises = module
-            .definitions()
-            .filter(|_| self.uses_thread_ids)
-            .flat_map(|function| module.attributes(function.attributes));
-        for promise in promises.filter(|attribute| {
-            BROKEN_PROMISES
-                .iter()
-                .any(|start| attribute.name.starts_with(start))
-        }) {
-            self.editor
-                .replace(Span::new(promise.span.start - 1, promise.span.end), "");
-        }
-        self.declarations
+        let name = site.callee();
+        let literals: Vec<_> = call
+            .args
             .iter()
-            .for_each(|declaration| self.editor.append(declaration));
+            .map(|it| self.module.int(it.value))
+            .collect();
+        let key = format!("{name} {literals:?} {how} {variant:?}");
+        if !self.replacements.contains_key(&key) {
+            let defined = self.define_replacement(site, &call.args, port, write);
+            self.replacements.insert(key.clone(), defined);
+        }
+        match (self.replacements[&key].clone(), &call.callee) {
+            (Ok(Replacement { name: new, cost }), Callee::Value(callee)) => {
+                self.editor
+                    .replace(callee.span, Val::global(0, &new).text());
+                self.settle(site);
+                let plural = if cost > 1 { "s" } else { "" };
+                let cost = cost.max(1);
+                self.note(
+                    site,
+                    format!("`{name}` became {how}, in about {cost} instruction{plural}"),
+                );
+            }
+            (Err(obstacle), _) => self.refuse_op(site, &obstacle),
+            (_, Callee::Asm(_)) => {}
+        }
+    }
+
+    fn define_replacement(
+        &mut self,
+        site: Site,
+        arguments: &[Operand],
+        port: Port,
+        write: impl FnOnce(&mut Code) -> Result<Val, Obstacle>,
+    ) -> Result<Replacement, Obstacle> {
+        let result = Ty::of(self.module, site.inst().ty);
+        let parameter = |(index, argument): (usize, &Operand)| {
+            Val::local(Ty::of(self.module, argument.ty), &format!("p{index}"))
+        };
+        let parameters: Vec<Val> = arguments.iter().enumerate().map(parameter).collect();
+        let stem = site.callee().splitn(3, '.').last().unwrap_or_default();
+        let header = self.header(stem, result.clone(), &parameters);
+        let mut cost = Ok(0);
+        self.builder.define(&header, |builder| {
+            let entry = builder.fresh_label();
+            builder.start_block(&entry);
+            let mut code = Code::new(builder, &port, arguments, &parameters, result);
+            cost = write(&mut code).map(|value| {
+                code.ret(Some(&value));
+                code.cost
+            });
+        });
+        let name = header.name;
+        cost.map(|cost| Replacement { name, cost })
+    }
+
+    fn settle(&mut self, site: Site) {
+        self.settled.insert(site.key());
+        self.errors.remove(&self.line(site));
+    }
+
+    fn placed(&self, diagnostic: Diagnostic, site: Site) -> Diagnostic {
+        let diagnostic = diagnostic.with_target(self.port.to.name());
+        self.locator
+            .at_inst(diagnostic, site.function.function, site.id)
+    }
+
+    pub fn note(&mut self, site: Site, change: impl Into<String>) {
+        let note = Diagnostic::new(Severity::Note, codes::FIXED, change);
+        self.changes.push(self.placed(note, site));
+    }
+
+    /// Tells of something that the result relies on, and that could not be proved.
+    pub fn warn(&mut self, site: Site, doubt: String) {
+        let warning = Diagnostic::warning(codes::FIXED, doubt);
+        self.changes.push(self.placed(warning, site));
+    }
+
+    /// Tells of a change to the whole module, at its first function.
+    pub fn note_module(&mut self, change: String) {
+        let note =
+            Diagnostic::new(Severity::Note, codes::FIXED, change).with_target(self.port.to.name());
+        let first = self.module.definitions().next();
         self.changes
-            .sort_by_key(|change| change.ir.as_ref().map(|place| place.line));
+            .extend(first.map(|first| self.locator.at_global(note, first.id)));
+    }
+
+    pub fn refuse(&mut self, site: Site, reason: impl Into<String>) {
+        self.settle(site);
+        let error = Diagnostic::error(codes::CANNOT_FIX, reason);
+        self.obstacles.push(self.placed(error, site));
+    }
+
+    /// Refuses the call of an intrinsic.
+    pub fn refuse_op(&mut self, site: Site, obstacle: &str) {
+        let to = self.port.to;
+        self.refuse(
+            site,
+            format!("`{}` cannot be ported to {to}: {obstacle}", site.callee()),
+        );
+    }
+
+    pub fn finish(mut self) -> Result<Fixed, Refusal> {
+        let mut left: Vec<Diagnostic> = self.errors.into_values().flatten().collect();
+        left.sort_by_key(line_of);
+        if !self.obstacles.is_empty() {
+            self.obstacles.sort_by_key(line_of);
+            return Err(Refusal {
+                obstacles: self.obstacles,
+                left,
+            });
+        }
+        self.editor.append_written(&self.builder.finish());
+        let text = self.editor.finish_without_overlap();
         Ok(Fixed {
-            text: self.editor.finish(),
+            text: text.map_err(|overlap: Overlap| own_fault(overlap))?,
             changes: self.changes,
-            left: self.errors,
+            left,
         })
     }
 }
 
-/// The processor that `module` was written for, and whether it has yet to be ported from there.
-pub(crate) fn origin(module: &Module, request: &FixRequest) -> (Processor, bool) {
-    let own = own_processors(module).first().copied();
-    let from = request.from.or(own).unwrap_or(request.to);
-    (from, own.unwrap_or(from) != request.to)
+/// The error for a rewrite that went wrong by no fault of the kernel.
+pub(crate) fn own_fault(fault: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(codes::CANNOT_FIX, format!("the rewrite failed: {fault}"))
+        .with_help("this is a bug in wavegate; please report it with the kernel")
 }
 
-/// The type in `ptr addrspace(3) %x`, `<4 x i32> %y` or `i32 7`.
-pub(crate) fn type_of(typed: &str) -> &str {
-    let end = match typed {
-        _ if typed.starts_with('<') => typed.find('>').map(|at| at + 1),
-        _ if typed.starts_with("ptr addrspace") => typed.find(')').map(|at| at + 1),
-        _ => typed.find(' '),
-    };
-    &typed[..end.unwrap_or(typed.len())]
-}
-
-/// The value alone.
-pub(crate) fn value_of(typed: &str) -> &str {
-    typed[type_of(typed).len()..].trim_start()
+fn line_of(diagnostic: &Diagnostic) -> u32 {
+    diagnostic.ir.as_ref().map_or(0, |place| place.line)
 }

@@ -110,6 +110,34 @@ impl CacheEncoding {
         bits
     }
 
+    /// What the `bits` of an atomic ask for. Before gfx12 an atomic is always coherent on the device.
+    pub fn decode_atomic(self, bits: u32) -> CachePolicy {
+        let policy = self.decode(bits & !GLC);
+        CachePolicy {
+            scope: match self {
+                Self::Sc if bits & SC1 != 0 => CacheScope::System,
+                _ => policy.scope.max(CacheScope::Device),
+            },
+            nontemporal: bits & SLC != 0,
+            ..policy
+        }
+    }
+
+    /// The operand of an atomic. Bit 0 asks for the old value, and is left to LLVM.
+    pub fn encode_atomic(self, policy: CachePolicy) -> u32 {
+        let scope = match (self, policy.scope) {
+            (Self::ThScope, scope) => scope,
+            (Self::Sc, CacheScope::System) => CacheScope::Device,
+            _ => CacheScope::Wave,
+        };
+        let others = CachePolicy {
+            scope,
+            nontemporal: false,
+            ..policy
+        };
+        self.encode(others) | if policy.nontemporal { SLC } else { 0 }
+    }
+
     /// Whether a store with no bits set reaches the cache that the whole GPU shares. CDNA3 and CDNA4
     /// have an L2 for each XCD, and gfx12 may keep a store in a nearer cache.
     pub fn stores_write_through(self) -> bool {
@@ -156,6 +184,14 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn an_atomic_keeps_its_scope_and_never_asks_for_the_old_value() {
+        assert_eq!(ThScope.encode_atomic(Sc.decode_atomic(SC0)), 0b10_000);
+        assert_eq!(ThScope.encode_atomic(Sc.decode_atomic(SC1 | SLC)), 0b11_010);
+        assert_eq!(Sc.encode_atomic(ThScope.decode_atomic(0b11_001)), SC1);
+        assert_eq!(Glc.encode_atomic(Sc.decode_atomic(SC1)), 0);
     }
 
     #[test]

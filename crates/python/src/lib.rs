@@ -92,8 +92,9 @@ fn fix(
     wanted: Wanted,
     from: Option<String>,
     copy: String,
+    fp8: String,
 ) -> PyResult<(String, Py<PyAny>)> {
-    use wavegate_driver::fix::{self, Copies};
+    use wavegate_driver::fix::{self, Copies, Fp8};
     let fixed = run(py, move |host| {
         let copies = match copy.as_str() {
             "auto" => Copies::Auto,
@@ -105,8 +106,17 @@ fn fix(
                 )));
             }
         };
+        let fp8 = match fp8.as_str() {
+            "keep" => Fp8::Keep,
+            "native" => Fp8::Native,
+            other => {
+                return Err(Error::Usage(format!(
+                    "`fp8` is keep or native, not `{other}`"
+                )));
+            }
+        };
         let options = wanted.options();
-        let request = fix::FixOptions { from, copies };
+        let request = fix::FixOptions { from, copies, fp8 };
         fix::fix(host, source.load(host, &options)?, &options, &request)
     })?;
     Ok((fixed.text().to_owned(), diagnostics(py, &fixed.changes)?))

@@ -1,0 +1,114 @@
+//! gfx950's transposing LDS reads, as one narrow read for each element.
+
+use wavegate_amdgpu::intrinsic::TransposeLoad;
+use wavegate_ir::build::{Ty, Val};
+use wavegate_ir::{BinaryOp, CastOp, Operand};
+
+use super::code::{Code, Obstacle, word};
+use super::lanes::{LANES, per_lane};
+use crate::proof::{Affine, Threads};
+
+/// Which bits of LDS become each element of a lane's result.
+///
+/// As the CDNA4 ISA manual describes `DS_READ_B64_TR_*`: each lane names 64 bits, and each row of 16
+/// lanes transposes the elements that it named.
+#[derive(Clone, Copy)]
+pub(crate) struct Transposition {
+    element_bits: u32,
+}
+
+impl Transposition {
+    pub fn of(load: TransposeLoad) -> Option<Self> {
+        use TransposeLoad::{DsReadTr4, DsReadTr8, DsReadTr16};
+        matches!(load, DsReadTr4 | DsReadTr8 | DsReadTr16).then(|| Self {
+            element_bits: load.element_bits(),
+        })
+    }
+
+    fn elements(self) -> u32 {
+        64 / self.element_bits
+    }
+
+    /// The lane whose address holds `element` of `lane`.
+    fn source(self, lane: u32, element: u32) -> u32 {
+        lane / 16 * 16 + (element * 16 + lane % 16) / self.elements()
+    }
+
+    /// How many bits past that address it lies.
+    fn bit_offset(self, lane: u32) -> u32 {
+        lane % self.elements() * self.element_bits
+    }
+
+    /// For each element and then each lane, how far its source's address is from the lane's own, if
+    /// that is the same in every wave.
+    pub fn distances(self, threads: Threads, address: &Affine) -> Option<Vec<u32>> {
+        let mut distances = Vec::new();
+        for element in 0..self.elements() {
+            for lane in 0..LANES {
+                let in_wave = |first: usize| {
+                    let source = address.offset(first + self.source(lane, element) as usize);
+                    source.wrapping_sub(address.offset(first + lane as usize)) as u32
+                };
+                let mut waves = (0..threads.count).step_by(threads.lanes);
+                if waves.any(|first| in_wave(first) != in_wave(0)) {
+                    return None;
+                }
+                distances.push(in_wave(0));
+            }
+        }
+        Some(distances)
+    }
+}
+
+/// With `distances` no address is fetched from another lane, and LLVM folds their differences into the reads.
+pub(crate) fn read(
+    code: &mut Code,
+    transposition: Transposition,
+    pointer: Operand,
+    distances: Option<&[u32]>,
+) -> Result<Val, Obstacle> {
+    let pointer = code.argument(pointer);
+    let bits = transposition.element_bits;
+    let byte_offset = |lane| transposition.bit_offset(lane) / 8;
+    let address = code.cast(CastOp::PtrToInt, &pointer, Ty::I32);
+    let unit = Ty::Int(bits.max(8));
+    let mut loaded = Vec::new();
+    for element in 0..transposition.elements() {
+        let at = match distances {
+            Some(distances) => {
+                let distances = &distances[(element * LANES) as usize..];
+                let beyond_first = per_lane(|lane| {
+                    let distance = distances[lane as usize].wrapping_sub(distances[0]);
+                    Some(distance.wrapping_add(byte_offset(lane)))
+                });
+                let beyond_first = code.constant_per_lane(&beyond_first);
+                let at = code.offset(&pointer, &beyond_first);
+                code.offset(&at, &word(distances[0]))
+            }
+            None => {
+                let sources = per_lane(|lane| Some(transposition.source(lane, element)));
+                let fetched = code.shuffled(&address, &sources)?;
+                let offset = code.constant_per_lane(&per_lane(|lane| Some(byte_offset(lane))));
+                let at = code.op(BinaryOp::Add, &fetched, &offset);
+                code.cast(CastOp::IntToPtr, &at, pointer.ty().clone())
+            }
+        };
+        code.cost += 1;
+        loaded.push(code.load(unit.clone(), &at, bits.div_ceil(8)));
+    }
+    if bits >= 8 {
+        // One instruction packs two elements.
+        code.cost += transposition.elements() - 2;
+        let vector = code.pack(unit, &loaded);
+        return Ok(code.returned(&vector));
+    }
+    let shift = code.constant_per_lane(&per_lane(|lane| Some(transposition.bit_offset(lane) % 8)));
+    let mut dwords = [word(0), word(0)];
+    for (element, byte) in (0..).zip(&loaded) {
+        let byte = code.cast(CastOp::ZExt, byte, Ty::I32);
+        let shifted = code.binary(BinaryOp::LShr, &byte, &shift);
+        let field = code.op_with(BinaryOp::And, &shifted, (1 << bits) - 1);
+        code.add_field(&mut dwords, element, bits, &field);
+    }
+    Ok(code.joined(&dwords, code.result.clone()))
+}
