@@ -134,6 +134,25 @@ impl MatrixOp {
         self.is_sparse
     }
 
+    /// How many elements along k share a scale, if the intrinsic takes scales.
+    pub fn scale_block(&self) -> Option<u32> {
+        match self.intrinsic.split('.').nth(3) {
+            Some("scale") => Some(32),
+            Some("scale16") => Some(16),
+            _ => None,
+        }
+    }
+
+    /// The families that have it.
+    pub fn families(&self) -> &'static [Family] {
+        self.families
+    }
+
+    /// Whether its wave size is the default one of its processors.
+    pub fn is_at_default_wave(&self) -> bool {
+        self.wave == self.families[0].generation().facts().waves[0]
+    }
+
     /// Whether immediates choose the formats of A and B: the `f8f6f4` instructions.
     pub fn has_mixed_formats(&self) -> bool {
         self.intrinsic.ends_with(".f8f6f4")

@@ -109,10 +109,21 @@ impl Builder {
         attrs: Attrs,
         result: Option<Type>,
     ) -> KernelResult<Vec<Value>> {
-        let mut op = self.start(name, arguments, attrs, result.as_ref())?;
+        self.op_with_results(name, arguments, attrs, result.as_slice())
+    }
+
+    /// The same, for an op that may have any number of results.
+    pub fn op_with_results(
+        &mut self,
+        name: &str,
+        arguments: &[Argument],
+        attrs: Attrs,
+        results: &[Type],
+    ) -> KernelResult<Vec<Value>> {
+        let mut op = self.start(name, arguments, attrs, results.first())?;
         let decl = op.decl.expect("only a known op is started");
         let types = self
-            .result_types(&op, decl, result)
+            .result_types(&op, decl, results)
             .map_err(|fault| self.kernel.in_op(&op, fault))?;
         op.results = types.into_iter().map(|ty| self.fresh(name, ty)).collect();
         self.kernel.assign_roles(&op);
@@ -425,15 +436,23 @@ impl Builder {
         &self,
         op: &Op,
         decl: &'static Decl,
-        given: Option<Type>,
+        given: &[Type],
     ) -> KernelResult<Vec<Type>> {
         ensure!(
             decl.regions.is_empty(),
             "has regions, so it is opened and closed"
         );
+        if decl.results == ["*"] {
+            return Ok(given.to_vec());
+        }
         ensure!(
-            given.is_none() || decl.results.len() == 1,
+            given.is_empty() || decl.results.len() == 1,
             "takes no result type"
+        );
+        ensure!(
+            given.len() <= 1,
+            "takes one result type, not {}",
+            given.len()
         );
         let view = View {
             kernel: &self.kernel,
@@ -449,7 +468,7 @@ impl Builder {
         let found = decl
             .results
             .iter()
-            .map(|result| given.clone().or_else(|| usual(result)));
+            .map(|result| given.first().cloned().or_else(|| usual(result)));
         found.collect::<Option<_>>().ok_or_else(|| {
             invalid("the result's type is not given, and does not follow from the operands")
         })

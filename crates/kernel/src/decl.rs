@@ -4,10 +4,13 @@
 //! where the builder has a usual choice; `*` leaves them to the op's rule. See [`crate::pattern`].
 //!
 //! An attribute is `name: kind`, `name: kind = default` or the optional `name?: kind`. A kind is `bool`,
-//! `text`, `number`, `any`, a range `1..8`, or choices `a|b`. A kind such as `=count(result)` repeats what
+//! `text`, `number`, `pair` (of integers), `any`, a range `1..8`, or choices `a|b`. A kind such as `=count(result)` repeats what
 //! the types say: the builder writes it and the verifier compares it. With `~` in place of `=` it is not compared.
 
 use std::fmt;
+
+use wavegate_check::codes;
+use wavegate_diagnostic::Diagnostic;
 
 use crate::attr::Attr;
 use crate::fault::KernelResult;
@@ -27,8 +30,14 @@ pub(crate) struct Decl {
     pub regions: &'static [&'static str],
     /// Whether it only computes its results, so that it may be left out where they are not used.
     pub is_pure: bool,
+    /// Whether it may store or carry an operand, so that the value can turn up again anywhere.
+    pub keeps_operands: bool,
+    /// Whether it is a direct copy, which writes LDS some time after it has run.
+    pub is_copy: bool,
     /// The intrinsic whose entry in the table says where the op works.
     pub requires: Option<&'static str>,
+    /// Why it is never lowered.
+    pub refusal: Option<&'static str>,
     /// What the patterns cannot say. It runs only once they hold.
     pub rule: fn(&View) -> KernelResult,
     /// What its results are. It runs before the op is verified.
@@ -85,7 +94,10 @@ pub(crate) fn op(
         attrs: Vec::new(),
         regions: &[],
         is_pure: false,
+        keeps_operands: items(operands).any(|operand| operand.starts_with("value")),
+        is_copy: false,
         requires: None,
+        refusal: None,
         rule: |_| Ok(()),
         role: |_, _| Role::Plain,
         lower: Box::new(|_, _| Vec::new()),
@@ -123,6 +135,33 @@ impl Decl {
         Self {
             requires: Some(intrinsic),
             ..self
+        }
+    }
+
+    pub fn keeps_operands(self) -> Self {
+        Self {
+            keeps_operands: true,
+            ..self
+        }
+    }
+
+    pub fn copies(self) -> Self {
+        Self {
+            is_copy: true,
+            ..self
+        }
+    }
+
+    /// Ends the declaration of an op whose meaning rocKE leaves open. It is read and verified, and never lowered.
+    pub fn refused(self, reason: &'static str, help: &'static str) -> Self {
+        let decl = self.values(move |lowering, site| {
+            let message = format!("its meaning is open: {reason}");
+            lowering.fail(Diagnostic::error(codes::UNSUPPORTED_OP, message).with_help(help));
+            site.results.iter().map(|&ty| Val::zero(ty)).collect()
+        });
+        Self {
+            refusal: Some(reason),
+            ..decl
         }
     }
 

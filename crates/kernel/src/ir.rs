@@ -159,6 +159,25 @@ impl Kernel {
             .collect()
     }
 
+    /// The fewest and the most AGPRs that it asks for. rocKE writes them as a list, as text, or as one number.
+    pub(crate) fn agpr_alloc(&self) -> Option<[u16; 2]> {
+        let counts: Option<Vec<u16>> = match self.attrs.get("agpr_alloc")? {
+            Attr::Text(text) => text
+                .split(',')
+                .map(|count| count.trim().parse().ok())
+                .collect(),
+            Attr::List(items) => items
+                .iter()
+                .map(|item| item.int()?.try_into().ok())
+                .collect(),
+            other => Some(vec![other.int()?.try_into().ok()?; 2]),
+        };
+        counts?
+            .try_into()
+            .ok()
+            .filter(|[least, most]: &[u16; 2]| least <= most)
+    }
+
     pub(crate) fn new_value(&mut self, name: String, ty: Type) -> Value {
         let value = Value(self.values.len() as u32);
         self.values.push(ValueData {

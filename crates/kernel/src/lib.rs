@@ -11,6 +11,7 @@ mod fault;
 mod ir;
 mod lower;
 mod matrix;
+mod matrix_id;
 mod ops;
 mod pattern;
 pub mod reference;

@@ -2,7 +2,7 @@
 
 use wavegate_check::codes;
 use wavegate_diagnostic::Diagnostic;
-use wavegate_gpu::{MatrixElement, MatrixKind, MatrixOp};
+use wavegate_gpu::{Family, MatrixElement, MatrixKind, MatrixOp};
 
 use crate::attr::Attrs;
 use crate::builder::{Argument, Builder};
@@ -10,7 +10,7 @@ use crate::fault::{KernelResult, invalid};
 use crate::ir::Value;
 use crate::types::{Scalar, Type};
 
-/// A matrix instruction that the IR can name.
+/// A matrix instruction. The builder only chooses among the plain ones; [`crate::matrix_id`] names the rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix(pub &'static MatrixOp);
 
@@ -27,11 +27,28 @@ fn scalar(element: MatrixElement) -> Scalar {
     }
 }
 
+/// What the ids of `op` start with: its generation, its accumulator and its shape.
+pub(crate) fn stem(op: &MatrixOp) -> String {
+    let family = match op.kind() {
+        MatrixKind::Mfma => "mfma",
+        MatrixKind::Wmma if op.repeats_operands() => "wmma",
+        MatrixKind::Wmma if op.families().contains(&Family::Rdna4) => "wmma_gfx12",
+        MatrixKind::Wmma => "wmma_gfx1250",
+    };
+    format!(
+        "{family}_{}_{}x{}x{}",
+        scalar(op.accumulator),
+        op.m,
+        op.n,
+        op.k
+    )
+}
+
 impl Matrix {
     /// Those whose further operands are all zero: no scales, and no flags for signs or halves.
     fn of(op: &'static MatrixOp) -> Option<Self> {
         let is_plain = if op.kind() == MatrixKind::Mfma {
-            !op.intrinsic.contains(".scale.")
+            op.scale_block().is_none()
         } else {
             op.a.bits() == 16
         };
@@ -42,31 +59,15 @@ impl Matrix {
         MatrixOp::all().filter_map(Self::of)
     }
 
-    pub(crate) fn find(id: &str) -> Option<Self> {
-        Self::all().find(|matrix| matrix.id() == id)
-    }
-
     /// Its `op_id`.
     pub fn id(self) -> String {
         let Self(op) = self;
-        let family = match op.kind() {
-            MatrixKind::Mfma => "mfma",
-            MatrixKind::Wmma if op.repeats_operands() => "wmma",
-            MatrixKind::Wmma if op.k == op.m => "wmma_gfx12",
-            MatrixKind::Wmma => "wmma_gfx1250",
-        };
         let element = if op.a.bits() == 8 && op.a != MatrixElement::I8 {
             &scalar(op.a).name()[..3]
         } else {
             scalar(op.a).name()
         };
-        format!(
-            "{family}_{}_{}x{}x{}_{element}",
-            scalar(op.accumulator),
-            op.m,
-            op.n,
-            op.k
-        )
+        format!("{}_{element}", stem(op))
     }
 
     /// What a lane holds of A, and of B.

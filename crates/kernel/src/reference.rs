@@ -93,8 +93,12 @@ pub fn markdown() -> String {
                 attrs.format(", ").to_string(),
             ]
             .map(code);
+            let refusal = decl
+                .refusal
+                .map(|reason| format!(" Refused: {reason}."))
+                .unwrap_or_default();
             page += &format!(
-                "| {} | {}{requires}{} |\n",
+                "| {} | {}{requires}{refusal}{} |\n",
                 cells.join(" | "),
                 decl.doc,
                 if decl.is_pure { " Pure." } else { "" }
@@ -102,7 +106,7 @@ pub fn markdown() -> String {
         }
     }
     page + &format!(
-        "\n## Values of `op_id`\n\n{}.\n",
+        "\n## Values of `op_id`\n\n{}.\n\n[kernel.md](kernel.md#matrix-instructions) has the ids with signs, mixed formats and scales.\n",
         Matrix::all()
             .map(|matrix| format!("`{}`", matrix.id()))
             .join(", ")
@@ -139,6 +143,7 @@ fn python_method(decl: &Decl, name: &str) -> String {
             result.contains(" ~ "),
             pattern::exact(result, &|_| Some(crate::Type::DESCRIPTOR)),
         ) {
+            _ if *result == "*" => Some("type: Type | Sequence[Type] = ()"),
             (true, _) => Some("type: Type | None = None"),
             (false, found) => found.is_none().then_some("type: Type"),
         }
@@ -148,6 +153,7 @@ fn python_method(decl: &Decl, name: &str) -> String {
             "bool" => "bool".to_owned(),
             "text" => "str".to_owned(),
             "number" => "float".to_owned(),
+            "pair" => "Sequence[int]".to_owned(),
             choices if choices.contains('|') => {
                 format!(
                     "Literal[{}]",
@@ -195,7 +201,7 @@ fn python_method(decl: &Decl, name: &str) -> String {
     let call = format!("self.op(\"{}\", [{arguments}]{passed})", decl.name);
     let (returns, body) = match decl.results.len() {
         0 => ("None", call),
-        1 => ("Value", format!("return {call}[0]")),
+        1 if decl.results != ["*"] => ("Value", format!("return {call}[0]")),
         _ => ("tuple[Value, ...]", format!("return {call}")),
     };
     format!(

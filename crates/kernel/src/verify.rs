@@ -14,7 +14,7 @@ use crate::attr::Attr;
 use crate::decl::{AttrDecl, Decl, View};
 use crate::fault::{KernelResult, ensure};
 use crate::ir::{Kernel, Op, Param, Region, Value};
-use crate::ops::control;
+use crate::ops::{control, mma};
 use crate::types::{MAX_VECTOR, Type};
 use crate::{pattern, text};
 
@@ -172,6 +172,10 @@ pub(crate) fn check_header(kernel: &Kernel) -> KernelResult {
                 within(attr, 32) || list(attr, 2, 32),
                 "`{key}` must be one or two counts of waves, not {attr}"
             ),
+            "agpr_alloc" => ensure!(
+                kernel.agpr_alloc().is_some(),
+                "`{key}` must be the fewest and the most AGPRs, not {attr}"
+            ),
             "cluster_dims" => ensure!(
                 list(attr, 3, 15) && kernel.numbers(key).iter().product::<i128>() <= 16,
                 "`{key}` must be three sizes of 1 to 15 whose product is at most 16, not {attr}"
@@ -211,7 +215,7 @@ pub(crate) fn check_param(kernel: &Kernel, param: &Param) -> KernelResult {
     Ok(())
 }
 
-fn check_type(ty: &Type) -> KernelResult {
+pub(crate) fn check_type(ty: &Type) -> KernelResult {
     match ty {
         Type::Vector(_, length) => ensure!(
             (1..=MAX_VECTOR).contains(length),
@@ -374,6 +378,10 @@ fn check_kind(name: &str, kind: &str, given: &Attr) -> KernelResult {
             matches!(given, Attr::Int(_) | Attr::Float(_) | Attr::Bool(_)),
             "a number".to_owned(),
         ),
+        ("pair", _) => (
+            given.items().len() == 2 && given.items().iter().all(|item| item.int().is_some()),
+            "two integers".to_owned(),
+        ),
         ("align", _) => {
             let value = given.int().and_then(|value| u16::try_from(value).ok());
             (
@@ -404,15 +412,28 @@ pub fn stops_lowering(found: &Diagnostic) -> bool {
     found.code == codes::UNKNOWN_KERNEL_OP && found.message.ends_with(UNKNOWN_OP)
 }
 
+/// Whether `op` has a declaration and, if it is a matrix op, a known id.
+pub(crate) fn is_known(op: &Op) -> bool {
+    op.decl.is_some() && mma::unknown_id(op).is_none()
+}
+
 /// The warning for an op that is not known, or for its first attribute that is not.
 pub(crate) fn unknown(op: &Op) -> Option<Diagnostic> {
-    let Some(decl) = op.decl else {
-        let warning = Diagnostic::warning(codes::UNKNOWN_KERNEL_OP, UNKNOWN_OP);
+    let Some(decl) = op.decl.filter(|_| is_known(op)) else {
+        let message = match mma::unknown_id(op) {
+            Some(id) => format!("with the `op_id` `{id}`, {UNKNOWN_OP}"),
+            None => UNKNOWN_OP.to_owned(),
+        };
+        let warning = Diagnostic::warning(codes::UNKNOWN_KERNEL_OP, message);
         return Some(
-            warning
-                .with_note("a kernel that has it cannot be lowered, nor checked against a target"),
+            warning.with_note(
+                "a kernel that has it cannot be lowered; its other ops are still checked",
+            ),
         );
     };
+    if decl.refusal.is_some() {
+        return None;
+    }
     let key = op
         .attrs
         .keys()

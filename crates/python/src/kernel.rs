@@ -115,14 +115,13 @@ impl Builder {
         name: &str,
         operands: Vec<Operand>,
         keywords: Keywords,
-        ty: Option<&str>,
+        types: Vec<String>,
     ) -> PyResult<Vec<Handle>> {
-        let made = self.inner.op(
-            name,
-            &self.arguments(operands),
-            attrs(keywords),
-            ty.map(Type::parse),
-        );
+        let types: Vec<Type> = types.iter().map(|ty| Type::parse(ty)).collect();
+        let arguments = self.arguments(operands);
+        let made = self
+            .inner
+            .op_with_results(name, &arguments, attrs(keywords), &types);
         self.handles(py, made)
     }
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence, Mapping
 from types import FrameType
 from typing import Any
 
@@ -21,11 +21,18 @@ class Core:
     _builder: _native.Builder
 
     def op(
-        self, name: str, operands: Iterable[Operand] = (), /, *, type: Type | None = None, **attributes: Any
+        self,
+        name: str,
+        operands: Iterable[Operand] = (),
+        /,
+        *,
+        type: Type | Sequence[Type] | None = None,
+        **attributes: Any,
     ) -> tuple[Value, ...]:
-        """Adds the op `name`, and returns its results. `type` is the result's, where it must be said."""
-        result = None if type is None else str(type)
-        return self._values(self._here().op(name, self._operands(operands), given(attributes), result))
+        """Adds the op `name`, and returns its results. `type` is that of each result, where it must be said."""
+        results = [] if type is None else type if isinstance(type, list | tuple) else [type]
+        types = [str(result) for result in results]
+        return self._values(self._here().op(name, self._operands(operands), given(attributes), types))
 
     def _here(self) -> _native.Builder:
         frame: FrameType | None = sys._getframe(1)

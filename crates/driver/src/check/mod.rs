@@ -78,11 +78,11 @@ fn check_kernel_text(checker: &Checker, text: &KernelText) -> Result<Report> {
         .iter()
         .flat_map(wavegate_kernel::verify)
         .collect();
-    let stops = |fault: &Diagnostic| fault.is_error() || wavegate_kernel::stops_lowering(fault);
-    if faults.iter().any(stops) {
+    let targets = checker.options.parsed_targets()?;
+    let has_unknown_op = faults.iter().any(wavegate_kernel::stops_lowering);
+    if faults.iter().any(Diagnostic::is_error) || has_unknown_op && targets.is_empty() {
         report.diagnostics = text.quoted(faults);
     } else {
-        let targets = checker.options.parsed_targets()?;
         if targets.is_empty() {
             return Err(Error::no_target(&text.name));
         }
@@ -99,7 +99,7 @@ fn check_kernel_text(checker: &Checker, text: &KernelText) -> Result<Report> {
 fn check_lowerings(checker: &Checker, text: &KernelText, target: Target) -> Result<Report> {
     let mut diagnostics = Vec::new();
     for compilers in checker.lowerings(target) {
-        match text.lower(&compilers, target, checker.options, Route::Looped) {
+        match text.lower(&compilers, target, checker.options, Route::ForChecking) {
             Ok(lowering) => diagnostics.extend(checker.diagnostics(&lowering.into_ir()?)?),
             Err(Error::Refused(faults)) => diagnostics.extend(faults),
             Err(error) => return Err(error),

@@ -50,6 +50,11 @@ impl Ty {
         Self::Array(len, Arc::new(element))
     }
 
+    /// `metadata`, the type of an intrinsic's operand that is a node or a string.
+    pub fn metadata() -> Self {
+        Self::Other("metadata".into())
+    }
+
     /// `{ fields }`
     pub fn structure(fields: impl IntoIterator<Item = Ty>) -> Self {
         Self::Struct(fields.into_iter().collect())
@@ -225,6 +230,11 @@ impl Val {
         let ty = Ty::Ptr(space);
         let text = format!("inttoptr (i32 {address} to {ty})");
         Self::new(ty, text)
+    }
+
+    /// `metadata !{!"text"}`, by which an intrinsic takes a scope or a register.
+    pub fn metadata_tuple(text: &str) -> Self {
+        Self::new(Ty::metadata(), format!("!{{!\"{}\"}}", crate::escape(text)))
     }
 
     /// `zeroinitializer`

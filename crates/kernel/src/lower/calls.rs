@@ -2,11 +2,12 @@
 
 use wavegate_check::{Compilers, check_usage};
 use wavegate_diagnostic::Diagnostic;
+use wavegate_ir::CastOp;
 use wavegate_table::{Argument, Operand, Signature, Usage};
 
 use super::Lowering;
 use super::code::{Form, Inst, Ty, Val};
-use super::llvm::{PAIR, PAIR_INTRINSIC};
+use super::llvm::result_type;
 use crate::types::Scalar;
 
 impl Lowering<'_> {
@@ -106,7 +107,7 @@ impl Lowering<'_> {
     ) -> Inst<'b> {
         let fit = |(&argument, ty): (&Val, Option<Ty>)| {
             ty.map_or(argument, |ty| {
-                self.resize("zext", retyped(argument, Some(ty)), ty)
+                self.resize(CastOp::ZExt, retyped(argument, Some(ty)), ty)
             })
         };
         let arguments: Vec<Val> = arguments
@@ -118,11 +119,11 @@ impl Lowering<'_> {
         if let Some(error) = self.judge(&usage) {
             self.fail(error);
         }
-        Inst::Call(
-            intrinsic.to_owned(),
-            usage.callee[intrinsic.len()..].to_owned(),
+        Inst::Call {
+            intrinsic: intrinsic.to_owned(),
+            suffix: usage.callee[intrinsic.len()..].to_owned(),
             arguments,
-        )
+        }
     }
 
     fn usage(
@@ -142,11 +143,7 @@ impl Lowering<'_> {
         };
         let mut usage = Usage {
             callee: intrinsic.to_owned(),
-            result: if intrinsic == PAIR_INTRINSIC {
-                PAIR.to_owned()
-            } else {
-                result.map_or("void".to_owned(), |ty| ty.to_string())
-            },
+            result: result_type(intrinsic, result).to_string(),
             arguments: arguments.iter().map(argument).collect(),
             result_used,
         };

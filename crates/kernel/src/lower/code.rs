@@ -1,5 +1,8 @@
 //! The few structured instructions to which every op is lowered, and which both writers print.
 
+use wavegate_amdgpu::intrinsic::LaneOp;
+use wavegate_ir::{BinaryOp, CastOp, FloatPredicate, InlineAsm, IntPredicate, Ordering};
+
 use crate::ir::{Kernel, Op, Param};
 use crate::types::{Scalar, Type};
 
@@ -13,6 +16,8 @@ pub(crate) enum Ty {
     Scalar(Scalar),
     Vector(Scalar, u32),
     Pointer(u32),
+    /// The scope operand of an intrinsic.
+    Scope,
 }
 
 impl Ty {
@@ -53,7 +58,7 @@ impl Ty {
     pub fn element(self) -> Scalar {
         match self {
             Self::Scalar(element) | Self::Vector(element, _) => element,
-            Self::Pointer(_) => Scalar::I64,
+            Self::Pointer(_) | Self::Scope => Scalar::I64,
         }
     }
 
@@ -93,9 +98,17 @@ pub(crate) enum Form {
     Float(f64),
     /// A vector or a pointer of zeros.
     Zero,
+    /// See [`Val::AGENT_SCOPE`].
+    AgentScope,
 }
 
 impl Val {
+    /// The operand by which an intrinsic is told to act for the whole device.
+    pub const AGENT_SCOPE: Self = Self {
+        ty: Ty::Scope,
+        form: Form::AgentScope,
+    };
+
     pub fn int(ty: Ty, value: i64) -> Self {
         let unused = 64 - ty.element().bits();
         Self {
@@ -151,39 +164,117 @@ pub(crate) struct Access {
     pub pointer: Val,
     pub align: u32,
     pub is_nontemporal: bool,
+    /// Only the stand-in for an unknown op sets this, and that is never written as HIP.
+    pub is_volatile: bool,
 }
 
-/// Opcodes, predicates, orderings and scopes have LLVM's names. Comparisons, conditions and every cast but
-/// `bitcast` are scalar.
+impl Access {
+    pub fn plain(pointer: Val, align: u32) -> Self {
+        Self {
+            pointer,
+            align,
+            is_nontemporal: false,
+            is_volatile: false,
+        }
+    }
+}
+
+/// The threads with which an atomic or a fence synchronises.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scope {
+    Wavefront,
+    Workgroup,
+    Agent,
+    System,
+}
+
+impl Scope {
+    /// Its name in `syncscope`, and in clang's fence. The system's is empty.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Wavefront => "wavefront",
+            Self::Workgroup => "workgroup",
+            Self::Agent => "agent",
+            Self::System => "",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Atomic {
+    pub pointer: Val,
+    pub value: Val,
+    pub ordering: Ordering,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Predicate {
+    Int(IntPredicate),
+    Float(FloatPredicate),
+}
+
+impl From<IntPredicate> for Predicate {
+    fn from(predicate: IntPredicate) -> Self {
+        Self::Int(predicate)
+    }
+}
+
+/// Comparisons, conditions and every cast but `bitcast` are scalar.
 #[derive(Debug)]
 pub(crate) enum Inst<'a> {
-    Binary(&'static str, Val, Val),
+    Binary(BinaryOp, Val, Val),
     Negate(Val),
-    Compare(&'static str, Val, Val),
+    Compare(Predicate, Val, Val),
     Select(Val, Val, Val),
-    Cast(&'static str, Val),
+    Cast(CastOp, Val),
     Extract(Val, u32),
     Pack(Vec<Val>),
-    /// A pointer plus bytes, and whether the sum is promised to stay in its object.
-    Offset(Val, Val, bool),
+    Offset {
+        pointer: Val,
+        bytes: Val,
+        /// Whether the sum is promised to stay in its object.
+        is_in_bounds: bool,
+    },
     Load(Access),
     Store(Access, Val),
-    /// Of floats, for the whole device.
-    AtomicAdd(Val, Val, &'a str),
-    /// An ordering and a scope.
-    Fence(&'a str, &'a str),
-    /// An intrinsic's name, the suffixes of its overload, and its arguments.
-    Call(String, String, Vec<Val>),
+    AtomicAdd(Atomic),
+    Fence(Ordering, Scope),
+    Call {
+        intrinsic: String,
+        /// The types of its overload, each after a dot.
+        suffix: String,
+        arguments: Vec<Val>,
+    },
+    /// The statement has a result for each output.
+    Asm(InlineAsm, Vec<Val>),
     Return,
     If(Val, Block<'a>, Option<Block<'a>>),
     /// The statement's results are the carried values, both inside the loop and after it.
-    Loop {
-        bounds: [Val; 3],
-        index: Val,
-        initial: Vec<Val>,
-        body: Block<'a>,
-        asks_to_unroll: bool,
-    },
+    Loop(Loop<'a>),
+}
+
+/// Whether `intrinsic` gives a struct of two `i32`. The lowering holds that as a vector.
+pub(super) fn returns_pair(intrinsic: &str) -> bool {
+    intrinsic == LaneOp::Permlane32Swap.name()
+}
+
+#[derive(Debug)]
+pub(crate) struct Loop<'a> {
+    /// The lower bound, the upper bound and the step.
+    pub bounds: [Val; 3],
+    pub index: Val,
+    pub initial: Vec<Val>,
+    pub body: Block<'a>,
+    pub asks_to_unroll: bool,
+}
+
+/// A variable in LDS.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Array<'a> {
+    pub address: Val,
+    pub bytes: u64,
+    pub origin: &'a Op,
 }
 
 #[derive(Debug)]
@@ -203,8 +294,7 @@ pub(crate) struct Block<'a> {
 pub(crate) struct Function<'a> {
     pub kernel: &'a Kernel,
     pub params: Vec<(Val, &'a Param)>,
-    /// Each LDS array, with its bytes.
-    pub arrays: Vec<(Val, u64, &'a Op)>,
+    pub arrays: Vec<Array<'a>>,
     pub body: Block<'a>,
     /// Lower-case identifiers that end in their index.
     pub names: Vec<String>,

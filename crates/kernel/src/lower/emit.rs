@@ -1,7 +1,10 @@
 //! Emits single instructions. Integer literals are folded, so that unrolled loops have constant indices.
 
+use wavegate_amdgpu::intrinsic::LaneOp;
+use wavegate_ir::{BinaryOp, CastOp, InlineAsm, IntPredicate};
+
 use super::Lowering;
-use super::code::{Access, Inst, LDS, Ty, Val};
+use super::code::{Access, Inst, LDS, Predicate, Ty, Val};
 
 impl<'a> Lowering<'a> {
     pub fn emit(&self, ty: Ty, inst: Inst<'a>) -> Val {
@@ -10,30 +13,31 @@ impl<'a> Lowering<'a> {
         result
     }
 
-    pub fn binary(&self, opcode: &'static str, a: Val, b: Val) -> Val {
+    pub fn binary(&self, opcode: BinaryOp, a: Val, b: Val) -> Val {
+        use BinaryOp::{Add, And, LShr, Mul, SDiv, Shl, Sub, Xor};
+
         let folded = match (opcode, a.literal(), b.literal()) {
-            ("add", Some(a), Some(b)) => Some(a.wrapping_add(b)),
-            ("sub", Some(a), Some(b)) => Some(a.wrapping_sub(b)),
-            ("mul", Some(a), Some(b)) => Some(a.wrapping_mul(b)),
-            ("sdiv", Some(a), Some(b)) => a.checked_div(b),
-            ("add" | "xor" | "shl" | "lshr", _, Some(0)) | ("mul", _, Some(1)) => return a,
-            ("add", Some(0), _) => return b,
-            ("mul" | "and", _, Some(0)) => return b,
+            (Add, Some(a), Some(b)) => Some(a.wrapping_add(b)),
+            (Sub, Some(a), Some(b)) => Some(a.wrapping_sub(b)),
+            (Mul, Some(a), Some(b)) => Some(a.wrapping_mul(b)),
+            (SDiv, Some(a), Some(b)) => a.checked_div(b),
+            (Add | Xor | Shl | LShr, _, Some(0)) | (Mul, _, Some(1)) => return a,
+            (Add, Some(0), _) | (Mul | And, _, Some(0)) => return b,
             _ => None,
         };
-        folded.map_or_else(
-            || self.emit(a.ty, Inst::Binary(opcode, a, b)),
-            |value| Val::int(a.ty, value),
-        )
+        match folded {
+            Some(value) => Val::int(a.ty, value),
+            None => self.emit(a.ty, Inst::Binary(opcode, a, b)),
+        }
     }
 
     /// `a` with an integer constant of its type.
-    pub fn with(&self, opcode: &'static str, a: Val, number: impl Into<i64>) -> Val {
+    pub fn with(&self, opcode: BinaryOp, a: Val, number: impl Into<i64>) -> Val {
         self.binary(opcode, a, Val::int(a.ty, number.into()))
     }
 
-    pub fn compare(&self, predicate: &'static str, a: Val, b: Val) -> Val {
-        self.emit(Ty::I1, Inst::Compare(predicate, a, b))
+    pub fn compare(&self, predicate: impl Into<Predicate>, a: Val, b: Val) -> Val {
+        self.emit(Ty::I1, Inst::Compare(predicate.into(), a, b))
     }
 
     pub fn select(&self, condition: Val, a: Val, b: Val) -> Val {
@@ -45,15 +49,17 @@ impl<'a> Lowering<'a> {
         if value.ty == Ty::I1 {
             value
         } else {
-            self.compare("ne", value, Val::zero(value.ty))
+            self.compare(IntPredicate::Ne, value, Val::zero(value.ty))
         }
     }
 
-    pub fn cast(&self, opcode: &'static str, value: Val, to: Ty) -> Val {
+    pub fn cast(&self, opcode: CastOp, value: Val, to: Ty) -> Val {
         match (opcode, value.literal()) {
             _ if value.ty == to => value,
-            ("trunc" | "sext", Some(number)) if value.ty != Ty::I1 => Val::int(to, number),
-            ("bitcast", _) => self.emit(to, Inst::Cast(opcode, value)),
+            (CastOp::Trunc | CastOp::SExt, Some(number)) if value.ty != Ty::I1 => {
+                Val::int(to, number)
+            }
+            (CastOp::BitCast, _) => self.emit(to, Inst::Cast(opcode, value)),
             _ if matches!(to, Ty::Vector(..)) => self.each([value], |[element]| {
                 self.cast(opcode, element, Ty::Scalar(to.element()))
             }),
@@ -62,16 +68,9 @@ impl<'a> Lowering<'a> {
     }
 
     /// An integer in the width of `to`, by `extension` where that is wider.
-    pub fn resize(&self, extension: &'static str, value: Val, to: Ty) -> Val {
-        self.cast(
-            if value.ty.element().bits() > to.element().bits() {
-                "trunc"
-            } else {
-                extension
-            },
-            value,
-            to,
-        )
+    pub fn resize(&self, extension: CastOp, value: Val, to: Ty) -> Val {
+        let narrows = value.ty.element().bits() > to.element().bits();
+        self.cast(if narrows { CastOp::Trunc } else { extension }, value, to)
     }
 
     pub fn extract(&self, vector: Val, index: u32) -> Val {
@@ -112,47 +111,64 @@ impl<'a> Lowering<'a> {
         if bytes.literal() == Some(0) {
             pointer
         } else {
-            self.emit(pointer.ty, Inst::Offset(pointer, bytes, is_in_bounds))
+            self.emit(
+                pointer.ty,
+                Inst::Offset {
+                    pointer,
+                    bytes,
+                    is_in_bounds,
+                },
+            )
         }
     }
 
     /// The address of element `index`, which is signed.
     pub fn element(&self, pointer: Val, index: Val, element_bytes: u32) -> Val {
-        let wide = self.resize(
-            "sext",
-            index,
-            if pointer.ty == Ty::Pointer(LDS) {
-                Ty::I32
-            } else {
-                Ty::I64
-            },
-        );
-        self.offset(pointer, self.with("mul", wide, element_bytes), false)
+        let offset_ty = if pointer.ty == Ty::Pointer(LDS) {
+            Ty::I32
+        } else {
+            Ty::I64
+        };
+        let index = self.resize(CastOp::SExt, index, offset_ty);
+        self.offset(
+            pointer,
+            self.with(BinaryOp::Mul, index, element_bytes),
+            false,
+        )
     }
 
     pub fn load(&self, ty: Ty, pointer: Val, align: u32) -> Val {
-        self.emit(
-            ty,
-            Inst::Load(Access {
-                pointer,
-                align,
-                is_nontemporal: false,
-            }),
-        )
+        self.emit(ty, Inst::Load(Access::plain(pointer, align)))
     }
 
     pub fn store(&self, value: Val, pointer: Val, align: u32) {
         self.push(
-            Inst::Store(
-                Access {
-                    pointer,
-                    align,
-                    is_nontemporal: false,
-                },
-                value,
-            ),
+            Inst::Store(Access::plain(pointer, align), value),
             Vec::new(),
         );
+    }
+
+    /// Inline assembly, and its outputs.
+    pub fn inline_asm(&self, asm: InlineAsm, outputs: &[Ty], inputs: &[Val]) -> Vec<Val> {
+        let results: Vec<Val> = outputs.iter().map(|&ty| self.local(ty)).collect();
+        self.push(Inst::Asm(asm, inputs.to_vec()), results.clone());
+        results
+    }
+
+    /// The same, for assembly that has side effects.
+    pub fn asm(
+        &self,
+        template: &str,
+        constraints: &str,
+        outputs: &[Ty],
+        inputs: &[Val],
+    ) -> Vec<Val> {
+        let asm = InlineAsm {
+            template: template.into(),
+            constraints: constraints.into(),
+            side_effects: true,
+        };
+        self.inline_asm(asm, outputs, inputs)
     }
 
     pub fn when(&self, condition: Val, then: impl FnOnce()) {
@@ -184,13 +200,13 @@ impl<'a> Lowering<'a> {
     /// The lane's number in its wave.
     pub fn lane(&self) -> Val {
         let low = self.call(
-            "llvm.amdgcn.mbcnt.lo",
+            LaneOp::MbcntLo.name(),
             Ty::I32,
             &[Val::i32(-1), Val::i32(0)],
         );
         match self.goal.place.wave.lanes() {
             32 => low,
-            _ => self.call("llvm.amdgcn.mbcnt.hi", Ty::I32, &[Val::i32(-1), low]),
+            _ => self.call(LaneOp::MbcntHi.name(), Ty::I32, &[Val::i32(-1), low]),
         }
     }
 }

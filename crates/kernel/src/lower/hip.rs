@@ -6,25 +6,20 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use wavegate_table::Op;
+use wavegate_amdgpu::intrinsic::{ControlOp, IntrinsicId, LaneOp, MemoryOp};
+use wavegate_ir::{BinaryOp, CastOp, FloatPredicate, InlineAsm, IntPredicate, Ordering};
 
-use super::Goal;
-use super::code::{Access, Block, DESCRIPTOR, Form, Function, Inst, Statement, Ty, Val};
-use super::llvm::PAIR_INTRINSIC;
+use super::code::{
+    Access, Atomic, Block, DESCRIPTOR, Form, Function, Inst, Loop, Predicate, Scope, Statement, Ty,
+    Val,
+};
+use super::{Goal, hip_asm};
 use crate::attr::Attr;
 use crate::types::Scalar;
 
 const PRELUDE: &str = include_str!("prelude.hip");
 /// The words that cannot name a kernel, beside those in the prelude.
 const RESERVED: &str = include_str!("reserved.txt");
-/// The intrinsics that are called through clang's builtin: for its types, or because it is the usual spelling.
-const BUILTINS: [&str; 5] = [
-    "llvm.trap",
-    "llvm.amdgcn.make.buffer.rsrc",
-    PAIR_INTRINSIC,
-    "llvm.amdgcn.work",
-    "llvm.amdgcn.s.barrier",
-];
 
 pub(super) fn write(functions: &[Function], goal: Goal) -> String {
     let mut types = BTreeSet::new();
@@ -138,6 +133,11 @@ impl Writer<'_> {
                     .then(|| format!("{name}({})", kernel.numbers(key).iter().join(", "))),
             );
         }
+        if let Some([least, most]) = kernel.agpr_alloc() {
+            self.line(format!(
+                "// clang has no attribute for `agpr_alloc` ({least} to {most}), so LLVM chooses."
+            ));
+        }
         let name = if is_plain(&kernel.name) {
             kernel.name.clone()
         } else {
@@ -163,10 +163,11 @@ impl Writer<'_> {
             "{head} {{\n#pragma clang fp contract(off)\n#ifdef __HIP_DEVICE_COMPILE__"
         ));
         self.depth = 1;
-        for (array, bytes, _) in &function.arrays {
-            let Form::Array(index) = array.form else {
+        for array in &function.arrays {
+            let Form::Array(index) = array.address.form else {
                 continue;
             };
+            let bytes = array.bytes;
             self.line(format!(
                 "__attribute__((shared, aligned(16))) char {}[{bytes}];",
                 function.names[index]
@@ -216,6 +217,7 @@ impl Writer<'_> {
             }
             Ty::Pointer(DESCRIPTOR) => "__amdgpu_buffer_rsrc_t".into(),
             Ty::Pointer(space) => format!("{}_ptr", space_name(space)),
+            Ty::Scope => "int".into(),
         }
     }
 
@@ -236,6 +238,7 @@ impl Writer<'_> {
             }
             Form::Float(number) => format!("{ty}({number:?})"),
             Form::Zero => format!("{ty}{{}}"),
+            Form::AgentScope => "__MEMORY_SCOPE_DEVICE".into(),
         }
     }
 
@@ -292,9 +295,9 @@ impl Writer<'_> {
         let result = statement.results.first().copied();
         let ty = result.map_or("void".into(), |result| self.ty(result.ty));
         let text = match &statement.inst {
-            Inst::Binary(opcode, a, b) => self.binary(opcode, *a, *b),
+            Inst::Binary(opcode, a, b) => self.binary(*opcode, *a, *b),
             Inst::Negate(value) => format!("-{}", self.value(*value)),
-            Inst::Compare(predicate, a, b) => self.compare(predicate, *a, *b),
+            Inst::Compare(predicate, a, b) => self.compare(*predicate, *a, *b),
             Inst::Select(condition, a, b) => {
                 format!(
                     "{} ? {} : {}",
@@ -303,23 +306,31 @@ impl Writer<'_> {
                     self.value(*b)
                 )
             }
-            Inst::Cast("bitcast", value) => {
+            Inst::Cast(CastOp::BitCast, value) => {
                 format!("__builtin_bit_cast({ty}, {})", self.value(*value))
             }
-            Inst::Cast("sext" | "sitofp", value) => format!("{ty}({})", self.signed(*value)),
-            Inst::Cast("fptosi", value) => format!("i32({})", self.value(*value)),
-            Inst::Cast("trunc", value) if ty == "bool" => format!("{} & 1", self.value(*value)),
-            Inst::Cast("ptrtoint" | "inttoptr", value) => {
+            Inst::Cast(CastOp::SExt | CastOp::SiToFp, value) => {
+                format!("{ty}({})", self.signed(*value))
+            }
+            Inst::Cast(CastOp::FpToSi, value) => format!("i32({})", self.value(*value)),
+            Inst::Cast(CastOp::Trunc, value) if ty == "bool" => {
+                format!("{} & 1", self.value(*value))
+            }
+            Inst::Cast(CastOp::PtrToInt | CastOp::IntToPtr, value) => {
                 format!("({ty})(u64){}", self.value(*value))
             }
             Inst::Cast(_, value) => format!("{ty}({})", self.value(*value)),
             Inst::Extract(vector, index) => format!("{}[{index}]", self.value(*vector)),
             Inst::Pack(parts) => format!("{{{}}}", self.list(parts)),
-            Inst::Offset(pointer, bytes, true) => {
+            Inst::Offset {
+                pointer,
+                bytes,
+                is_in_bounds: true,
+            } => {
                 format!("{} + {}", self.value(*pointer), self.signed(*bytes))
             }
             // Adding to a pointer would promise to stay in its object.
-            Inst::Offset(pointer, bytes, false) => {
+            Inst::Offset { pointer, bytes, .. } => {
                 format!(
                     "({ty})((u64){} + {})",
                     self.value(*pointer),
@@ -356,29 +367,23 @@ impl Writer<'_> {
                 };
                 places.iter().enumerate().map(store).join("; ")
             }
-            Inst::AtomicAdd(pointer, value, ordering) => {
-                format!(
-                    "atomic_add_to<{}>({})",
-                    memory_order(ordering),
-                    self.list(&[*pointer, *value])
-                )
-            }
+            Inst::AtomicAdd(atomic) => self.atomic_add(atomic),
             Inst::Fence(ordering, scope) => {
                 format!(
                     "__builtin_amdgcn_fence({}, \"{}\")",
-                    memory_order(ordering),
-                    if *scope == "system" { "" } else { scope }
+                    memory_order(*ordering),
+                    scope.name()
                 )
             }
-            Inst::Call(intrinsic, suffix, arguments) => {
-                self.call(intrinsic, suffix, &ty, arguments)
-            }
+            Inst::Call {
+                intrinsic,
+                suffix,
+                arguments,
+            } => self.call(intrinsic, suffix, &ty, arguments),
+            Inst::Asm(asm, inputs) => return self.asm(asm, &statement.results, inputs),
             Inst::Return => "return".into(),
             Inst::If(condition, then, otherwise) => {
-                for &result in &statement.results {
-                    let declaration = format!("{} {};", self.ty(result.ty), self.value(result));
-                    self.line(declaration);
-                }
+                self.declare(&statement.results);
                 let head = format!("if ({}) {{", self.value(*condition));
                 for (head, block) in [(head, then)]
                     .into_iter()
@@ -388,13 +393,13 @@ impl Writer<'_> {
                 }
                 return self.line("}".into());
             }
-            Inst::Loop {
+            Inst::Loop(Loop {
                 bounds: [lower, upper, step],
                 index,
                 initial,
                 body,
                 asks_to_unroll,
-            } => {
+            }) => {
                 for (&carried, &first) in statement.results.iter().zip(initial) {
                     let declaration = format!(
                         "{} {} = {};",
@@ -408,7 +413,7 @@ impl Writer<'_> {
                 let head = format!(
                     "for ({} {name} = {lower}; {}; {name} += {step}) {{",
                     self.ty(index.ty),
-                    self.compare("slt", *index, *upper)
+                    self.compare(IntPredicate::Slt.into(), *index, *upper)
                 );
                 self.text
                     .extend(asks_to_unroll.then_some("#pragma unroll\n"));
@@ -418,6 +423,35 @@ impl Writer<'_> {
         };
         let named = result.map(|result| format!("{ty} {} = ", self.value(result)));
         self.line(format!("{}{text};", named.unwrap_or_default()));
+    }
+
+    fn declare(&mut self, variables: &[Val]) {
+        for &variable in variables {
+            let declaration = format!("{} {};", self.ty(variable.ty), self.value(variable));
+            self.line(declaration);
+        }
+    }
+
+    fn asm(&mut self, asm: &InlineAsm, outputs: &[Val], inputs: &[Val]) {
+        self.declare(outputs);
+        let outputs = outputs
+            .iter()
+            .map(|&output| self.value(output))
+            .collect_vec();
+        let inputs = inputs.iter().map(|&input| self.value(input)).collect_vec();
+        self.line(hip_asm::statement(asm, &outputs, &inputs) + ";");
+    }
+
+    fn atomic_add(&mut self, atomic: &Atomic) -> String {
+        let scope = match atomic.scope {
+            Scope::Wavefront => "WAVEFRONT",
+            Scope::Workgroup => "WORKGROUP",
+            Scope::Agent => "AGENT",
+            Scope::System => "SYSTEM",
+        };
+        let order = memory_order(atomic.ordering);
+        let arguments = self.list(&[atomic.pointer, atomic.value]);
+        format!("atomic_add_to<{order}, __HIP_MEMORY_SCOPE_{scope}>({arguments})")
     }
 
     /// Writes `block`, and assigns what it yields to `results`, all at once.
@@ -447,21 +481,26 @@ impl Writer<'_> {
         self.depth -= 1;
     }
 
-    fn binary(&mut self, opcode: &str, a: Val, b: Val) -> String {
-        let operator = match opcode.trim_start_matches('f') {
-            "add" => "+",
-            "sub" => "-",
-            "mul" => "*",
-            "div" | "sdiv" => "/",
-            "srem" => "%",
-            "and" => "&",
-            "or" => "|",
-            "xor" => "^",
-            "shl" => "<<",
-            _ => ">>",
+    fn binary(&mut self, opcode: BinaryOp, a: Val, b: Val) -> String {
+        let operator = match opcode {
+            BinaryOp::Add | BinaryOp::FAdd => "+",
+            BinaryOp::Sub | BinaryOp::FSub => "-",
+            BinaryOp::Mul | BinaryOp::FMul => "*",
+            BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::FDiv => "/",
+            BinaryOp::URem | BinaryOp::SRem => "%",
+            BinaryOp::And => "&",
+            BinaryOp::Or => "|",
+            BinaryOp::Xor => "^",
+            BinaryOp::Shl => "<<",
+            BinaryOp::LShr => ">>",
+            BinaryOp::AShr | BinaryOp::FRem => {
+                unreachable!("no op is lowered to `{}`", opcode.keyword())
+            }
         };
         match (opcode, a.ty) {
-            ("sdiv" | "srem", _) => format!("{} {operator} {}", self.signed(a), self.signed(b)),
+            (BinaryOp::SDiv | BinaryOp::SRem, _) => {
+                format!("{} {operator} {}", self.signed(a), self.signed(b))
+            }
             // C++ would widen these to a signed `int`, whose overflow is undefined.
             (_, Ty::Scalar(Scalar::I8 | Scalar::I16)) => {
                 format!("u32({}) {operator} {}", self.value(a), self.value(b))
@@ -470,53 +509,49 @@ impl Writer<'_> {
         }
     }
 
-    fn compare(&mut self, predicate: &str, a: Val, b: Val) -> String {
+    fn compare(&mut self, predicate: Predicate, a: Val, b: Val) -> String {
+        use {FloatPredicate as Float, IntPredicate as Int};
+
+        let is_signed = matches!(
+            predicate,
+            Predicate::Int(Int::Slt | Int::Sle | Int::Sgt | Int::Sge)
+        );
         let [a, b] = [a, b].map(|value| {
-            if predicate.starts_with('s') {
+            if is_signed {
                 self.signed(value)
             } else {
                 self.value(value)
             }
         });
-        match predicate {
-            "ord" => format!("!__builtin_isunordered({a}, {b})"),
-            "uno" => format!("__builtin_isunordered({a}, {b})"),
-            "one" => format!("{a} < {b} || {a} > {b}"),
-            _ => {
-                let operators = [
-                    ("eq", "=="),
-                    ("ne", "!="),
-                    ("lt", "<"),
-                    ("le", "<="),
-                    ("gt", ">"),
-                ];
-                format!(
-                    "{a} {} {b}",
-                    operators
-                        .iter()
-                        .find(|(name, _)| predicate.ends_with(name))
-                        .map_or(">=", |entry| entry.1)
-                )
-            }
-        }
+        let operator = match predicate {
+            Predicate::Float(Float::Ord) => return format!("!__builtin_isunordered({a}, {b})"),
+            Predicate::Float(Float::Uno) => return format!("__builtin_isunordered({a}, {b})"),
+            Predicate::Float(Float::One) => return format!("{a} < {b} || {a} > {b}"),
+            Predicate::Int(Int::Eq) | Predicate::Float(Float::Oeq) => "==",
+            Predicate::Int(Int::Ne) => "!=",
+            Predicate::Int(Int::Slt | Int::Ult) | Predicate::Float(Float::Olt) => "<",
+            Predicate::Int(Int::Sle | Int::Ule) | Predicate::Float(Float::Ole) => "<=",
+            Predicate::Int(Int::Sgt | Int::Ugt) | Predicate::Float(Float::Ogt) => ">",
+            Predicate::Int(Int::Sge | Int::Uge) | Predicate::Float(Float::Oge) => ">=",
+            Predicate::Float(other) => unreachable!("no op compares by `{}`", other.keyword()),
+        };
+        format!("{a} {operator} {b}")
     }
 
     fn call(&mut self, intrinsic: &str, suffix: &str, result: &str, arguments: &[Val]) -> String {
-        if BUILTINS.iter().any(|start| intrinsic.starts_with(start)) {
-            let generic = if arguments
-                .first()
-                .is_some_and(|first| matches!(first.ty, Ty::Pointer(_)))
-            {
-                "(void *)"
+        let has_scope = arguments.iter().any(|argument| argument.ty == Ty::Scope);
+        if has_scope || IntrinsicId::of_name(intrinsic).is_some_and(has_usual_builtin) {
+            let pointee = if has_scope {
+                self.ty(Ty::words(16))
             } else {
-                ""
+                "void".into()
             };
-            let name = intrinsic
-                .strip_prefix(Op::AMDGCN)
-                .map_or("trap".into(), |rest| {
-                    format!("amdgcn_{}", rest.replace('.', "_"))
-                });
-            return format!("__builtin_{name}({generic}{})", self.list(arguments));
+            let cast = match arguments.first().map(|first| first.ty) {
+                Some(Ty::Pointer(_)) => format!("({pointee} *)"),
+                _ => String::new(),
+            };
+            let name = intrinsic.trim_start_matches("llvm.").replace('.', "_");
+            return format!("__builtin_{name}({cast}{})", self.list(arguments));
         }
         let symbol = format!("{intrinsic}{suffix}");
         let types = arguments
@@ -531,6 +566,18 @@ impl Writer<'_> {
     }
 }
 
+/// Whether the intrinsic is called through clang's builtin: for its types, or because that is the usual spelling.
+fn has_usual_builtin(id: IntrinsicId) -> bool {
+    matches!(
+        id,
+        IntrinsicId::WorkitemId(_)
+            | IntrinsicId::WorkgroupId(_)
+            | IntrinsicId::Control(ControlOp::Trap | ControlOp::Barrier)
+            | IntrinsicId::Memory(MemoryOp::MakeBufferRsrc)
+            | IntrinsicId::Lanes(LaneOp::Permlane32Swap)
+    )
+}
+
 fn space_name(space: u32) -> &'static str {
     match space {
         1 => "in_global",
@@ -540,14 +587,12 @@ fn space_name(space: u32) -> &'static str {
     }
 }
 
-fn memory_order(ordering: &str) -> String {
-    format!(
-        "__ATOMIC_{}",
-        if ordering == "monotonic" {
-            "relaxed"
-        } else {
-            ordering
-        }
-        .to_uppercase()
-    )
+fn memory_order(ordering: Ordering) -> &'static str {
+    match ordering {
+        Ordering::Unordered | Ordering::Monotonic => "__ATOMIC_RELAXED",
+        Ordering::Acquire => "__ATOMIC_ACQUIRE",
+        Ordering::Release => "__ATOMIC_RELEASE",
+        Ordering::AcqRel => "__ATOMIC_ACQ_REL",
+        Ordering::SeqCst => "__ATOMIC_SEQ_CST",
+    }
 }

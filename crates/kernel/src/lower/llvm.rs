@@ -1,68 +1,88 @@
 //! Writes lowered kernels as LLVM IR text that LLVM 19 and later read.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 use wavegate_diagnostic::Location;
-use wavegate_ir::{escape, quote_name};
+use wavegate_ir::build::{self, Builder, Header, Label, Node, Synchronization};
+use wavegate_ir::{BinaryOp, Flags, IntPredicate, RmwOp, escape};
 use wavegate_table::Subtarget;
 
-use super::code::{Access, Block, Form, Function, Inst, Statement, Ty, Val};
+use super::code::{
+    Access, Atomic, Block, Form, Function, Inst, LDS, Loop, Predicate, Statement, Ty, Val,
+    returns_pair,
+};
+use super::pool::ALIGN;
 use crate::attr::Attr;
 use crate::fault::parse_location;
 use crate::ir::{Op, Param};
 use crate::types::Scalar;
 
-/// The one intrinsic whose result is a struct, and that struct. The lowering holds it as a vector.
-pub(crate) const PAIR_INTRINSIC: &str = "llvm.amdgcn.permlane32.swap";
-pub(super) const PAIR: &str = "{ i32, i32 }";
+/// What rocKE promises of a float atomic on global memory, so that LLVM selects one instruction and not a loop.
+const FLOAT_ATOMIC_PROMISES: [&str; 3] = [
+    "amdgpu.no.fine.grained.memory",
+    "amdgpu.no.remote.memory",
+    "amdgpu.ignore.denormal.mode",
+];
 
-impl fmt::Display for Ty {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Scalar(Scalar::F16) => f.write_str("half"),
-            Self::Scalar(Scalar::Bf16) => f.write_str("bfloat"),
-            Self::Scalar(Scalar::F32) => f.write_str("float"),
-            Self::Scalar(Scalar::F64) => f.write_str("double"),
-            Self::Scalar(integer) => write!(f, "i{}", integer.bits()),
-            Self::Vector(element, count) => write!(f, "<{count} x {}>", Self::Scalar(element)),
-            Self::Pointer(0) => f.write_str("ptr"),
-            Self::Pointer(space) => write!(f, "ptr addrspace({space})"),
+impl From<Ty> for build::Ty {
+    fn from(ty: Ty) -> Self {
+        match ty {
+            Ty::Scalar(Scalar::F16) => Self::F16,
+            Ty::Scalar(Scalar::Bf16) => Self::BF16,
+            Ty::Scalar(Scalar::F32) => Self::F32,
+            Ty::Scalar(Scalar::F64) => Self::F64,
+            Ty::Scalar(integer) => Self::Int(integer.bits()),
+            Ty::Vector(element, count) => Self::vector(count, Ty::Scalar(element).into()),
+            Ty::Pointer(space) => Self::Ptr(space),
+            Ty::Scope => Self::metadata(),
         }
     }
 }
 
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        build::Ty::from(*self).fmt(f)
+    }
+}
+
+/// The result type of a call of `intrinsic` that the lowering holds as `result`.
+pub(super) fn result_type(intrinsic: &str, result: Option<Ty>) -> build::Ty {
+    if returns_pair(intrinsic) {
+        return build::Ty::structure([build::Ty::I32, build::Ty::I32]);
+    }
+    result.map_or(build::Ty::Void, build::Ty::from)
+}
+
 /// The text, and for each of its lines the line of kernel text that it comes from.
 pub(super) fn write(functions: &[Function], subtarget: Subtarget) -> (String, Vec<u32>) {
-    let mut module = Module::default();
-    module
-        .lines
-        .push(("target triple = \"amdgcn-amd-amdhsa\"".into(), 0));
-    let file = module.file(
-        functions
-            .first()
-            .map_or("", |function| &function.kernel.file),
-    );
-    let unit = module.node(format!("distinct !DICompileUnit(language: DW_LANG_C, file: !{file}, producer: \"wavegate\", emissionKind: LineTablesOnly)"));
+    let mut builder = Builder::new();
+    builder.statement("target triple = \"amdgcn-amd-amdhsa\"");
+    let name = functions
+        .first()
+        .map_or("", |function| &function.kernel.file);
+    let file = file_node(&mut builder, name);
+    let unit = builder.node(format!(
+        "distinct !DICompileUnit(language: DW_LANG_C, file: {file}, producer: \"wavegate\", \
+         emissionKind: LineTablesOnly)"
+    ));
     for function in functions {
         let kernel = function.kernel;
-        let signature = module.node("!DISubroutineType(types: !{})".into());
-        let subprogram = module.node(format!(
-            "distinct !DISubprogram(name: \"{}\", scope: !{file}, file: !{file}, line: {}, type: !{signature}, spFlags: DISPFlagDefinition, unit: !{unit})",
+        let signature = builder.node("!DISubroutineType(types: !{})");
+        let subprogram = builder.node(format!(
+            "distinct !DISubprogram(name: \"{}\", scope: {file}, file: {file}, line: {}, type: {signature}, \
+             spFlags: DISPFlagDefinition, unit: {unit})",
             escape(&kernel.name),
             kernel.line
         ));
-        Writer {
-            module: &mut module,
+        let mut writer = Writer {
             function,
             subprogram,
-            label: "entry".into(),
-            blocks: 0,
-        }
-        .function(subtarget);
+            constructs: 0,
+        };
+        writer.function(&mut builder, subtarget);
     }
+    // A generic processor needs version 6 of the code object.
     let version = if subtarget.processor.is_generic() {
         600
     } else {
@@ -72,472 +92,466 @@ pub(super) fn write(functions: &[Function], subtarget: Subtarget) -> (String, Ve
         ("Debug Info Version", 3),
         ("amdhsa_code_object_version", version),
     ]
-    .map(|(name, value)| module.node(format!("!{{i32 1, !\"{name}\", i32 {value}}}")));
-    let named = [
-        String::new(),
-        format!("!llvm.dbg.cu = !{{!{unit}}}"),
-        format!("!llvm.module.flags = !{{!{}, !{}}}", flags[0], flags[1]),
-    ];
-    let nodes = module
-        .nodes
+    .map(|(name, value)| builder.node(format!("!{{i32 1, !\"{name}\", i32 {value}}}")));
+    builder.named_metadata("llvm.dbg.cu", &[unit]);
+    builder.named_metadata("llvm.module.flags", &flags);
+
+    let written = builder.finish();
+    let text = written.text();
+    let mut origins = written
+        .definitions
         .iter()
-        .enumerate()
-        .map(|(number, node)| format!("!{number} = {node}"));
-    let tail = std::iter::once(String::new())
-        .chain(module.declarations)
-        .chain(named)
-        .chain(nodes);
-    let (lines, origins): (Vec<String>, _) = module
-        .lines
-        .into_iter()
-        .chain(tail.map(|line| (line, 0)))
-        .unzip();
-    (lines.join("\n") + "\n", origins)
+        .map(|line| line.origin)
+        .collect_vec();
+    origins.resize(text.lines().count(), 0);
+    (text, origins)
 }
 
-#[derive(Default)]
-struct Module {
-    lines: Vec<(String, u32)>,
-    declarations: BTreeSet<String>,
-    nodes: Vec<String>,
-    numbers: FxHashMap<String, usize>,
-}
-
-impl Module {
-    /// The number of a metadata node.
-    fn node(&mut self, text: String) -> usize {
-        *self.numbers.entry(text).or_insert_with_key(|text| {
-            self.nodes.push(text.clone());
-            self.nodes.len() - 1
-        })
-    }
-
-    fn file(&mut self, name: &str) -> usize {
-        self.node(format!(
-            "!DIFile(filename: \"{}\", directory: \"\")",
-            escape(name)
-        ))
-    }
+fn file_node(builder: &mut Builder, name: &str) -> Node {
+    let name = escape(name);
+    builder.node(format!("!DIFile(filename: \"{name}\", directory: \"\")"))
 }
 
 struct Writer<'a> {
-    module: &'a mut Module,
     function: &'a Function<'a>,
-    subprogram: usize,
-    /// The block that is being written, and how many constructs have made blocks.
-    label: String,
-    blocks: usize,
+    subprogram: Node,
+    /// How many loops and branches have made blocks.
+    constructs: usize,
 }
 
 impl Writer<'_> {
-    fn function(mut self, subtarget: Subtarget) {
+    fn function(&mut self, builder: &mut Builder, subtarget: Subtarget) {
         let function = self.function;
-        let kernel = self.function.kernel;
-        self.module.lines.push((String::new(), 0));
-        for (array, bytes, op) in &function.arrays {
-            self.module.lines.push((
-                format!(
-                    "{} = internal addrspace(3) global [{bytes} x i8] undef, align 16",
-                    self.value(*array)
-                ),
-                op.line,
-            ));
+        let kernel = function.kernel;
+        builder.set_origin(0);
+        builder.statement("");
+        for array in &function.arrays {
+            let contents = build::Val::undef(build::Ty::array(array.bytes, build::Ty::I8));
+            builder.set_origin(array.origin.line);
+            builder.variable(&self.name(array.address), LDS, &contents, ALIGN as u32);
         }
-        let params = function
-            .params
-            .iter()
-            .map(|(value, param)| {
-                format!(
-                    "{}{} {}",
-                    value.ty,
-                    promises(*value, param),
-                    self.value(*value)
-                )
-            })
-            .join(", ");
-        let mut attributes = vec![
-            (
-                "amdgpu-flat-work-group-size",
-                format!("{},{}", function.least_threads, kernel.max_workgroup_size()),
-            ),
+        let param = |&(value, param): &(Val, &Param)| (self.value(value), promises(value, param));
+        let header = Header {
+            name: kernel.name.clone(),
+            result: build::Ty::Void,
+            params: function.params.iter().map(param).collect(),
+            keywords: vec!["amdgpu_kernel"],
+            attributes: self.attributes(subtarget),
+            subprogram: Some(self.subprogram),
+        };
+        builder.set_origin(kernel.line);
+        builder.define(&header, |builder| {
+            builder.start_block(&Label::new("entry"));
+            self.block(builder, &function.body);
+            builder.set_location(None);
+            builder.set_origin(0);
+            builder.ret(None);
+        });
+    }
+
+    fn attributes(&self, subtarget: Subtarget) -> Vec<String> {
+        let kernel = self.function.kernel;
+        let threads = format!(
+            "{},{}",
+            self.function.least_threads,
+            kernel.max_workgroup_size()
+        );
+        let mut pairs = vec![
+            ("amdgpu-flat-work-group-size", threads),
             ("target-cpu", subtarget.processor.to_string()),
         ];
-        attributes.extend((subtarget.processor.waves().len() > 1).then(|| {
-            (
+        if subtarget.processor.waves().len() > 1 {
+            pairs.push((
                 "target-features",
                 format!("+wavefrontsize{}", subtarget.wave.lanes()),
-            )
-        }));
+            ));
+        }
         for (key, name) in [
             ("waves_per_eu", "amdgpu-waves-per-eu"),
             ("cluster_dims", "amdgpu-cluster-dims"),
         ] {
-            attributes.extend(
-                kernel
-                    .attrs
-                    .contains_key(key)
-                    .then(|| (name, kernel.numbers(key).iter().join(","))),
-            );
+            if kernel.attrs.contains_key(key) {
+                pairs.push((name, kernel.numbers(key).iter().join(",")));
+            }
         }
-        let attributes = attributes
-            .iter()
-            .map(|(name, value)| format!("\"{name}\"=\"{value}\""))
-            .join(" ");
-        let head = format!(
-            "define amdgpu_kernel void @{}({params}) convergent nounwind {attributes} !dbg !{} {{",
-            quote_name(&kernel.name),
-            self.subprogram
+        if let Some([least, most]) = kernel.agpr_alloc() {
+            pairs.push(("amdgpu-agpr-alloc", format!("{least},{most}")));
+        }
+        let mut attributes = vec!["convergent".to_owned(), "nounwind".to_owned()];
+        attributes.extend(
+            pairs
+                .iter()
+                .map(|(name, value)| format!("\"{name}\"=\"{value}\"")),
         );
-        self.module
-            .lines
-            .extend([(head, kernel.line), ("entry:".into(), 0)]);
-        self.block(&function.body);
-        self.module
-            .lines
-            .extend([("  ret void".into(), 0), ("}".into(), 0)]);
+        attributes
     }
 
-    fn value(&self, value: Val) -> String {
-        match (value.form, value.ty.element()) {
-            (Form::Local(index), _) => format!("%{}", self.function.names[index]),
+    /// The name of a local or of an array.
+    fn name(&self, value: Val) -> String {
+        match value.form {
+            Form::Local(index) => self.function.names[index].clone(),
             // The number keeps it apart from the kernels, and from the arrays of other kernels.
-            (Form::Array(index), _) => {
-                format!("@lds.{}.{}", self.subprogram, self.function.names[index])
+            Form::Array(index) => {
+                format!("lds.{}.{}", self.subprogram.0, self.function.names[index])
             }
-            (Form::Int(number), Scalar::I1) => (number != 0).to_string(),
-            (Form::Int(number), _) => number.to_string(),
-            (Form::Float(number), Scalar::F16) => {
-                format!("0xH{:04X}", half::f16::from_f64(number).to_bits())
-            }
-            (Form::Float(number), Scalar::Bf16) => {
-                format!("0xR{:04X}", half::bf16::from_f64(number).to_bits())
-            }
-            (Form::Float(number), _) => format!("0x{:016X}", number.to_bits()),
-            (Form::Zero, _) => "zeroinitializer".into(),
+            _ => unreachable!("a constant has no name"),
         }
     }
 
-    fn typed(&self, value: Val) -> String {
-        format!("{} {}", value.ty, self.value(value))
+    fn value(&self, value: Val) -> build::Val {
+        let ty = value.ty.into();
+        match value.form {
+            Form::Local(_) => build::Val::local(ty, &self.name(value)),
+            Form::Array(_) => build::Val::global(LDS, &self.name(value)),
+            Form::Int(number) => build::Val::int(ty, number),
+            Form::Float(number) => build::Val::float(ty, number),
+            Form::Zero => build::Val::zero(ty),
+            Form::AgentScope => build::Val::metadata_tuple("agent"),
+        }
     }
 
-    /// Writes an instruction at its author's line, or else at its line of kernel text.
-    fn line(&mut self, op: &Op, text: String) {
-        let own = || Location::new(&self.function.kernel.file, op.line, 0);
+    /// A step on the way to `result`, named after it.
+    fn step(&self, result: Val, ty: build::Ty, suffix: impl fmt::Display) -> build::Val {
+        build::Val::local(ty, &format!("{}.{suffix}", self.name(result)))
+    }
+
+    /// Puts the next instructions at the line of the author of `op`, or else at its line of kernel text.
+    fn locate(&self, builder: &mut Builder, op: &Op) {
+        let written = op.loc.as_deref().and_then(parse_location);
         let Location {
             file, line, column, ..
-        } = op
-            .loc
-            .as_deref()
-            .and_then(parse_location)
-            .unwrap_or_else(own);
-        let file = self.module.file(&file);
-        let scope = self.module.node(format!(
-            "!DILexicalBlockFile(scope: !{}, file: !{file}, discriminator: 0)",
+        } = written.unwrap_or_else(|| Location::new(&self.function.kernel.file, op.line, 0));
+        let file = file_node(builder, &file);
+        let scope = builder.node(format!(
+            "!DILexicalBlockFile(scope: {}, file: {file}, discriminator: 0)",
             self.subprogram
         ));
-        let subtarget = self.module.node(format!(
-            "!DILocation(line: {line}, column: {column}, scope: !{scope})"
+        let location = builder.node(format!(
+            "!DILocation(line: {line}, column: {column}, scope: {scope})"
         ));
-        self.module
-            .lines
-            .push((format!("  {text}, !dbg !{subtarget}"), op.line));
+        builder.set_location(Some(location));
+        builder.set_origin(op.line);
     }
 
-    fn start(&mut self, label: &str) {
-        self.module.lines.push((format!("{label}:"), 0));
-        self.label = label.into();
+    fn labels<const N: usize>(&mut self, stems: [&str; N]) -> [Label; N] {
+        self.constructs += 1;
+        stems.map(|stem| Label::new(&format!("{stem}.{}", self.constructs)))
     }
 
-    fn labels<const N: usize>(&mut self, stems: [&str; N]) -> [String; N] {
-        self.blocks += 1;
-        stems.map(|stem| format!("{stem}.{}", self.blocks))
-    }
-
-    fn block(&mut self, block: &Block) {
-        block
-            .statements
-            .iter()
-            .for_each(|statement| self.statement(statement));
-    }
-
-    fn access(&mut self, access: Access) -> String {
-        let hint = access
-            .is_nontemporal
-            .then(|| format!(", !nontemporal !{}", self.module.node("!{i32 1}".into())));
-        format!(
-            "{}, align {}{}",
-            self.typed(access.pointer),
-            access.align,
-            hint.unwrap_or_default()
-        )
-    }
-
-    fn statement(&mut self, statement: &Statement) {
-        let op = statement.origin;
-        let result = statement.results.first().copied();
-        let (name, ty) = result.map_or((String::new(), "void".into()), |result| {
-            (self.value(result), result.ty.to_string())
-        });
-        let text = match &statement.inst {
-            Inst::Binary(opcode, a, b) => {
-                format!("{opcode} {}, {}", self.typed(*a), self.value(*b))
-            }
-            Inst::Negate(value) => format!("fneg {}", self.typed(*value)),
-            Inst::Compare(predicate, a, b) => {
-                format!(
-                    "{}cmp {predicate} {}, {}",
-                    if a.ty.element().is_float() { 'f' } else { 'i' },
-                    self.typed(*a),
-                    self.value(*b)
-                )
-            }
-            Inst::Select(condition, a, b) => {
-                format!(
-                    "select {}",
-                    [condition, a, b].map(|value| self.typed(*value)).join(", ")
-                )
-            }
-            Inst::Cast(opcode, value) => format!("{opcode} {} to {ty}", self.typed(*value)),
-            Inst::Extract(vector, index) => {
-                format!("extractelement {}, i32 {index}", self.typed(*vector))
-            }
-            Inst::Pack(parts) => {
-                return self.pack(
-                    op,
-                    &name,
-                    &ty,
-                    parts.iter().map(|part| self.typed(*part)).collect(),
-                );
-            }
-            Inst::Offset(pointer, bytes, is_in_bounds) => {
-                format!(
-                    "getelementptr {}i8, {}, {}",
-                    if *is_in_bounds { "inbounds " } else { "" },
-                    self.typed(*pointer),
-                    self.typed(*bytes)
-                )
-            }
-            Inst::Load(access) => format!("load {ty}, {}", self.access(*access)),
-            Inst::Store(access, value) => {
-                format!("store {}, {}", self.typed(*value), self.access(*access))
-            }
-            Inst::AtomicAdd(pointer, value, ordering) => {
-                format!(
-                    "atomicrmw fadd {}, {} syncscope(\"agent\") {ordering}, align 4",
-                    self.typed(*pointer),
-                    self.typed(*value)
-                )
-            }
-            Inst::Fence(ordering, "system") => format!("fence {ordering}"),
-            Inst::Fence(ordering, scope) => format!("fence syncscope(\"{scope}\") {ordering}"),
-            Inst::Call(intrinsic, suffix, arguments) => {
-                let returns = if intrinsic == PAIR_INTRINSIC {
-                    PAIR
-                } else {
-                    &ty
-                };
-                let types = arguments.iter().map(|argument| argument.ty).join(", ");
-                self.module
-                    .declarations
-                    .insert(format!("declare {returns} @{intrinsic}{suffix}({types})"));
-                let call = format!(
-                    "call {returns} @{intrinsic}{suffix}({})",
-                    arguments
-                        .iter()
-                        .map(|argument| self.typed(*argument))
-                        .join(", ")
-                );
-                if intrinsic == PAIR_INTRINSIC {
-                    self.line(op, format!("{name}.pair = {call}"));
-                    (0..2).for_each(|half| {
-                        self.line(
-                            op,
-                            format!("{name}.half{half} = extractvalue {PAIR} {name}.pair, {half}"),
-                        )
-                    });
-                    return self.pack(
-                        op,
-                        &name,
-                        &ty,
-                        (0..2)
-                            .map(|half| format!("i32 {name}.half{half}"))
-                            .collect(),
-                    );
+    fn block(&mut self, builder: &mut Builder, block: &Block) {
+        for statement in &block.statements {
+            self.locate(builder, statement.origin);
+            match &statement.inst {
+                Inst::Pack(parts) => {
+                    let parts = parts.iter().map(|&part| self.value(part)).collect_vec();
+                    self.pack(builder, statement.results[0], &parts);
                 }
-                call
+                Inst::Call {
+                    intrinsic,
+                    suffix,
+                    arguments,
+                } => {
+                    self.call(builder, statement, (intrinsic, suffix), arguments);
+                }
+                Inst::Asm(asm, arguments) => self.asm(builder, &statement.results, asm, arguments),
+                Inst::Return => {
+                    let [rest] = self.labels(["after.return"]);
+                    builder.ret(None);
+                    builder.start_block(&rest);
+                }
+                Inst::If(condition, then, otherwise) => {
+                    self.branch(builder, statement, *condition, then, otherwise.as_ref());
+                }
+                Inst::Loop(looped) => self.looped(builder, statement, looped),
+                _ => self.instruction(builder, statement),
             }
-            Inst::Return => {
-                let [rest] = self.labels(["after.return"]);
-                self.line(op, "ret void".into());
-                return self.start(&rest);
-            }
-            Inst::If(condition, then, otherwise) => {
-                return self.branch(statement, *condition, then, otherwise.as_ref());
-            }
-            Inst::Loop {
-                bounds,
-                index,
-                initial,
-                body,
-                asks_to_unroll,
-            } => {
-                return self.looped(statement, *bounds, *index, (initial, body), *asks_to_unroll);
-            }
-        };
-        self.line(
-            op,
-            if result.is_some() {
-                format!("{name} = {text}")
-            } else {
-                text
-            },
-        );
-    }
-
-    fn pack(&mut self, op: &Op, name: &str, ty: &str, parts: Vec<String>) {
-        let mut vector = "poison".to_owned();
-        for (index, part) in parts.iter().enumerate() {
-            let next = if index + 1 == parts.len() {
-                name.to_owned()
-            } else {
-                format!("{name}.{index}")
-            };
-            self.line(
-                op,
-                format!("{next} = insertelement {ty} {vector}, {part}, i32 {index}"),
-            );
-            vector = next;
         }
     }
 
-    fn phi(&mut self, op: &Op, result: Val, edges: [(String, &str); 2]) {
-        let edges = edges
-            .map(|(value, label)| format!("[ {value}, %{label} ]"))
-            .join(", ");
-        self.line(
-            op,
-            format!("{} = phi {} {edges}", self.value(result), result.ty),
+    /// Writes a statement that is one instruction.
+    fn instruction(&self, builder: &mut Builder, statement: &Statement) {
+        let value = |value: &Val| self.value(*value);
+        let result = statement.results.first().map(value);
+        let ty = result
+            .as_ref()
+            .map_or(build::Ty::Void, |result| result.ty().clone());
+        if let Some(result) = &result {
+            builder.assign(result);
+        }
+        match &statement.inst {
+            Inst::Binary(opcode, a, b) => _ = builder.binary(*opcode, &value(a), &value(b)),
+            Inst::Negate(a) => _ = builder.fneg(&value(a)),
+            Inst::Compare(Predicate::Int(predicate), a, b) => {
+                _ = builder.icmp(*predicate, &value(a), &value(b))
+            }
+            Inst::Compare(Predicate::Float(predicate), a, b) => {
+                _ = builder.fcmp(*predicate, &value(a), &value(b))
+            }
+            Inst::Select(condition, a, b) => {
+                _ = builder.select(&value(condition), &value(a), &value(b))
+            }
+            Inst::Cast(opcode, a) => _ = builder.cast(*opcode, &value(a), ty),
+            Inst::Extract(vector, index) => {
+                _ = builder.extract_element(&value(vector), &build::Val::i32(*index))
+            }
+            Inst::Offset {
+                pointer,
+                bytes,
+                is_in_bounds,
+            } => {
+                let flags = if *is_in_bounds {
+                    Flags::INBOUNDS
+                } else {
+                    Flags::default()
+                };
+                builder.getelementptr(flags, build::Ty::I8, &value(pointer), &[&value(bytes)]);
+            }
+            Inst::Load(access) => {
+                builder.load_with(
+                    access_flags(access),
+                    ty,
+                    &value(&access.pointer),
+                    access.align,
+                );
+                attach_hint(builder, access);
+            }
+            Inst::Store(access, stored) => {
+                builder.store_with(
+                    access_flags(access),
+                    &value(stored),
+                    &value(&access.pointer),
+                    access.align,
+                );
+                attach_hint(builder, access);
+            }
+            Inst::AtomicAdd(atomic) => self.atomic_add(builder, atomic),
+            Inst::Fence(ordering, scope) => {
+                builder.fence(Synchronization::new(*ordering, scope.name()))
+            }
+            Inst::Pack(_)
+            | Inst::Call { .. }
+            | Inst::Asm(..)
+            | Inst::Return
+            | Inst::If(..)
+            | Inst::Loop(_) => {
+                unreachable!("`block` writes those that take several instructions")
+            }
+        }
+    }
+
+    fn atomic_add(&self, builder: &mut Builder, atomic: &Atomic) {
+        let is_float = atomic.value.ty.element().is_float();
+        builder.atomic_rmw(
+            if is_float { RmwOp::FAdd } else { RmwOp::Add },
+            &self.value(atomic.pointer),
+            &self.value(atomic.value),
+            Synchronization::new(atomic.ordering, atomic.scope.name()),
+            atomic.value.ty.bytes(),
         );
+        if is_float && atomic.pointer.ty != Ty::Pointer(LDS) {
+            let empty = builder.node("!{}");
+            for promise in FLOAT_ATOMIC_PROMISES {
+                builder.attach(promise, empty);
+            }
+        }
+    }
+
+    fn call(
+        &self,
+        builder: &mut Builder,
+        statement: &Statement,
+        (intrinsic, suffix): (&str, &str),
+        arguments: &[Val],
+    ) {
+        let result = statement.results.first().copied();
+        let ty = result_type(intrinsic, result.map(|result| result.ty));
+        let callee = format!("{intrinsic}{suffix}");
+        let arguments = arguments
+            .iter()
+            .map(|&argument| self.value(argument))
+            .collect_vec();
+        let arguments = arguments.iter().collect_vec();
+        match result {
+            Some(result) if returns_pair(intrinsic) => {
+                let pair = self.step(result, ty.clone(), "pair");
+                builder.assign(&pair).call(ty, &callee, &arguments);
+                let halves = [0, 1].map(|index| {
+                    let half = self.step(result, build::Ty::I32, format_args!("half{index}"));
+                    builder
+                        .assign(&half)
+                        .extract_value(build::Ty::I32, &pair, index)
+                });
+                self.pack(builder, result, &halves);
+            }
+            Some(result) => {
+                _ = builder
+                    .assign(&self.value(result))
+                    .call(ty, &callee, &arguments)
+            }
+            None => _ = builder.call(ty, &callee, &arguments),
+        }
+    }
+
+    fn asm(
+        &self,
+        builder: &mut Builder,
+        results: &[Val],
+        asm: &wavegate_ir::InlineAsm,
+        arguments: &[Val],
+    ) {
+        let arguments = arguments
+            .iter()
+            .map(|&argument| self.value(argument))
+            .collect_vec();
+        let arguments = arguments.iter().collect_vec();
+        match *results {
+            [] => _ = builder.asm(build::Ty::Void, asm, &arguments),
+            [only] => {
+                _ = builder
+                    .assign(&self.value(only))
+                    .asm(only.ty.into(), asm, &arguments)
+            }
+            [first, ..] => {
+                let ty = build::Ty::structure(results.iter().map(|result| result.ty.into()));
+                let outputs = self.step(first, ty.clone(), "outputs");
+                builder.assign(&outputs).asm(ty, asm, &arguments);
+                for (&result, index) in results.iter().zip(0..) {
+                    builder.assign(&self.value(result)).extract_value(
+                        result.ty.into(),
+                        &outputs,
+                        index,
+                    );
+                }
+            }
+        }
+    }
+
+    fn pack(&self, builder: &mut Builder, result: Val, parts: &[build::Val]) {
+        let mut vector = build::Val::poison(result.ty.into());
+        for (index, part) in parts.iter().enumerate() {
+            let next = if index + 1 == parts.len() {
+                self.value(result)
+            } else {
+                self.step(result, result.ty.into(), index)
+            };
+            vector =
+                builder
+                    .assign(&next)
+                    .insert_element(&vector, part, &build::Val::i32(index as i64));
+        }
+    }
+
+    fn phi(&self, builder: &mut Builder, result: Val, edges: [(build::Val, &Label); 2]) {
+        let edges = edges.each_ref().map(|(value, label)| (value, *label));
+        builder
+            .assign(&self.value(result))
+            .phi(result.ty.into(), &edges);
     }
 
     fn branch(
         &mut self,
+        builder: &mut Builder,
         statement: &Statement,
         condition: Val,
         then: &Block,
         otherwise: Option<&Block>,
     ) {
-        let op = statement.origin;
         let [first, second, join] = self.labels(["then", "else", "join"]);
-        self.line(
-            op,
-            format!(
-                "br {}, label %{first}, label %{}",
-                self.typed(condition),
-                if otherwise.is_some() { &second } else { &join }
-            ),
-        );
+        let if_false = if otherwise.is_some() { &second } else { &join };
+        builder.cond_br(&self.value(condition), &first, if_false);
         let mut ends = Vec::new();
-        for (label, block) in [(&first, then)]
-            .into_iter()
-            .chain(otherwise.map(|block| (&second, block)))
-        {
-            self.start(label);
-            self.block(block);
-            self.line(op, format!("br label %{join}"));
-            ends.push((block, self.label.clone()));
+        for (label, block) in [(&first, Some(then)), (&second, otherwise)] {
+            let Some(block) = block else { continue };
+            builder.start_block(label);
+            self.block(builder, block);
+            self.locate(builder, statement.origin);
+            builder.br(&join);
+            ends.push((block, current_block(builder)));
         }
-        self.start(&join);
+        builder.start_block(&join);
         for (position, &result) in statement.results.iter().enumerate() {
-            self.phi(
-                op,
-                result,
-                [0, 1].map(|half| (self.value(ends[half].0.yields[position]), &*ends[half].1)),
-            );
+            let edge = |half: usize| (self.value(ends[half].0.yields[position]), &ends[half].1);
+            self.phi(builder, result, [edge(0), edge(1)]);
         }
     }
 
-    fn looped(
-        &mut self,
-        statement: &Statement,
-        [lower, upper, step]: [Val; 3],
-        index: Val,
-        (initial, body): (&[Val], &Block),
-        asks_to_unroll: bool,
-    ) {
-        let op = statement.origin;
-        let before = self.label.clone();
-        let name = self.value(index);
-        let [head, inside, latch, done] = self.labels(["loop", "body", "latch", "done"]);
-        self.line(op, format!("br label %{head}"));
-        self.start(&head);
+    fn looped(&mut self, builder: &mut Builder, statement: &Statement, looped: &Loop) {
+        let [lower, upper, step] = looped.bounds.map(|bound| self.value(bound));
+        let index = self.value(looped.index);
+        let next = self.step(looped.index, index.ty().clone(), "next");
+        let more = self.step(looped.index, build::Ty::I1, "more");
+        let before = current_block(builder);
+        let [head, body, latch, done] = self.labels(["loop", "body", "latch", "done"]);
+        builder.br(&head);
+
+        builder.start_block(&head);
         self.phi(
-            op,
-            index,
-            [
-                (self.value(lower), &before),
-                (format!("{name}.next"), &latch),
-            ],
+            builder,
+            looped.index,
+            [(lower, &before), (next.clone(), &latch)],
         );
-        for ((&carried, &first), &next) in statement.results.iter().zip(initial).zip(&body.yields) {
-            self.phi(
-                op,
-                carried,
-                [(self.value(first), &before), (self.value(next), &latch)],
-            );
+        for (position, &carried) in statement.results.iter().enumerate() {
+            let initial = self.value(looped.initial[position]);
+            let yielded = self.value(looped.body.yields[position]);
+            self.phi(builder, carried, [(initial, &before), (yielded, &latch)]);
         }
-        self.line(
-            op,
-            format!(
-                "{name}.more = icmp slt {}, {}",
-                self.typed(index),
-                self.value(upper)
-            ),
-        );
-        self.line(
-            op,
-            format!("br i1 {name}.more, label %{inside}, label %{done}"),
-        );
-        self.start(&inside);
-        self.block(body);
-        self.line(op, format!("br label %{latch}"));
-        self.start(&latch);
-        self.line(
-            op,
-            format!(
-                "{name}.next = add nsw {}, {}",
-                self.typed(index),
-                self.value(step)
-            ),
-        );
-        let hint = asks_to_unroll.then(|| {
-            let wish = self.module.node("!{!\"llvm.loop.unroll.enable\"}".into());
-            format!(
-                ", !llvm.loop !{}",
-                self.module.node(format!(
-                    "distinct !{{!{}, !{wish}}}",
-                    self.module.nodes.len()
-                ))
-            )
-        });
-        self.line(op, format!("br label %{head}{}", hint.unwrap_or_default()));
-        self.start(&done);
+        builder
+            .assign(&more)
+            .icmp(IntPredicate::Slt, &index, &upper);
+        builder.cond_br(&more, &body, &done);
+
+        builder.start_block(&body);
+        self.block(builder, &looped.body);
+        self.locate(builder, statement.origin);
+        builder.br(&latch);
+
+        builder.start_block(&latch);
+        builder
+            .assign(&next)
+            .binary_with(BinaryOp::Add, Flags::NSW, &index, &step);
+        builder.br(&head);
+        if looped.asks_to_unroll {
+            let wish = builder.node("!{!\"llvm.loop.unroll.enable\"}");
+            let itself = builder.next_node();
+            let identity = builder.node(format!("distinct !{{{itself}, {wish}}}"));
+            builder.attach("llvm.loop", identity);
+        }
+        builder.start_block(&done);
+    }
+}
+
+fn current_block(builder: &Builder) -> Label {
+    let label = builder
+        .current_block()
+        .expect("a kernel starts with a block");
+    label.clone()
+}
+
+fn access_flags(access: &Access) -> Flags {
+    if access.is_volatile {
+        Flags::VOLATILE
+    } else {
+        Flags::default()
+    }
+}
+
+fn attach_hint(builder: &mut Builder, access: &Access) {
+    if access.is_nontemporal {
+        let one = builder.node("!{i32 1}");
+        builder.attach("nontemporal", one);
     }
 }
 
 /// The attributes of a pointer parameter.
-fn promises(value: Val, param: &Param) -> String {
+fn promises(value: Val, param: &Param) -> Vec<String> {
+    if !matches!(value.ty, Ty::Pointer(_)) {
+        return Vec::new();
+    }
     let promise = |(key, attr): (&String, &Attr)| match (key.as_str(), attr) {
-        ("noalias" | "readonly" | "writeonly", Attr::Bool(true)) => Some(format!(" {key}")),
-        ("align", Attr::Int(bytes)) => Some(format!(" align {bytes}")),
-        ("dereferenceable", Attr::Int(bytes @ 1..)) => Some(format!(" dereferenceable({bytes})")),
+        ("noalias" | "readonly" | "writeonly", Attr::Bool(true)) => Some(key.clone()),
+        ("align", Attr::Int(bytes)) => Some(format!("align {bytes}")),
+        ("dereferenceable", Attr::Int(bytes @ 1..)) => Some(format!("dereferenceable({bytes})")),
         _ => None,
     };
-    param
-        .attrs
-        .iter()
-        .filter(|_| matches!(value.ty, Ty::Pointer(_)))
-        .filter_map(promise)
-        .collect()
+    param.attrs.iter().filter_map(promise).collect()
 }

@@ -7,7 +7,10 @@ mod calls;
 pub(crate) mod code;
 mod emit;
 mod hip;
+mod hip_asm;
 mod llvm;
+mod pool;
+mod unknown;
 
 use std::cell::{Cell, RefCell};
 use std::ops::{Deref, Index};
@@ -20,13 +23,14 @@ use wavegate_gpu::Processor;
 use wavegate_table::{Legality, LlvmVersion, Subtarget, Table, built_in};
 
 pub(crate) use code::{Access, Inst, Ty, Val};
-use code::{Block, DESCRIPTOR, Form, Function, Statement};
+use code::{Array, Block, DESCRIPTOR, Form, Function, Statement};
 
-use crate::decl::View;
+use crate::decl::{Decl, View};
 use crate::fault::{KernelResult, invalid};
 use crate::ir::{Kernel, Op, Region, Role, Value};
 use crate::ops::{control, tile};
-use crate::verify::{stops_lowering, verify};
+use crate::types::Type;
+use crate::verify::{is_known, stops_lowering, verify};
 
 /// The LLVM to lower for when none is named and it can compile the kernel.
 const USUAL_LLVM: LlvmVersion = LlvmVersion::Release(22);
@@ -49,6 +53,8 @@ pub enum Route {
     Unrolled,
     /// HIP source.
     Hip,
+    /// As [`Self::Looped`], with a stand-in for each op that is not known. The result is only fit to be checked.
+    ForChecking,
 }
 
 /// The result of [`lower`].
@@ -86,8 +92,10 @@ pub fn lower(kernels: &[Kernel], goal: Goal, route: Route) -> Result<Lowered, Ve
             invalid(format!("two kernels are named `{}`", kernel.name)),
         )
     }));
-    for unknown in found.iter_mut().filter(|each| stops_lowering(each)) {
-        unknown.severity = Severity::Error;
+    if route != Route::ForChecking {
+        for unknown in found.iter_mut().filter(|each| stops_lowering(each)) {
+            unknown.severity = Severity::Error;
+        }
     }
     if found.iter().any(Diagnostic::is_error) {
         return Err(found);
@@ -174,7 +182,10 @@ pub(crate) struct Lowering<'a> {
     op: Cell<Option<&'a Op>>,
     values: RefCell<FxHashMap<Value, Val>>,
     statements: RefCell<Vec<Statement<'a>>>,
-    arrays: RefCell<Vec<(Val, u64, &'a Op)>>,
+    arrays: RefCell<Vec<Array<'a>>>,
+    /// The variable that holds each array, or each pool of arrays.
+    variables: RefCell<FxHashMap<Value, Val>>,
+    shared_places: FxHashMap<Value, pool::Place>,
     names: RefCell<Vec<String>>,
     faults: RefCell<Vec<Diagnostic>>,
 }
@@ -191,6 +202,8 @@ impl<'a> Lowering<'a> {
             values: RefCell::default(),
             statements: RefCell::default(),
             arrays: RefCell::default(),
+            variables: RefCell::default(),
+            shared_places: FxHashMap::default(),
             names: RefCell::default(),
             faults: RefCell::default(),
         }
@@ -219,8 +232,9 @@ impl<'a> Lowering<'a> {
         !self.has_failed()
     }
 
-    fn function(self) -> Result<Function<'a>, Vec<Diagnostic>> {
+    fn function(mut self) -> Result<Function<'a>, Vec<Diagnostic>> {
         let kernel = self.kernel;
+        self.shared_places = pool::places(kernel, self.processor().lds_bytes().into());
         let params = kernel
             .params
             .iter()
@@ -343,20 +357,34 @@ impl<'a> Lowering<'a> {
 
     /// The LDS array that the current op allocates: one, however often the op is repeated.
     pub fn array(&self) -> Val {
-        let op = self.current();
-        let value = self.current().results[0];
-        let known = self.values.borrow().get(&value).copied();
-        known.unwrap_or_else(|| {
-            let ty = self.kernel.type_of(value);
-            let bytes = ty.shape().iter().product::<u64>()
-                * ty.pointee().map_or(0, |element| element.bits() as u64 / 8);
-            let array = Val {
-                ty: self.held(value),
-                form: Form::Array(self.name(self.kernel.name_of(value))),
-            };
-            self.arrays.borrow_mut().push((array, bytes, op));
-            array
-        })
+        let origin = self.current();
+        let value = origin.results[0];
+        let place = self
+            .shared_places
+            .get(&value)
+            .copied()
+            .unwrap_or(pool::Place {
+                pool: value,
+                pool_bytes: pool::bytes(self.kernel, value),
+                offset: 0,
+            });
+        let address = *self
+            .variables
+            .borrow_mut()
+            .entry(place.pool)
+            .or_insert_with(|| {
+                let address = Val {
+                    ty: self.held(value),
+                    form: Form::Array(self.name(self.kernel.name_of(place.pool))),
+                };
+                self.arrays.borrow_mut().push(Array {
+                    address,
+                    bytes: place.pool_bytes,
+                    origin,
+                });
+                address
+            });
+        self.offset(address, Val::i32(place.offset as i64), true)
     }
 
     pub fn push(&self, inst: Inst<'a>, results: Vec<Val>) {
@@ -388,8 +416,27 @@ impl<'a> Lowering<'a> {
 
     fn op(&self, op: &'a Op) {
         let outer = self.op.replace(Some(op));
-        let decl = op.decl.expect("unknown ops were refused");
+        match op.decl.filter(|_| is_known(op)) {
+            Some(decl) => self.known_op(op, decl),
+            None => self.stand_in_for(op),
+        }
+        self.op.set(outer);
+    }
+
+    /// What stands for `value` where the declaration takes `pattern`.
+    fn operand(&self, value: Value, pattern: &str) -> Val {
+        // An unknown op may have made a descriptor, whose type is spelt as that of four integers.
+        let may_be_descriptor = *self.kernel.role_of(value) == Role::Unknown
+            && *self.kernel.type_of(value) == Type::DESCRIPTOR;
+        if may_be_descriptor && pattern.ends_with("rsrc") {
+            return self.opaque(Ty::Pointer(DESCRIPTOR));
+        }
+        self.get(value)
+    }
+
+    fn known_op(&self, op: &'a Op, decl: &'static Decl) {
         let faults = self.faults.borrow().len();
+        let declared = decl.spread(op.operands.len()).into_iter().flatten();
         let site = Site {
             view: View {
                 kernel: self.kernel,
@@ -399,7 +446,8 @@ impl<'a> Lowering<'a> {
             operands: op
                 .operands
                 .iter()
-                .map(|&operand| self.get(operand))
+                .zip(declared)
+                .map(|(&value, operand)| self.operand(value, operand.pattern))
                 .collect(),
             results: op.results.iter().map(|&result| self.held(result)).collect(),
         };
@@ -411,6 +459,5 @@ impl<'a> Lowering<'a> {
         if op.regions.is_empty() {
             self.faults.borrow_mut().truncate(faults + 1);
         }
-        self.op.set(outer);
     }
 }

@@ -20,16 +20,26 @@ typedef __bf16 bf16;
 typedef float f32;
 typedef double f64;
 
-template <int Order, class Dword>
+#if __has_cpp_attribute(clang::atomic)
+#define IN_DEVICE_MEMORY [[clang::atomic(no_fine_grained_memory, no_remote_memory, ignore_denormal_mode)]]
+#else
+#define IN_DEVICE_MEMORY
+#endif
+
+template <int Order, int Scope, class Dword>
 __attribute__((device)) static Dword atomic_add_to(in_global_ptr at_, Dword more_) {
-  if constexpr (__is_same(Dword, f32)) {
-    return __hip_atomic_fetch_add((IN_GLOBAL f32 *)at_, more_, Order, __HIP_MEMORY_SCOPE_AGENT);
+  if constexpr (__is_same(Dword, f32) || __is_same(Dword, u32)) {
+    IN_DEVICE_MEMORY { return __hip_atomic_fetch_add((IN_GLOBAL Dword *)at_, more_, Order, Scope); }
   } else {
-    u32 old_ = __hip_atomic_load((IN_GLOBAL u32 *)at_, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+    u32 old_ = __hip_atomic_load((IN_GLOBAL u32 *)at_, __ATOMIC_RELAXED, Scope);
     while (!__hip_atomic_compare_exchange_strong((IN_GLOBAL u32 *)at_, &old_,
                                                  __builtin_bit_cast(u32, __builtin_bit_cast(Dword, old_) + more_),
-                                                 Order, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)) {}
+                                                 Order, __ATOMIC_RELAXED, Scope)) {}
     return __builtin_bit_cast(Dword, old_);
   }
 }
 
+template <int Order, int Scope, class Dword>
+__attribute__((device)) static Dword atomic_add_to(in_lds_ptr at_, Dword more_) {
+  return __hip_atomic_fetch_add((IN_LDS Dword *)at_, more_, Order, Scope);
+}

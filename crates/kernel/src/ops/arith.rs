@@ -1,10 +1,12 @@
 //! Constants, arithmetic, comparisons and conversions.
 
+use wavegate_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate};
+
 use crate::attr::Attr;
 use crate::decl::{Decl, View, op};
 use crate::fault::{KernelResult, ensure};
 use crate::ir::Role;
-use crate::lower::code::Form;
+use crate::lower::code::{Form, Predicate};
 use crate::lower::{Inst, Lowering, Site, Ty, Val};
 use crate::types::Scalar;
 
@@ -17,7 +19,7 @@ pub(super) const INT_PREDICATE: &str = "pred: eq|ne|lt|le|gt|ge|ult|ule|ugt|uge"
 pub(super) fn binary(
     name: &'static str,
     operands: &'static str,
-    opcode: &'static str,
+    opcode: BinaryOp,
     doc: &'static str,
 ) -> Decl {
     op(name, operands, "=a", doc)
@@ -40,13 +42,13 @@ pub(super) fn cast(
     name: &'static str,
     operand: &'static str,
     result: &'static str,
-    opcode: &'static str,
+    opcode: CastOp,
     doc: &'static str,
 ) -> Decl {
     let rule = match opcode {
-        "trunc" => narrows,
-        "zext" | "sext" => widens,
-        "bitcast" => keeps_bits,
+        CastOp::Trunc => narrows,
+        CastOp::ZExt | CastOp::SExt => widens,
+        CastOp::BitCast => keeps_bits,
         _ => keeps_length,
     };
     op(name, operand, result, doc)
@@ -69,32 +71,6 @@ pub(super) fn all() -> Vec<Decl> {
                     &[lowering.own(site.result(), &[site[0], site[1]]), site[2]],
                 )
             })
-    };
-    let from_byte = |name, operand, intrinsic| {
-        op(
-            name,
-            operand,
-            "f32",
-            "Widens an 8-bit float, in the target's own format.",
-        )
-        .requires(intrinsic)
-        .pure(|lowering, site| lowering.own(Ty::F32, &[site[0], Val::i32(0)]))
-    };
-    let to_byte = |name, result, intrinsic| {
-        op(
-            name,
-            "a: f32",
-            result,
-            "Rounds to an 8-bit float, in the target's own format.",
-        )
-        .requires(intrinsic)
-        .pure(|lowering, site| {
-            lowering.cast(
-                "trunc",
-                lowering.own(Ty::I32, &[site[0], site[0], Val::i32(0), Val::i32(0)]),
-                Ty::I8,
-            )
-        })
     };
     vec![
         op(
@@ -130,25 +106,31 @@ pub(super) fn all() -> Vec<Decl> {
             } if fill.to_bits() == 0 => Val::zero(site.result()),
             fill => lowering.pack(vec![fill; site.result().count() as usize]),
         }),
-        binary("arith.add", INTS, "add", "The sum, wrapping."),
-        binary("arith.sub", INTS, "sub", "The difference, wrapping."),
-        binary("arith.mul", INTS, "mul", "The product, wrapping."),
+        binary("arith.add", INTS, BinaryOp::Add, "The sum, wrapping."),
+        binary(
+            "arith.sub",
+            INTS,
+            BinaryOp::Sub,
+            "The difference, wrapping.",
+        ),
+        binary("arith.mul", INTS, BinaryOp::Mul, "The product, wrapping."),
         division(
             "arith.div",
-            "sdiv",
+            BinaryOp::SDiv,
             "The signed quotient, rounded towards zero.",
         ),
-        division("arith.mod", "srem", "The signed remainder."),
-        binary("arith.and", BITS, "and", "Bitwise and."),
-        binary("arith.or", BITS, "or", "Bitwise or."),
-        binary("arith.xor", BITS, "xor", "Bitwise exclusive or."),
-        op("arith.not", "a: bits", "=a", "Bitwise complement.")
-            .pure(|lowering, site| lowering.each([site[0]], |[a]| lowering.with("xor", a, -1))),
-        binary("arith.shl", INTS, "shl", "Shifts left."),
+        division("arith.mod", BinaryOp::SRem, "The signed remainder."),
+        binary("arith.and", BITS, BinaryOp::And, "Bitwise and."),
+        binary("arith.or", BITS, BinaryOp::Or, "Bitwise or."),
+        binary("arith.xor", BITS, BinaryOp::Xor, "Bitwise exclusive or."),
+        op("arith.not", "a: bits", "=a", "Bitwise complement.").pure(|lowering, site| {
+            lowering.each([site[0]], |[a]| lowering.with(BinaryOp::Xor, a, -1))
+        }),
+        binary("arith.shl", INTS, BinaryOp::Shl, "Shifts left."),
         binary(
             "arith.lshr",
             INTS,
-            "lshr",
+            BinaryOp::LShr,
             "Shifts right, filling with zeros.",
         ),
         call("arith.smax", INTS, "llvm.smax", "The signed maximum."),
@@ -163,16 +145,20 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .pure(|lowering, site| {
             let product = lowering.binary(
-                "mul",
-                lowering.cast("zext", site[0], Ty::I64),
-                lowering.cast("zext", site[1], Ty::I64),
+                BinaryOp::Mul,
+                lowering.cast(CastOp::ZExt, site[0], Ty::I64),
+                lowering.cast(CastOp::ZExt, site[1], Ty::I64),
             );
-            lowering.cast("trunc", lowering.with("lshr", product, 32), Ty::I32)
+            lowering.cast(
+                CastOp::Trunc,
+                lowering.with(BinaryOp::LShr, product, 32),
+                Ty::I32,
+            )
         }),
-        binary("arith.fadd", FLOATS, "fadd", "The sum."),
-        binary("arith.fsub", FLOATS, "fsub", "The difference."),
-        binary("arith.fmul", FLOATS, "fmul", "The product."),
-        binary("arith.fdiv", FLOATS, "fdiv", "The quotient."),
+        binary("arith.fadd", FLOATS, BinaryOp::FAdd, "The sum."),
+        binary("arith.fsub", FLOATS, BinaryOp::FSub, "The difference."),
+        binary("arith.fmul", FLOATS, BinaryOp::FMul, "The product."),
+        binary("arith.fdiv", FLOATS, BinaryOp::FDiv, "The quotient."),
         op("arith.fneg", "a: float", "=a", "The negation.")
             .pure(|lowering, site| lowering.emit(site.result(), Inst::Negate(site[0]))),
         call("arith.fabs", "a: float", "llvm.fabs", "The magnitude."),
@@ -214,26 +200,32 @@ pub(super) fn all() -> Vec<Decl> {
             "`a` where the condition holds, else `b`.",
         )
         .pure(|lowering, site| lowering.select(site[0], site[1], site[2])),
-        cast("arith.zext", "a: bits", "int", "zext", "Widens with zeros."),
+        cast(
+            "arith.zext",
+            "a: bits",
+            "int",
+            CastOp::ZExt,
+            "Widens with zeros.",
+        ),
         cast(
             "arith.sext",
             "a: bits",
             "int",
-            "sext",
+            CastOp::SExt,
             "Widens with the sign.",
         ),
         cast(
             "arith.trunc",
             "a: int",
             "bits",
-            "trunc",
+            CastOp::Trunc,
             "Keeps the low bits.",
         ),
         cast(
             "arith.bitcast",
             "a: bytes",
             "bytes",
-            "bitcast",
+            CastOp::BitCast,
             "The same bits as another type.",
         )
         .attrs("target: =type(result)"),
@@ -241,14 +233,14 @@ pub(super) fn all() -> Vec<Decl> {
             "arith.cast_to_f32",
             "a: f16|bf16|f32",
             "f32",
-            "fpext",
+            CastOp::FpExt,
             "Widens a 16-bit float.",
         ),
         cast(
             "arith.cast_f32_to",
             "a: f32",
             "f16|bf16|f32",
-            "fptrunc",
+            CastOp::FpTrunc,
             "Rounds to a 16-bit float.",
         )
         .attrs("target: =type(result)"),
@@ -256,28 +248,28 @@ pub(super) fn all() -> Vec<Decl> {
             "arith.trunc_f32_to_f16",
             "a: f32",
             "f16",
-            "fptrunc",
+            CastOp::FpTrunc,
             "Rounds to f16.",
         ),
         cast(
             "arith.trunc_f32_to_bf16",
             "a: f32",
             "bf16",
-            "fptrunc",
+            CastOp::FpTrunc,
             "Rounds to bf16.",
         ),
         cast(
             "arith.sitofp_f32",
             "a: index",
             "f32",
-            "sitofp",
+            CastOp::SiToFp,
             "Converts a signed integer.",
         ),
         cast(
             "arith.uitofp_f32",
             "a: index",
             "f32",
-            "uitofp",
+            CastOp::UiToFp,
             "Converts an unsigned integer.",
         ),
         call(
@@ -290,81 +282,34 @@ pub(super) fn all() -> Vec<Decl> {
             "arith.cvt_f32_to_f64",
             "a: f32",
             "f64",
-            "fpext",
+            CastOp::FpExt,
             "Widens to f64.",
         ),
         cast(
             "arith.cvt_f64_to_f32",
             "a: f64",
             "f32",
-            "fptrunc",
+            CastOp::FpTrunc,
             "Rounds to f32.",
         ),
-        from_byte(
-            "arith.cvt_fp8_to_f32",
-            "a: fp8e4m3|i8",
-            "llvm.amdgcn.cvt.f32.fp8",
-        ),
-        from_byte(
-            "arith.cvt_bf8_to_f32",
-            "a: bf8e5m2|i8",
-            "llvm.amdgcn.cvt.f32.bf8",
-        ),
-        to_byte(
-            "arith.cvt_f32_to_fp8",
-            "fp8e4m3|i8 ~ fp8e4m3",
-            "llvm.amdgcn.cvt.pk.fp8.f32",
-        ),
-        to_byte(
-            "arith.cvt_f32_to_bf8",
-            "bf8e5m2|i8 ~ bf8e5m2",
-            "llvm.amdgcn.cvt.pk.bf8.f32",
-        ),
-        op(
-            "arith.cvt_f32_to_i8_sat",
-            "a: f32",
-            "i8",
-            "Rounds to the nearest of -128 to 127.",
-        )
-        .pure(|lowering, site| saturate(lowering, site[0], -128.0, 127.0)),
-        op(
-            "arith.cvt_f32_to_u8_sat",
-            "a: f32",
-            "u8",
-            "Rounds to the nearest of 0 to 255.",
-        )
-        .pure(|lowering, site| saturate(lowering, site[0], 0.0, 255.0)),
     ]
 }
 
 pub(super) fn compare(lowering: &Lowering, site: &Site) -> Val {
-    let names = [
-        "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge", "oeq", "one", "olt",
-        "ole", "ogt", "oge", "ord", "uno",
-    ];
-    let predicate = names
-        .into_iter()
-        .find(|name| name.trim_start_matches('s') == site.text("pred"))
-        .expect("the declaration lists the predicates");
+    let word = site.text("pred");
+    let predicate = if site[0].ty.element().is_float() {
+        FloatPredicate::from_keyword(word).map(Predicate::Float)
+    } else {
+        // A signed predicate is written without its `s`.
+        let signed = || IntPredicate::from_keyword(&format!("s{word}"));
+        IntPredicate::from_keyword(word)
+            .or_else(signed)
+            .map(Predicate::Int)
+    };
+    let predicate = predicate.expect("the declaration lists the predicates");
     lowering.each([site[0], site[1]], |[a, b]| {
         lowering.compare(predicate, a, b)
     })
-}
-
-fn saturate(lowering: &Lowering, value: Val, least: f64, most: f64) -> Val {
-    let bound = |intrinsic, value, limit| {
-        lowering.call(intrinsic, Ty::F32, &[value, Val::float(Ty::F32, limit)])
-    };
-    let bounded = bound("llvm.minnum", bound("llvm.maxnum", value, least), most);
-    lowering.cast(
-        "trunc",
-        lowering.cast(
-            "fptosi",
-            lowering.call("llvm.rint", Ty::F32, &[bounded]),
-            Ty::I32,
-        ),
-        Ty::I8,
-    )
 }
 
 /// The integer that a number is, if it is one.

@@ -1,5 +1,7 @@
 //! Buffer descriptors, and accesses through them. Each is one raw access, so the range check masks a tail.
 
+use wavegate_ir::CastOp;
+
 use crate::decl::{Decl, op};
 use crate::fault::{KernelResult, ensure};
 use crate::ir::Role;
@@ -48,7 +50,7 @@ pub(super) fn all() -> Vec<Decl> {
         .rule(|view| check_width(view.ty("value")))
         .effect(|lowering, site| {
             lowering.own_effect(&[
-                lowering.cast("bitcast", site[3], Ty::words(site[3].ty.bytes())),
+                lowering.cast(CastOp::BitCast, site[3], Ty::words(site[3].ty.bytes())),
                 site[0],
                 site[1],
                 site[2],
@@ -143,7 +145,7 @@ fn check_width(ty: &Type) -> KernelResult {
 /// Loads `ty` with the descriptor, the two offsets and the cache policy in `arguments`.
 pub(super) fn load(lowering: &Lowering, ty: Ty, arguments: [Val; 4]) -> Val {
     lowering.cast(
-        "bitcast",
+        CastOp::BitCast,
         lowering.call(LOAD, Ty::words(ty.bytes()), &arguments),
         ty,
     )
@@ -162,7 +164,7 @@ fn descriptor(lowering: &Lowering, site: &Site) -> Val {
         &[
             site[0],
             Val::i32(0),
-            lowering.cast("zext", site[1], Ty::I64),
+            lowering.cast(CastOp::ZExt, site[1], Ty::I64),
             Val::i32(word3.unwrap_or(0)),
         ],
     )

@@ -5,7 +5,8 @@ use wavegate_diagnostic::words::count;
 use crate::carried::{Position, refuse_descriptors};
 use crate::decl::{Decl, View, op};
 use crate::fault::{KernelResult, ensure, invalid};
-use crate::ir::{Kernel, Op, Region, Value};
+use crate::ir::{Kernel, Op, Region, Role, Value};
+use crate::lower::code::Loop;
 use crate::lower::{Inst, Lowering, Route, Site, Val};
 use crate::types::Type;
 
@@ -13,6 +14,8 @@ pub(crate) const FOR: &str = "scf.for";
 pub(crate) const IF: &str = "scf.if";
 pub(crate) const IF_ELSE: &str = "scf.if_else";
 pub(crate) const YIELD: &str = "scf.yield";
+
+const ZERO_STEP: &str = "its step is 0, so it would never end";
 
 /// The most ops that unrolling may make of one kernel.
 const MAX_UNROLLED: u64 = 200_000;
@@ -117,6 +120,10 @@ fn check_loop(view: &View) -> KernelResult {
         view.attr("iv_type").is_some(),
         "attribute `iv_type` is missing"
     );
+    ensure!(
+        *kernel.role_of(view.values("step")[0]) != Role::Constant(0),
+        "{ZERO_STEP}"
+    );
     refuse_descriptors(kernel, initial, Position::Initial)?;
     for (position, ((&first, &arg), &result)) in initial
         .iter()
@@ -141,6 +148,9 @@ fn lower_loop(lowering: &Lowering, site: &Site) -> Vec<Val> {
     let body = &lowering.current().regions[0];
     let bounds = [site[0], site[1], site[2]];
     let initial = site.operands[3..].to_vec();
+    if site[2].literal() == Some(0) {
+        lowering.fail(*invalid(ZERO_STEP));
+    }
     if let (Route::Unrolled, [Some(lower), Some(upper), Some(step @ 1..)]) =
         (lowering.route, bounds.map(Val::literal))
     {
@@ -155,13 +165,13 @@ fn lower_loop(lowering: &Lowering, site: &Site) -> Vec<Val> {
     let args: Vec<Val> = body.args.iter().map(|&arg| lowering.define(arg)).collect();
     let body = lowering.block(|| lowering.region(body));
     lowering.push(
-        Inst::Loop {
+        Inst::Loop(Loop {
             bounds,
             index: args[0],
             initial,
             body,
             asks_to_unroll: site.flag("unroll"),
-        },
+        }),
         args[1..].to_vec(),
     );
     args[1..].to_vec()

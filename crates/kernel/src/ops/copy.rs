@@ -1,5 +1,7 @@
 //! Single direct copies from global memory to LDS.
 
+use wavegate_ir::CastOp;
+
 use super::{global, lds};
 use crate::decl::{Decl, op};
 use crate::lower::code::LDS;
@@ -13,6 +15,7 @@ pub(super) fn all() -> Vec<Decl> {
         op(name, operands, "", doc)
             .attrs("dwords: 1|3|4, aux: 0..31 = 0")
             .requires(intrinsic)
+            .copies()
             .effect(|lowering, site| {
                 lowering.own_effect(&[
                     site[0],
@@ -25,13 +28,13 @@ pub(super) fn all() -> Vec<Decl> {
                 ]);
             })
     };
-    let to_array = "rsrc: rsrc, smem: smem, voffset: i32, soffset: i32";
+    let to_array = "rsrc: rsrc, smem: smem|i64, voffset: i32, soffset: i32";
     vec![
         from_buffer(
             "tile.async_buffer_load_lds",
             to_array,
             FROM_BUFFER,
-            "Copies each lane's dwords to its slot at the start of an array.",
+            "Copies each lane's dwords to its slot at the start of an array, or after an address in LDS.",
         ),
         from_buffer(
             "tile.async_buffer_load_lds_addr",
@@ -53,8 +56,13 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs("size_bytes: 1|2|4|12|16, aux: 0..31 = 0")
         .requires(FROM_POINTER)
+        .copies()
         .effect(|lowering, site| {
-            let source = lowering.offset(site[0], lowering.cast("sext", site[1], Ty::I64), false);
+            let source = lowering.offset(
+                site[0],
+                lowering.cast(CastOp::SExt, site[1], Ty::I64),
+                false,
+            );
             lowering.own_effect(&[
                 source,
                 in_lds(lowering, site[2]),
@@ -71,6 +79,7 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .attrs("width_bytes: 1|4|8|16, offset_bytes: -8388608..8388607 = 0, cpol: 0..31 = 0")
         .requires("llvm.amdgcn.global.load.async.to.lds.b32")
+        .copies()
         .rule(|view| lds::has_rank(view).and(global::has_sized_pointee(view)))
         .effect(|lowering, site| {
             let arguments = [
@@ -95,8 +104,8 @@ pub(super) fn to_own_place(lowering: &Lowering, bytes: u32, arguments: [Val; 4])
 fn in_lds(lowering: &Lowering, place: Val) -> Val {
     if place.ty == Ty::I64 {
         lowering.cast(
-            "inttoptr",
-            lowering.cast("trunc", place, Ty::I32),
+            CastOp::IntToPtr,
+            lowering.cast(CastOp::Trunc, place, Ty::I32),
             Ty::Pointer(LDS),
         )
     } else {

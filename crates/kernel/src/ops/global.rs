@@ -1,18 +1,24 @@
 //! Thread ids, and memory behind pointers.
 
+use wavegate_amdgpu::intrinsic::{Axis, IntrinsicId};
+use wavegate_ir::CastOp;
+
 use crate::decl::{Decl, View, op};
 use crate::fault::{KernelResult, ensure};
 use crate::lower::{Access, Inst, Lowering, Site, Ty, Val};
 
 const PLACE: &str = "ptr: ptr, index: index";
-const ORDERING: &str = "ordering: monotonic|acquire|release|acq_rel|seq_cst = monotonic";
 
 pub(super) fn all() -> Vec<Decl> {
-    let id = |name, intrinsic: &'static str, doc| {
+    let id = |name, intrinsic: fn(Axis) -> IntrinsicId, doc| {
         op(name, "", "i32", doc)
             .attrs("axis: x|y|z = x")
             .pure(move |lowering, site| {
-                lowering.call(&format!("{intrinsic}.{}", site.text("axis")), Ty::I32, &[])
+                let axis = Axis::ALL
+                    .iter()
+                    .find(|axis| axis.name() == site.text("axis"));
+                let axis = *axis.expect("the declaration lists the axes");
+                lowering.call(&intrinsic(axis).name(), Ty::I32, &[])
             })
     };
     let load = |name, result, attrs, doc| {
@@ -36,26 +42,15 @@ pub(super) fn all() -> Vec<Decl> {
                 )
             })
     };
-    let packed_add = |name, operands| {
-        op(
-            name,
-            operands,
-            "=value",
-            "Adds a pair atomically, and gives the old pair.",
-        )
-        .attrs(ORDERING)
-        .attrs("elem_type: =elem(value), vec: =count(value)")
-        .value(atomic_add)
-    };
     vec![
         id(
             "gpu.thread_id",
-            "llvm.amdgcn.workitem.id",
+            IntrinsicId::WorkitemId,
             "The thread's index in its workgroup.",
         ),
         id(
             "gpu.block_id",
-            "llvm.amdgcn.workgroup.id",
+            IntrinsicId::WorkgroupId,
             "The workgroup's index in the grid.",
         ),
         op("tile.lane_id", "", "i32", "The lane's index in its wave.")
@@ -97,31 +92,30 @@ pub(super) fn all() -> Vec<Decl> {
             "Stores the elements from `index` on.",
         ),
         op(
-            "memref.global_atomic_add_f32",
-            "ptr: global, index: index, value: f32",
+            "memref.cooperative_global_store",
+            "ptr: global, indices: vector int, values: vector bytes",
             "",
-            "Adds to element `index` atomically.",
+            "Each lane stores each of its values at the element that the index of the same number names.",
         )
-        .effect(atomic_add),
-        packed_add(
-            "memref.global_atomic_add_pk_f16",
-            "ptr: global, index: index, value: vec<f16x2>",
-        ),
-        packed_add(
-            "memref.global_atomic_add_pk_bf16",
-            "ptr: global, index: index, value: vec<bf16x2>",
-        ),
-        op("memref.fence", "", "", "Orders memory accesses.")
-            .attrs("ordering: acquire|release|acq_rel|seq_cst, scope: workgroup|agent|system")
-            .effect(|lowering, _| {
-                lowering.push(
-                    Inst::Fence(
-                        word(lowering, "ordering").unwrap_or_default(),
-                        word(lowering, "scope").unwrap_or_default(),
-                    ),
-                    Vec::new(),
-                );
-            }),
+        .attrs("vec: =count(values)")
+        .rule(|view| {
+            let [indices, values] = ["indices", "values"].map(|name| view.ty(name));
+            ensure!(indices.count() == values.count(), "{indices} and {values} differ in length");
+            Ok(())
+        })
+        .effect(|lowering, site| {
+            let bytes = site[2].ty.element_bytes();
+            for (index, value) in lowering.elements(site[1]).into_iter().zip(lowering.elements(site[2])) {
+                lowering.store(value, lowering.element(site[0], index, bytes), bytes);
+            }
+        }),
+        op("tile.av_load_b128", "ptr: ptr", "vec<i32x4>", "Loads 16 bytes as the whole device sees them.")
+            .requires("llvm.amdgcn.av.load.b128")
+            .value(|lowering, site| lowering.own(site.result(), &[site[0], Val::AGENT_SCOPE])),
+        op("tile.av_store_b128", "ptr: ptr, value: vec<i32x4>", "", "Stores 16 bytes for the whole device to see.")
+            .requires("llvm.amdgcn.av.store.b128")
+            .rule(is_writable)
+            .effect(|lowering, site| lowering.own_effect(&[site[0], site[1], Val::AGENT_SCOPE])),
         op(
             "tile.global_ptr_add",
             "ptr: ptr, offset: index",
@@ -129,7 +123,7 @@ pub(super) fn all() -> Vec<Decl> {
             "Adds unsigned bytes, staying in the object.",
         )
         .pure(|lowering, site| {
-            lowering.offset(site[0], lowering.resize("zext", site[1], Ty::I64), true)
+            lowering.offset(site[0], lowering.resize(CastOp::ZExt, site[1], Ty::I64), true)
         }),
         op(
             "tile.global_ptr_offset",
@@ -144,7 +138,7 @@ pub(super) fn all() -> Vec<Decl> {
             "i64",
             "The pointer's address.",
         )
-        .pure(|lowering, site| lowering.cast("ptrtoint", site[0], Ty::I64)),
+        .pure(|lowering, site| lowering.cast(CastOp::PtrToInt, site[0], Ty::I64)),
         op(
             "tile.global_addr_of",
             "ptr: global, index: index",
@@ -152,13 +146,8 @@ pub(super) fn all() -> Vec<Decl> {
             "The address of element `index`.",
         )
         .rule(has_sized_pointee)
-        .pure(|lowering, site| lowering.cast("ptrtoint", pointee_at(lowering, site), Ty::I64)),
+        .pure(|lowering, site| lowering.cast(CastOp::PtrToInt, pointee_at(lowering, site), Ty::I64)),
     ]
-}
-
-/// A text attribute of the current op, for as long as the kernel lives.
-fn word<'a>(lowering: &Lowering<'a>, name: &str) -> Option<&'a str> {
-    lowering.current().attrs.get(name)?.text()
 }
 
 fn access(lowering: &Lowering, site: &Site, ty: Ty) -> Access {
@@ -167,20 +156,11 @@ fn access(lowering: &Lowering, site: &Site, ty: Ty) -> Access {
         lowering.lacks("`nontemporal` hint");
     }
     let stated = site.optional_int("align").map(|align| align as u32);
+    let pointer = lowering.element(site[0], site[1], ty.element_bytes());
     Access {
-        pointer: lowering.element(site[0], site[1], ty.element_bytes()),
-        align: stated.unwrap_or(ty.element_bytes()),
         is_nontemporal,
+        ..Access::plain(pointer, stated.unwrap_or(ty.element_bytes()))
     }
-}
-
-fn atomic_add(lowering: &Lowering, site: &Site) -> Val {
-    let pointer = lowering.element(site[0], site[1], site[2].ty.element_bytes());
-    let ordering = word(lowering, "ordering").filter(|_| !site.results.is_empty());
-    lowering.emit(
-        site[2].ty,
-        Inst::AtomicAdd(pointer, site[2], ordering.unwrap_or("monotonic")),
-    )
 }
 
 fn is_writable(view: &View) -> KernelResult {

@@ -1,5 +1,8 @@
 //! Ops that move values between the lanes of a wave.
 
+use wavegate_amdgpu::intrinsic::{LaneOp, WaveReduction};
+use wavegate_ir::{CastOp, IntPredicate};
+
 use crate::decl::{Decl, op};
 use crate::fault::ensure;
 use crate::lower::{Lowering, Ty, Val};
@@ -20,7 +23,7 @@ pub(super) fn all() -> Vec<Decl> {
     let vote = |name, doc, verdict: fn(&Lowering, Val) -> Val| {
         op(name, PREDICATE, "i32", doc).value(move |lowering, site| {
             lowering.cast(
-                "zext",
+                CastOp::ZExt,
                 verdict(lowering, ballot(lowering, site[0])),
                 Ty::I32,
             )
@@ -44,12 +47,12 @@ pub(super) fn all() -> Vec<Decl> {
             "`v` in one lane, and `old` in the others.",
         ),
         op("tile.wave_ballot", PREDICATE, "i64", "The mask of the lanes in which the predicate holds.")
-            .value(|lowering, site| lowering.cast("zext", ballot(lowering, site[0]), Ty::I64)),
+            .value(|lowering, site| lowering.cast(CastOp::ZExt, ballot(lowering, site[0]), Ty::I64)),
         vote("tile.wave_any", "1 if the predicate holds in some lane, else 0.", |lowering, mask| lowering.truth(mask)),
         vote(
             "tile.wave_all",
             "1 if every lane of the wave is active and the predicate holds in all, else 0.",
-            |lowering, mask| lowering.compare("eq", mask, Val::int(mask.ty, -1)),
+            |lowering, mask| lowering.compare(IntPredicate::Eq, mask, Val::int(mask.ty, -1)),
         ),
         op("tile.ds_bpermute", "address: i32, v: i32|f32", "=v", "The value of lane `address / 4`.")
             .requires("llvm.amdgcn.ds.bpermute")
@@ -63,8 +66,8 @@ pub(super) fn all() -> Vec<Decl> {
         .requires("llvm.amdgcn.ds.bpermute")
         .value(|lowering, site| {
             let halves =
-                lowering.each([lowering.cast("bitcast", site[1], Ty::words(8))], |[half]| lowering.own(Ty::I32, &[site[0], half]));
-            lowering.cast("bitcast", halves, site.result())
+                lowering.each([lowering.cast(CastOp::BitCast, site[1], Ty::words(8))], |[half]| lowering.own(Ty::I32, &[site[0], half]));
+            lowering.cast(CastOp::BitCast, halves, site.result())
         }),
         shuffle(
             "tile.ds_swizzle_xor",
@@ -182,11 +185,14 @@ pub(super) fn all() -> Vec<Decl> {
                 Ok(())
             })
             .value(|lowering, site| {
-                lowering.call(
-                    &format!("llvm.amdgcn.wave.reduce.{}", site.text("reduce_op")),
-                    site.result(),
-                    &[site[0], site.immediate("strategy")],
-                )
+                let reduction = match site.text("reduce_op") {
+                    "add" => WaveReduction::Add,
+                    "max" => WaveReduction::Max,
+                    "min" => WaveReduction::Min,
+                    "fadd" => WaveReduction::FAdd,
+                    _ => WaveReduction::FMax,
+                };
+                lowering.call(reduction.name(), site.result(), &[site[0], site.immediate("strategy")])
             }),
         op(
             "tile.perm_b32",
@@ -196,6 +202,17 @@ pub(super) fn all() -> Vec<Decl> {
         )
         .requires("llvm.amdgcn.perm")
         .pure(|lowering, site| lowering.own(Ty::I32, &site.operands)),
+        op(
+            "tile.alignbyte",
+            "a: i32, b: i32, shift: i32",
+            "i32",
+            "The low word of the 64 bits `a:b`, shifted right by `shift & 3` bytes.",
+        )
+        .requires("llvm.amdgcn.alignbyte")
+        .pure(|lowering, site| lowering.own(Ty::I32, &site.operands)),
+        op("tile.s_wqm", "mask: i32|i64", "=mask", "Fills each group of four bits of a uniform mask that has one set.")
+            .requires("llvm.amdgcn.s.wqm")
+            .pure(|lowering, site| lowering.own(site.result(), &site.operands)),
         op("tile.byte_perm", "a: i32, b: i32", "i32", "As `tile.perm_b32`, with a constant selector.")
             .attrs("sel: -2147483648..4294967295")
             .requires("llvm.amdgcn.perm")
@@ -205,8 +222,8 @@ pub(super) fn all() -> Vec<Decl> {
 
 fn as_word(lowering: &Lowering, value: Val, work: impl Fn(Val) -> Val) -> Val {
     lowering.cast(
-        "bitcast",
-        work(lowering.cast("bitcast", value, Ty::I32)),
+        CastOp::BitCast,
+        work(lowering.cast(CastOp::BitCast, value, Ty::I32)),
         value.ty,
     )
 }
@@ -214,7 +231,7 @@ fn as_word(lowering: &Lowering, value: Val, work: impl Fn(Val) -> Val) -> Val {
 /// The mask, as wide as the wave.
 fn ballot(lowering: &Lowering, predicate: Val) -> Val {
     lowering.call(
-        "llvm.amdgcn.ballot",
+        LaneOp::Ballot.name(),
         if lowering.goal.place.wave.lanes() == 32 {
             Ty::I32
         } else {

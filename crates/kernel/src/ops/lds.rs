@@ -1,6 +1,7 @@
 //! Plain arrays in LDS.
 
 use wavegate_diagnostic::words::count;
+use wavegate_ir::{BinaryOp, CastOp};
 
 use crate::decl::{Decl, View, op};
 use crate::fault::{KernelResult, ensure};
@@ -46,7 +47,7 @@ pub(super) fn all() -> Vec<Decl> {
             "tile.smem_alloc",
             "",
             "smem",
-            "An array in LDS, aligned to 16 bytes. No two share space.",
+            "An array in LDS, aligned to 16 bytes. Unless it is `exclusive`, it may share space with one that lives at another time.",
         )
         .attrs("exclusive?: bool")
         .value(|lowering, _| lowering.array()),
@@ -93,7 +94,7 @@ pub(super) fn all() -> Vec<Decl> {
             "The array's address.",
         )
         .pure(|lowering, site| {
-            lowering.cast("zext", lowering.cast("ptrtoint", site[0], Ty::I32), Ty::I64)
+            lowering.cast(CastOp::ZExt, lowering.cast(CastOp::PtrToInt, site[0], Ty::I32), Ty::I64)
         }),
         op(
             "tile.smem_ptr_add",
@@ -102,7 +103,7 @@ pub(super) fn all() -> Vec<Decl> {
             "Adds bytes to an address.",
         )
         .pure(|lowering, site| {
-            lowering.binary("add", site[0], lowering.resize("sext", site[1], Ty::I64))
+            lowering.binary(BinaryOp::Add, site[0], lowering.resize(CastOp::SExt, site[1], Ty::I64))
         }),
         transposing(
             "tile.ds_read_tr16_b64",
@@ -113,6 +114,29 @@ pub(super) fn all() -> Vec<Decl> {
             "tile.ds_read_tr16_b128",
             "vec<f16x8>|vec<bf16x8>|vec<i16x8>",
             "llvm.amdgcn.ds.load.tr16.b128",
+        ),
+        op(
+            "tile.ds_read_tr_b8",
+            PLACE,
+            "vec<fp8e4m3x8>|vec<bf8e5m2x8>|vec<i8x8>",
+            "Reads 8-bit elements, transposed across the lanes.",
+        )
+        .attrs("dtype: ~elem(result)")
+        .rule(has_rank)
+        .requires("llvm.amdgcn.ds.read.tr8.b64")
+        .value(|lowering, site| {
+            let words = lowering.own(Ty::words(8), &[address(lowering, site)]);
+            lowering.cast(CastOp::BitCast, words, site.result())
+        }),
+        op(
+            "tile.smem_store_distributed",
+            "smem: smem, values: bytes",
+            "",
+            "Meant to store each lane's part of an accumulator tile.",
+        )
+        .refused(
+            "rocKE's lowering ignores the layout, and has every lane store element n at index n",
+            "work out each element's place, and store it with `tile.smem_store`",
         ),
     ]
 }
@@ -145,11 +169,15 @@ pub(super) fn address(lowering: &Lowering, site: &Site) -> Val {
     let indices = site
         .values("indices")
         .iter()
-        .map(|&index| lowering.resize("sext", lowering.get(index), Ty::I32));
+        .map(|&index| lowering.resize(CastOp::SExt, lowering.get(index), Ty::I32));
     let flat = indices
         .zip(site.ty("smem").shape())
         .fold(Val::i32(0), |outer, (index, &extent)| {
-            lowering.binary("add", lowering.with("mul", outer, extent as i64), index)
+            lowering.binary(
+                BinaryOp::Add,
+                lowering.with(BinaryOp::Mul, outer, extent as i64),
+                index,
+            )
         });
     lowering.element(
         lowering.get(site.values("smem")[0]),

@@ -1,5 +1,7 @@
 //! Functions of `f32`.
 
+use wavegate_ir::{BinaryOp, FloatPredicate};
+
 use std::f64::consts::LOG2_E;
 
 use super::arith::call;
@@ -28,8 +30,9 @@ pub(super) fn all() -> Vec<Decl> {
             "llvm.amdgcn.rsq",
             "The hardware's estimate of `1 / sqrt(a)`.",
         ),
-        op("math.rcp", "a: f32", "f32", "`1 / a`.")
-            .pure(|lowering, site| lowering.binary("fdiv", Val::float(Ty::F32, 1.0), site[0])),
+        op("math.rcp", "a: f32", "f32", "`1 / a`.").pure(|lowering, site| {
+            lowering.binary(BinaryOp::FDiv, Val::float(Ty::F32, 1.0), site[0])
+        }),
         call(
             "math.rcp_fast",
             "a: f32",
@@ -56,24 +59,24 @@ pub(super) fn all() -> Vec<Decl> {
 fn tanh(lowering: &Lowering, x: Val) -> Val {
     let number = |value| Val::float(Ty::F32, value);
     let size = lowering.call("llvm.fabs", Ty::F32, &[x]);
-    let square = lowering.binary("fmul", x, x);
+    let square = lowering.binary(BinaryOp::FMul, x, x);
     let power = lowering.call(
         "llvm.exp2",
         Ty::F32,
-        &[lowering.binary("fmul", size, number(-2.0 * LOG2_E))],
+        &[lowering.binary(BinaryOp::FMul, size, number(-2.0 * LOG2_E))],
     );
     let far = lowering.binary(
-        "fdiv",
-        lowering.binary("fsub", number(1.0), power),
-        lowering.binary("fadd", number(1.0), power),
+        BinaryOp::FDiv,
+        lowering.binary(BinaryOp::FSub, number(1.0), power),
+        lowering.binary(BinaryOp::FAdd, number(1.0), power),
     );
     let terms = [62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0].map(number);
     let series = terms[1..].iter().fold(terms[0], |sum, &term| {
         lowering.call("llvm.fma", Ty::F32, &[sum, square, term])
     });
     let unsigned = lowering.select(
-        lowering.compare("olt", size, number(0.25)),
-        lowering.binary("fmul", series, size),
+        lowering.compare(Predicate::Float(FloatPredicate::Olt), size, number(0.25)),
+        lowering.binary(BinaryOp::FMul, series, size),
         far,
     );
     lowering.call("llvm.copysign", Ty::F32, &[unsigned, x])

@@ -3,6 +3,7 @@
 //! A tile's layout is settled before any op is lowered, since a copy may clamp it and every read must agree.
 
 use rustc_hash::FxHashMap;
+use wavegate_ir::BinaryOp;
 use wavegate_swizzle::{Arrangement, Layout, Swizzle, Tile};
 
 use super::{sync, tile_copy};
@@ -10,8 +11,10 @@ use crate::attr::Attr;
 use crate::decl::{Decl, View, op};
 use crate::fault::{KernelResult, ensure, invalid};
 use crate::ir::{Kernel, Op, Role, TileRole, Value};
+use crate::lower::code::Scope;
 use crate::lower::{Lowering, Site, Ty, Val};
 
+pub(super) const SYNC: &str = "wavegate.tile_sync";
 const COPY: &str = "wavegate.tile_copy";
 
 /// What the lowering knows of a kernel's tiles.
@@ -46,10 +49,10 @@ let tile = view.ty("tile");
                 ensure!(source.pointee().is_none_or(|pointee| Some(pointee) == tile.pointee()), "{source} does not point to the elements of {tile}");
                 is_flat(view)
             })
-            .effect(tile_copy::lower),
-        op("wavegate.tile_sync", "", "", "Waits until the wave's tile copies have landed, then for the workgroup.").effect(|lowering, _| {
+            .copies().effect(tile_copy::lower),
+        op(SYNC, "", "", "Waits until the wave's tile copies have landed, then for the workgroup.").effect(|lowering, _| {
             sync::wait_for_async_copies(lowering, 0);
-            sync::barrier(lowering, sync::ALL_MEMORY, "workgroup");
+            sync::barrier(lowering, sync::ALL_MEMORY, Scope::Workgroup);
         }),
         op("wavegate.tile_read", "tile: tile, row: i32, column: i32", "bytes ~ pointee(tile)", "Reads consecutive elements of a row. `column` must be a multiple of their number.")
             .rule(check_read)
@@ -233,14 +236,18 @@ fn lower_view(lowering: &Lowering, site: &Site) -> Val {
     let tile = site.values("tile")[0];
     let [row, column] = [2, 1].map(|back| site[site.operands.len() - back]);
     let buffer = if site.operands.len() == 4 {
-        lowering.with("mul", site[1], site.ty("tile").shape()[1] as i64)
+        lowering.with(BinaryOp::Mul, site[1], site.ty("tile").shape()[1] as i64)
     } else {
         Val::i32(0)
     };
     let [outer_row, outer_column] = origin(lowering, tile);
     let start = [
-        lowering.binary("add", lowering.binary("add", buffer, outer_row), row),
-        lowering.binary("add", outer_column, column),
+        lowering.binary(
+            BinaryOp::Add,
+            lowering.binary(BinaryOp::Add, buffer, outer_row),
+            row,
+        ),
+        lowering.binary(BinaryOp::Add, outer_column, column),
     ];
     lowering
         .tiles
@@ -262,13 +269,13 @@ pub(super) fn row_swizzle(lowering: &Lowering, layout: &Layout, row: Val) -> Val
         return Val::i32(0);
     };
     let phase = lowering.with(
-        "and",
+        BinaryOp::And,
         row,
         moves.iter().map(|&(row, _)| row).sum::<u64>() as i64,
     );
     lowering.with(
-        "shl",
-        lowering.with("lshr", phase, first_row.ilog2()),
+        BinaryOp::Shl,
+        lowering.with(BinaryOp::LShr, phase, first_row.ilog2()),
         first_move.ilog2(),
     )
 }
@@ -276,9 +283,9 @@ pub(super) fn row_swizzle(lowering: &Lowering, layout: &Layout, row: Val) -> Val
 /// The offset in elements of the allocation's `row` and `column`.
 pub(super) fn offset(lowering: &Lowering, layout: &Layout, row: Val, column: Val) -> Val {
     lowering.binary(
-        "add",
-        lowering.with("mul", row, layout.tile().columns() as i64),
-        lowering.binary("xor", column, row_swizzle(lowering, layout, row)),
+        BinaryOp::Add,
+        lowering.with(BinaryOp::Mul, row, layout.tile().columns() as i64),
+        lowering.binary(BinaryOp::Xor, column, row_swizzle(lowering, layout, row)),
     )
 }
 
@@ -287,13 +294,18 @@ fn lower_read(lowering: &Lowering, site: &Site) -> Val {
     let ty = site.result();
     let layout = layout(lowering, tile);
     let [first_row, first_column] = origin(lowering, tile);
-    let row = lowering.binary("add", first_row, site[1]);
-    let column = lowering.binary("add", first_column, site[2]);
+    let row = lowering.binary(BinaryOp::Add, first_row, site[1]);
+    let column = lowering.binary(BinaryOp::Add, first_column, site[2]);
     let length = ty.count().min(layout.run() as u32);
     let read = |start: u32, piece: Ty| {
         let place = lowering.element(
             site[0],
-            offset(lowering, &layout, row, lowering.with("add", column, start)),
+            offset(
+                lowering,
+                &layout,
+                row,
+                lowering.with(BinaryOp::Add, column, start),
+            ),
             ty.element_bytes(),
         );
         lowering.load(piece, place, piece.bytes().min(16))

@@ -2,14 +2,16 @@
 //!
 //! Threads take the tile's places in LDS in order, a load vector each, and work out which element belongs there.
 
+use wavegate_amdgpu::intrinsic::{Axis, IntrinsicId, LaneOp};
 use wavegate_check::{Compilers, tiles};
 use wavegate_gpu::DirectCopy;
+use wavegate_ir::{BinaryOp, IntPredicate};
 use wavegate_swizzle::{Addressing, Copier, Layout, Refusal, Source};
 use wavegate_table::LlvmVersion;
 
 use super::{buffer, copy, tile};
 use crate::decl::View;
-use crate::lower::code::DESCRIPTOR;
+use crate::lower::code::{DESCRIPTOR, Loop};
 use crate::lower::{Inst, Lowering, Site, Ty, Val};
 
 /// The widest load into registers.
@@ -118,12 +120,12 @@ pub(super) fn lower(lowering: &Lowering, site: &Site) {
     };
 
     let threads = u64::from(lowering.kernel.max_workgroup_size());
-    let thread = lowering.call("llvm.amdgcn.workitem.id.x", Ty::I32, &[]);
+    let thread = lowering.call(&IntrinsicId::WorkitemId(Axis::X).name(), Ty::I32, &[]);
     let slots = site.ty("tile").shape().iter().product::<u64>() / copy.load_vec;
-    let round = |first: Val, is_full: bool| match lowering.binary("add", thread, first) {
+    let round = |first: Val, is_full: bool| match lowering.binary(BinaryOp::Add, thread, first) {
         slot if is_full => copy.fill(slot),
         slot => lowering.when(
-            lowering.compare("ult", slot, Val::i32(slots as i64)),
+            lowering.compare(IntPredicate::Ult, slot, Val::i32(slots as i64)),
             || copy.fill(slot),
         ),
     };
@@ -139,13 +141,13 @@ pub(super) fn lower(lowering: &Lowering, site: &Site) {
             Vec::new()
         });
         lowering.push(
-            Inst::Loop {
+            Inst::Loop(Loop {
                 bounds,
                 index,
                 initial: Vec::new(),
                 body,
                 asks_to_unroll: false,
-            },
+            }),
             Vec::new(),
         );
     }
@@ -169,37 +171,41 @@ impl TileCopy<'_, '_> {
         let width = site.ty("tile").shape()[1];
         let [first_row, first_column] = tile::origin(lowering, site.values("tile")[0]);
         let element = self.layout.tile().element_bytes() as u32;
-        let place = lowering.with("mul", slot, self.load_vec as i64);
-        let row = lowering.with("lshr", place, width.ilog2());
-        let outer_row = lowering.binary("add", first_row, row);
+        let place = lowering.with(BinaryOp::Mul, slot, self.load_vec as i64);
+        let row = lowering.with(BinaryOp::LShr, place, width.ilog2());
+        let outer_row = lowering.binary(BinaryOp::Add, first_row, row);
         // A swizzle is its own inverse.
         let column = lowering.with(
-            "and",
+            BinaryOp::And,
             lowering.binary(
-                "xor",
+                BinaryOp::Xor,
                 place,
                 tile::row_swizzle(lowering, self.layout, outer_row),
             ),
             width as i64 - 1,
         );
         let in_lds = lowering.with(
-            "mul",
+            BinaryOp::Mul,
             tile::offset(
                 lowering,
                 self.layout,
                 outer_row,
-                lowering.binary("add", first_column, column),
+                lowering.binary(BinaryOp::Add, first_column, column),
             ),
             element,
         );
         let is_inside = lowering.binary(
-            "and",
-            lowering.compare("slt", row, rows),
-            lowering.compare("slt", column, columns),
+            BinaryOp::And,
+            lowering.compare(IntPredicate::Slt, row, rows),
+            lowering.compare(IntPredicate::Slt, column, columns),
         );
         let index = lowering.binary(
-            "add",
-            lowering.binary("add", offset, lowering.binary("mul", row, stride)),
+            BinaryOp::Add,
+            lowering.binary(
+                BinaryOp::Add,
+                offset,
+                lowering.binary(BinaryOp::Mul, row, stride),
+            ),
             column,
         );
 
@@ -208,11 +214,14 @@ impl TileCopy<'_, '_> {
         let ty = Ty::words(bytes);
         let own_place = lowering.offset(array, in_lds, true);
         let wave_place = || {
-            let first =
-                lowering.binary("sub", in_lds, lowering.with("mul", lowering.lane(), bytes));
+            let first = lowering.binary(
+                BinaryOp::Sub,
+                in_lds,
+                lowering.with(BinaryOp::Mul, lowering.lane(), bytes),
+            );
             lowering.offset(
                 array,
-                lowering.call("llvm.amdgcn.readfirstlane", Ty::I32, &[first]),
+                lowering.call(LaneOp::ReadFirstLane.name(), Ty::I32, &[first]),
                 true,
             )
         };
@@ -231,7 +240,7 @@ impl TileCopy<'_, '_> {
         let masked = || {
             lowering.select(
                 is_inside,
-                lowering.with("mul", index, element),
+                lowering.with(BinaryOp::Mul, index, element),
                 Val::i32(OUT_OF_RANGE),
             )
         };

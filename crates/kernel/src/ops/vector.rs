@@ -1,5 +1,7 @@
 //! Ops on the elements of one lane's vectors.
 
+use wavegate_ir::{BinaryOp, CastOp};
+
 use super::arith::{INT_PREDICATE, binary, call, cast, compare};
 use crate::decl::{Decl, View, op};
 use crate::fault::{KernelResult, ensure};
@@ -39,16 +41,24 @@ pub(super) fn all() -> Vec<Decl> {
         })
     };
     vec![
-        either("vector.add", ["add", "fadd"], "The sums."),
-        either("vector.sub", ["sub", "fsub"], "The differences."),
-        either("vector.mul", ["mul", "fmul"], "The products."),
-        binary("vector.and", BITS, "and", "Bitwise and."),
-        binary("vector.or", BITS, "or", "Bitwise or."),
-        binary("vector.shl", INTS, "shl", "Shifts left."),
+        either("vector.add", [BinaryOp::Add, BinaryOp::FAdd], "The sums."),
+        either(
+            "vector.sub",
+            [BinaryOp::Sub, BinaryOp::FSub],
+            "The differences.",
+        ),
+        either(
+            "vector.mul",
+            [BinaryOp::Mul, BinaryOp::FMul],
+            "The products.",
+        ),
+        binary("vector.and", BITS, BinaryOp::And, "Bitwise and."),
+        binary("vector.or", BITS, BinaryOp::Or, "Bitwise or."),
+        binary("vector.shl", INTS, BinaryOp::Shl, "Shifts left."),
         binary(
             "vector.lshr",
             INTS,
-            "lshr",
+            BinaryOp::LShr,
             "Shifts right, filling with zeros.",
         ),
         call("vector.smax", INTS, "llvm.smax", "The signed maxima."),
@@ -64,7 +74,7 @@ pub(super) fn all() -> Vec<Decl> {
         fold(
             "vector.sum",
             "The sum of the elements, from the first.",
-            |lowering, a, b| lowering.binary(by_kind(a, ["add", "fadd"]), a, b),
+            |lowering, a, b| lowering.binary(by_kind(a, [BinaryOp::Add, BinaryOp::FAdd]), a, b),
         ),
         fold("vector.reduce_max", "The largest element.", maximum),
         op(
@@ -138,11 +148,14 @@ pub(super) fn all() -> Vec<Decl> {
         .pure(compare),
         op(
             "vector.select",
-            "mask: mask(a), a: vector, b: =a",
+            "mask: mask(a)|i1, a: vector, b: =a",
             "=a",
-            "Each element from `a` where the mask holds, else from `b`.",
+            "Each element from `a` where the mask holds, else from `b`. One `i1` chooses for all.",
         )
         .pure(|lowering, site| {
+            if site[0].ty == Ty::I1 {
+                return lowering.select(site[0], site[1], site[2]);
+            }
             lowering.each([site[0], site[1], site[2]], |[mask, a, b]| {
                 lowering.select(mask, a, b)
             })
@@ -151,7 +164,7 @@ pub(super) fn all() -> Vec<Decl> {
             "vector.trunc",
             "a: vector int",
             "vector bits",
-            "trunc",
+            CastOp::Trunc,
             "Keeps the low bits of each element.",
         )
         .attrs("target: =elem(result)"),
@@ -159,7 +172,7 @@ pub(super) fn all() -> Vec<Decl> {
             "vector.sext",
             "a: vector bits",
             "vector int",
-            "sext",
+            CastOp::SExt,
             "Widens each element with its sign.",
         )
         .attrs("target: =elem(result)"),
@@ -167,7 +180,7 @@ pub(super) fn all() -> Vec<Decl> {
             "vector.trunc_f32_to",
             "a: vector of(f32)",
             "of(f16)|of(bf16)",
-            "fptrunc",
+            CastOp::FpTrunc,
             "Rounds each element to a 16-bit float.",
         )
         .attrs("target: =elem(result)"),
@@ -175,7 +188,7 @@ pub(super) fn all() -> Vec<Decl> {
             "vector.bitcast",
             "a: bytes",
             "bytes",
-            "bitcast",
+            CastOp::BitCast,
             "The same bits as another type.",
         )
         .attrs("target: =type(result)"),
