@@ -33,7 +33,9 @@ def gemm(a, b, c, n, k, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr):  # t
 
 def compiled(target: str, instruction_size: int) -> Any:
     signature = dict.fromkeys("abc", "*fp16") | dict.fromkeys("nk", "i32") | dict.fromkeys(TILE, "constexpr")
-    attributes = {(index,): [["tt.divisibility", 16]] + [["tt.pointer_range", 32]] * (index < 3) for index in range(5)}
+    attributes = {
+        (index,): [["tt.divisibility", 16]] + [["tt.pointer_range", 32]] * (index < 3) for index in range(5)
+    }
     is_cdna = target.startswith("gfx9")
     options = {"num_warps": 4, "matrix_instr_nonkdim": instruction_size if is_cdna else 0}
     source = ASTSource(gemm, signature, TILE, attributes)
@@ -65,7 +67,14 @@ def main() -> None:
             ported = wavegate.compile(fixed.ir, toolchain="triton", emit="asm").data.decode()
             native = compiled(target, size).asm["amdgcn"]
             ratio = len(hot_loop(ported)) / len(hot_loop(native))
-            print(f"{size}x{size}", f"{source} to {target}", describe(ported), describe(native), f"{ratio:.2f}", sep="\t")
+            print(
+                f"{size}x{size}",
+                f"{source} to {target}",
+                describe(ported),
+                describe(native),
+                f"{ratio:.2f}",
+                sep="\t",
+            )
 
 
 if __name__ == "__main__":

@@ -61,7 +61,10 @@ def _locate_array(array: Any, interface: dict[str, Any], name: str) -> tuple[int
     count = math.prod(interface["shape"])
     start, size = address, count * array.itemsize
     if count and interface["strides"]:
-        reaches = [(length - 1) * stride for length, stride in zip(interface["shape"], interface["strides"], strict=True)]
+        reaches = [
+            (length - 1) * stride
+            for length, stride in zip(interface["shape"], interface["strides"], strict=True)
+        ]
         start += sum(reach for reach in reaches if reach < 0)
         size = sum(map(abs, reaches)) + array.itemsize
     return address, Allocation(start, size, name, not is_read_only)
@@ -69,7 +72,8 @@ def _locate_array(array: Any, interface: dict[str, Any], name: str) -> tuple[int
 
 def _has_field(fields: list[Any], prefix: str) -> bool:
     return any(
-        _has_field(kind, prefix) if isinstance(kind, list) else str(kind).startswith(prefix) for _, kind, *_ in fields
+        _has_field(kind, prefix) if isinstance(kind, list) else str(kind).startswith(prefix)
+        for _, kind, *_ in fields
     )
 
 
@@ -89,7 +93,11 @@ def is_array(value: Any) -> bool:
 
 def variable(value: Any, name: str) -> tuple[Any, Allocation]:
     """The contents of a variable as an object to keep alive, and as that object's bytes."""
-    if isinstance(value, bytes | ctypes.Structure | ctypes.Array) or hasattr(value, "tobytes") and not is_array(value):
+    if (
+        isinstance(value, bytes | ctypes.Structure | ctypes.Array)
+        or hasattr(value, "tobytes")
+        and not is_array(value)
+    ):
         data = value.tobytes() if hasattr(value, "tobytes") else bytes(value)
         kept = ctypes.create_string_buffer(data, len(data))
         return kept, Allocation(ctypes.addressof(kept), len(data), name, False)

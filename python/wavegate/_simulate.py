@@ -134,14 +134,18 @@ class Program:
             block=_triple(block, "a block", 1, 1),
             lds=lds or 0,
             variables=[contents for _, contents in variables],
-            workgroups=None if workgroups is None else [_triple(each, "a workgroup", 0, 0) for each in workgroups],
+            workgroups=None
+            if workgroups is None
+            else [_triple(each, "a workgroup", 0, 0) for each in workgroups],
             hazards=hazards,
             max_steps=max_steps,
             threads=threads,
         )
         deliver(outcome)
 
-    def _scratch(self, kind: str, grid: Sequence[int], kept: list[Any], allocations: list[Allocation]) -> Address:
+    def _scratch(
+        self, kind: str, grid: Sequence[int], kept: list[Any], allocations: list[Allocation]
+    ) -> Address:
         """One of the pointers that Triton's launcher adds."""
         metadata = self._compiled.metadata
         size = (getattr(metadata, f"{kind}_scratch_size", 0) or 0) * math.prod(grid)
@@ -175,7 +179,9 @@ class Program:
         settings = (bool(hazards), max_steps, seconds, threads, workgroups)
         progress = _Progress()
         try:
-            return Outcome(*self._native.launch(arguments, memory, variables, (grid, block, lds), settings, progress))
+            return Outcome(
+                *self._native.launch(arguments, memory, variables, (grid, block, lds), settings, progress)
+            )
         finally:
             progress.clear()
 
@@ -214,7 +220,12 @@ def load(
         kernel = described.ir
         if target in (None, described.target):
             # Triton has compiled it for this target, so no table may refuse it.
-            target, wave, llvm, check = described.target, wave or described.wave, llvm or described.llvm, False
+            target, wave, llvm, check = (
+                described.target,
+                wave or described.wave,
+                llvm or described.llvm,
+                False,
+            )
     choices = wanted(target, wave, llvm, clang_args=clang_args, allow=allow)
     return Program(_native.Program(source_of(kernel, "<ir>"), choices, name, check), compiled)
 

@@ -14,8 +14,33 @@ import numpy as np
 import wavegate
 
 TARGETS = ["gfx906", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"]
-SHAPES = [(64, 1, 1), (128, 1, 1), (256, 1, 1), (96, 1, 1), (32, 1, 1), (32, 4, 1), (16, 8, 1), (48, 2, 1), (8, 4, 4)]
-DPP_CONTROLS = [0xB1, 0x1B, 0x103, 0x111, 0x128, 0x130, 0x134, 0x138, 0x13C, 0x140, 0x141, 0x142, 0x143, 0x153]
+SHAPES = [
+    (64, 1, 1),
+    (128, 1, 1),
+    (256, 1, 1),
+    (96, 1, 1),
+    (32, 1, 1),
+    (32, 4, 1),
+    (16, 8, 1),
+    (48, 2, 1),
+    (8, 4, 4),
+]
+DPP_CONTROLS = [
+    0xB1,
+    0x1B,
+    0x103,
+    0x111,
+    0x128,
+    0x130,
+    0x134,
+    0x138,
+    0x13C,
+    0x140,
+    0x141,
+    0x142,
+    0x143,
+    0x153,
+]
 GLOBAL, LDS = "ptr addrspace(1)", "ptr addrspace(3)"
 BARRIER = [
     'fence syncscope("workgroup") release',
@@ -36,7 +61,9 @@ class Kernel:
         self.is_plain = self.random.random() < 0.4
         self.t = self.thread_number()
         self.v = self.load(GLOBAL, "%in", self.t)
-        stages = [self.copy] if self.is_plain else [self.copy, self.lanes, self.lanes, self.fp8, self.exchange]
+        stages = (
+            [self.copy] if self.is_plain else [self.copy, self.lanes, self.lanes, self.fp8, self.exchange]
+        )
         for _ in range(self.random.randint(1, 3)):
             self.v = self.op("add", self.op("mul", self.v, 31), self.pick(stages)())
         self.store(GLOBAL, "%out", self.t, self.v)
@@ -196,7 +223,9 @@ class Kernel:
         tail = f"i32 {offset}, i32 {self.pick([0, 0, 2, 17])})"
         match self.pick(["global", "helper"] + ["buffer"] * can_use_buffer):
             case "global":
-                self.do(f"call void @llvm.amdgcn.global.load.lds({GLOBAL} {source}, {LDS} {to}, i32 {size}, {tail}")
+                self.do(
+                    f"call void @llvm.amdgcn.global.load.lds({GLOBAL} {source}, {LDS} {to}, i32 {size}, {tail}"
+                )
             case "helper":
                 name = self.name()
                 self.top.append(
@@ -216,10 +245,24 @@ class Kernel:
 
     def lanes(self):
         condition = self.condition([None, None, None, "uniform", "prefix", "suffix", "bit", "data"])
-        return self.when(condition, lambda: self.lane_op(is_whole=condition is None and self.threads % 64 == 0))
+        return self.when(
+            condition, lambda: self.lane_op(is_whole=condition is None and self.threads % 64 == 0)
+        )
 
     def lane_op(self, is_whole):
-        kinds = ["xor", "rotate", "gather", "scatter", "swizzle", "dpp", "dpp", "first", "ballot", "mbcnt", "size"]
+        kinds = [
+            "xor",
+            "rotate",
+            "gather",
+            "scatter",
+            "swizzle",
+            "dpp",
+            "dpp",
+            "first",
+            "ballot",
+            "mbcnt",
+            "size",
+        ]
         kinds += ["readlane", "assembly"] * is_whole + ["swap"] * 2 * (is_whole and self.source == "gfx950")
         match self.pick(kinds):
             case "xor":
@@ -251,11 +294,15 @@ class Kernel:
             case "assembly":
                 address = self.op("shl", self.op("xor", self.t, 33), 2)
                 template = r"ds_bpermute_b32 $0, $1, $2\0As_waitcnt lgkmcnt(0)"
-                return self.value(f'call i32 asm sideeffect "{template}", "=v,v,v"(i32 {address}, i32 {self.v})')
+                return self.value(
+                    f'call i32 asm sideeffect "{template}", "=v,v,v"(i32 {address}, i32 {self.v})'
+                )
             case _:
                 name = f"permlane{self.pick([16, 32])}.swap"
                 pair = self.call(name, self.v, self.t, "i1 false", "i1 false", result="{ i32, i32 }")
-                first, second = (self.value(f"extractvalue {{ i32, i32 }} {pair}, {index}") for index in (0, 1))
+                first, second = (
+                    self.value(f"extractvalue {{ i32, i32 }} {pair}, {index}") for index in (0, 1)
+                )
                 return self.op("sub", first, second)
         return self.call("ds.bpermute", self.op("shl", lane, 2), self.v)
 
@@ -265,17 +312,23 @@ class Kernel:
         wide = self.value(f"select i1 {self.value(f'fcmp uno float {wide}, 0.0')}, float 3.0, float {wide}")
         if self.pick([False, True]):
             return self.value(f"bitcast float {wide} to i32")
-        small = self.value(f"call float @llvm.minnum.f32(float {self.value(f'fmul float {wide}, 0.375')}, float 99.0)")
+        small = self.value(
+            f"call float @llvm.minnum.f32(float {self.value(f'fmul float {wide}, 0.375')}, float 99.0)"
+        )
         small = self.value(f"call float @llvm.maxnum.f32(float {small}, float -99.0)")
         half = self.pick(["i1 true", "i1 false"])
-        return self.call(f"cvt.pk.{self.pick(['fp8', 'bf8'])}.f32", f"float {small}", "float 1.0", self.v, half)
+        return self.call(
+            f"cvt.pk.{self.pick(['fp8', 'bf8'])}.f32", f"float {small}", "float 1.0", self.v, half
+        )
 
     def exchange(self):
         """The lanes of a wave meet in LDS, where they need no barrier."""
         tile = self.array(256)
         self.store(LDS, tile, self.t, self.v)
         self.do('fence syncscope("wavefront") acq_rel')
-        return self.load(LDS, tile, self.op("xor", self.t, self.pick([1, 32]) if self.threads % 64 == 0 else 1))
+        return self.load(
+            LDS, tile, self.op("xor", self.t, self.pick([1, 32]) if self.threads % 64 == 0 else 1)
+        )
 
 
 def simulated(kernel, ir, seed):
@@ -298,7 +351,11 @@ def port_everywhere(seed):
             fixed = wavegate.fix(kernel.ir(), target, llvm=22)
         except wavegate.IllegalKernel as refusal:
             assert {it.code for it in refusal.diagnostics} == {"cannot-fix"}, (seed, target, str(refusal))
-            assert target == "gfx1250" or target == "gfx1030" and not kernel.is_plain, (seed, target, str(refusal))
+            assert target == "gfx1250" or target == "gfx1030" and not kernel.is_plain, (
+                seed,
+                target,
+                str(refusal),
+            )
             outcomes[target] = "refused"
             continue
         got, new_hazards = simulated(kernel, fixed.ir, seed)
@@ -314,6 +371,8 @@ if __name__ == "__main__":
     totals = collections.Counter()
     for seed in range(first, first + count):
         kernel, outcomes = port_everywhere(seed)
-        totals.update(("plain copies" if kernel.is_plain else "others", *outcome) for outcome in outcomes.items())
+        totals.update(
+            ("plain copies" if kernel.is_plain else "others", *outcome) for outcome in outcomes.items()
+        )
     for row, total in sorted(totals.items()):
         print(*row, total, sep="\t")

@@ -104,7 +104,11 @@ def bytes_of(kind, rng, has_edges):
     if kind.startswith("wide "):
         return to_narrow(kind[5:], rng, has_edges)
     if kind == "power":
-        return (rng.choice([-1.5, 1], data.size // 4) * 2.0 ** rng.integers(-6, 7, data.size // 4)).astype("f4").view("u1")
+        return (
+            (rng.choice([-1.5, 1], data.size // 4) * 2.0 ** rng.integers(-6, 7, data.size // 4))
+            .astype("f4")
+            .view("u1")
+        )
     if kind == "codes":
         # The first four bytes of the 64 lanes are all 256.
         data.reshape(LANES, SLOT)[:, :4] = rng.permutation(256).reshape(LANES, 4)
@@ -147,7 +151,9 @@ def mfma(name, source, blocks=1, modifiers=(0, 0, 0)):
     result = vector(results, scalars[accumulator])
     operands = [f"{ty}:{a.lstrip('x')}", f"{ty}:{b.lstrip('x')}", f"{result}:{accumulator}"]
     operands += [f"i32 {it}" for it in modifiers]
-    return Op(f"mfma.{name}", source, result, operands, "" if accumulator == "i32" else accumulator, sums=True)
+    return Op(
+        f"mfma.{name}", source, result, operands, "" if accumulator == "i32" else accumulator, sums=True
+    )
 
 
 def scaled_mfma(shape, a, b, scales):
@@ -156,7 +162,14 @@ def scaled_mfma(shape, a, b, scales):
     result = "<4 x float>" if shape.startswith("16") else "<16 x float>"
     operands = [f"<{dwords[0]} x i32>:{a}", f"<{dwords[1]} x i32>:{b}", f"{result}:f32"]
     operands += [f"i32 {formats.index(a)}", f"i32 {formats.index(b)}", "i32 1", scales, "i32 2", scales]
-    return Op(f"mfma.scale.f32.{shape}.f8f6f4.v{dwords[0]}i32.v{dwords[1]}i32", "gfx950", result, operands, "f32", True)
+    return Op(
+        f"mfma.scale.f32.{shape}.f8f6f4.v{dwords[0]}i32.v{dwords[1]}i32",
+        "gfx950",
+        result,
+        operands,
+        "f32",
+        True,
+    )
 
 
 def matrix_ops():
@@ -166,7 +179,11 @@ def matrix_ops():
         "gfx942": "f32.16x16x16f16 f32.32x32x8f16 f32.16x16x16bf16.1k f32.32x32x8bf16.1k i32.16x16x32.i8".split()
         + "i32.32x32x16.i8 f32.16x16x4f32 f32.32x32x2f32 f64.16x16x4f64 f32.16x16x8.xf32 f32.32x32x4.xf32".split()
         + [f"f32.{shape}.{pair}" for shape in ("16x16x32", "32x32x16") for pair in pairs],
-        "gfx950": [f"f32.{shape}.{kind}" for shape in ("16x16x32", "32x32x16") for kind in ("f16", "bf16", *pairs[:2])]
+        "gfx950": [
+            f"f32.{shape}.{kind}"
+            for shape in ("16x16x32", "32x32x16")
+            for kind in ("f16", "bf16", *pairs[:2])
+        ]
         + ["i32.16x16x64.i8", "i32.32x32x32.i8"],
     }
     ops = [mfma(name, source) for source, names in by_source.items() for name in names]
@@ -178,7 +195,10 @@ def matrix_ops():
     ops += [mfma("f32.16x16x16f16", "gfx942", 1, (0, 0, 2))]
     for a, b in [("fp8", "fp8"), ("bf8", "fp4"), ("fp4", "fp4"), ("fp6", "bf6")]:
         ops += [scaled_mfma("16x16x128", a, b, scales) for scales in ("i32 0", "i32:scale")]
-    ops += [scaled_mfma("32x32x64", "fp8", "fp8", "i32 2139062143"), scaled_mfma("32x32x64", "fp4", "fp8", "i32:scale")]
+    ops += [
+        scaled_mfma("32x32x64", "fp8", "fp8", "i32 2139062143"),
+        scaled_mfma("32x32x64", "fp4", "fp8", "i32:scale"),
+    ]
     return ops
 
 
@@ -207,7 +227,9 @@ def lane_ops():
         rows = {0x142: 10, 0x143: 12}.get(control, 15)
         for masks in ([f"i32 {rows}", "i32 15", "i1 false"], [f"i32 {rows}", "i32 5", "i1 true"]):
             ops.append(Op("update.dpp.i32", "gfx942", "i32", ["i32:", "i32:", f"i32 {control}", *masks]))
-    ops.append(Op("update.dpp.i64", "gfx942", "i64", ["i64:", "i64:", "i32 322", "i32 14", "i32 15", "i1 false"]))
+    ops.append(
+        Op("update.dpp.i64", "gfx942", "i64", ["i64:", "i64:", "i32 322", "i32 14", "i32 15", "i1 false"])
+    )
     for address in ("%t", "%random"):
         ops += [transposing_read("ds.read.tr16.b64.v4i16", "<4 x i16>", address)]
         ops += [transposing_read(f"ds.read.tr{bits}.b64.v2i32", "<2 x i32>", address) for bits in (4, 8)]
@@ -221,28 +243,52 @@ def number_ops():
     scale = "float:power"
     for kind in ("fp8", "bf8"):
         for source in ("gfx942", "gfx950"):
-            ops += [Op(f"cvt.f32.{kind}", source, "float", ["i32:codes", f"i32 {at}"], "f32") for at in range(4)]
+            ops += [
+                Op(f"cvt.f32.{kind}", source, "float", ["i32:codes", f"i32 {at}"], "f32") for at in range(4)
+            ]
             for half in ("i1 false", "i1 true"):
                 ops.append(Op(f"cvt.pk.f32.{kind}", source, "<2 x float>", ["i32:codes", half], "f32"))
                 ops.append(Op(f"cvt.pk.{kind}.f32", source, "i32", ["float:wide f32"] * 2 + ["i32:", half]))
         ops.append(Op(f"cvt.scalef32.f32.{kind}", "gfx950", "float", ["i32:codes", scale, "i32 2"], "f32"))
     for wide, ty in types.items():
         pair = [f"{ty}:wide f32"] * 2 if wide == "f32" else [f"<2 x {ty}>:wide {wide}"]
-        for kind, old, select in [("fp8", "<2 x i16>", "i1 true"), ("bf8", "<2 x i16>", "i1 false"), ("fp4", "i32", "i32 2")]:
-            ops.append(Op(f"cvt.scalef32.pk.{wide}.{kind}", "gfx950", f"<2 x {ty}>", ["i32:codes", scale, select], wide))
+        for kind, old, select in [
+            ("fp8", "<2 x i16>", "i1 true"),
+            ("bf8", "<2 x i16>", "i1 false"),
+            ("fp4", "i32", "i32 2"),
+        ]:
+            ops.append(
+                Op(
+                    f"cvt.scalef32.pk.{wide}.{kind}",
+                    "gfx950",
+                    f"<2 x {ty}>",
+                    ["i32:codes", scale, select],
+                    wide,
+                )
+            )
             ops.append(Op(f"cvt.scalef32.pk.{kind}.{wide}", "gfx950", old, [f"{old}:", *pair, scale, select]))
         for kind in ("fp6", "bf6"):
-            ops.append(Op(f"cvt.scalef32.pk32.{wide}.{kind}", "gfx950", f"<32 x {ty}>", ["<6 x i32>:", scale], wide))
+            ops.append(
+                Op(f"cvt.scalef32.pk32.{wide}.{kind}", "gfx950", f"<32 x {ty}>", ["<6 x i32>:", scale], wide)
+            )
             name, sources = f"pk32.{kind}.{wide}", [f"<32 x {ty}>:wide {wide}"]
             if wide == "f32":
                 name, sources = f"2xpk16.{kind}.f32", ["<16 x float>:wide f32"] * 2
             ops.append(Op(f"cvt.scalef32.{name}", "gfx950", "<6 x i32>", [*sources, scale]))
     for clamp in ("i1 false", "i1 true"):
-        ops += [Op(name, "gfx942", "i32", ["<2 x i16>:"] * 2 + ["i32:", clamp]) for name in ("sdot2", "udot2")]
-        ops += [Op(name, "gfx942", "i32", ["i32:"] * 3 + [clamp]) for name in ("sdot4", "udot4", "sdot8", "udot8")]
+        ops += [
+            Op(name, "gfx942", "i32", ["<2 x i16>:"] * 2 + ["i32:", clamp]) for name in ("sdot2", "udot2")
+        ]
+        ops += [
+            Op(name, "gfx942", "i32", ["i32:"] * 3 + [clamp]) for name in ("sdot4", "udot4", "sdot8", "udot8")
+        ]
     for name in ("fdot2.f32.bf16", "fdot2c.f32.bf16"):
-        ops.append(Op(name, "gfx950", "float", ["<2 x bfloat>:bf16"] * 2 + ["float:f32", "i1 false"], "f32", True))
-    ops += [Op("bitop3.i32", "gfx950", "i32", ["i32:"] * 3 + [f"i32 {table}"]) for table in (0x96, 0xCA, 0x1B)]
+        ops.append(
+            Op(name, "gfx950", "float", ["<2 x bfloat>:bf16"] * 2 + ["float:f32", "i1 false"], "f32", True)
+        )
+    ops += [
+        Op("bitop3.i32", "gfx950", "i32", ["i32:"] * 3 + [f"i32 {table}"]) for table in (0x96, 0xCA, 0x1B)
+    ]
     ops += [Op(f"ashr.pk.{kind}.i32", "gfx950", "i16", ["i32:"] * 3) for kind in ("i8", "u8")]
     return [*ops, Op("prng.b32", "gfx950", "i32", ["i32:"])]
 
@@ -260,17 +306,57 @@ def assembly_ops():
         asm("v_cvt_pk_bf16_f32 $0, $1, $2", "=v,v,v", "gfx950", "i32", wide, "bf16"),
         asm("v_cvt_pk_fp8_f32 $0, $1, $2 op_sel:[0,0,1]", "=v,v,v,0", "gfx942", "i32", [*wide, "i32:"]),
         asm("v_cvt_f32_fp8_sdwa $0, $1 src0_sel:BYTE_2", "=v,v", "gfx942", "float", ["i32:codes"], "f32"),
-        asm("v_cvt_scalef32_pk_f32_fp4 $0, $1, $2", "=v,v,v", "gfx950", "<2 x float>", ["i32:", "float:power"], "f32"),
+        asm(
+            "v_cvt_scalef32_pk_f32_fp4 $0, $1, $2",
+            "=v,v,v",
+            "gfx950",
+            "<2 x float>",
+            ["i32:", "float:power"],
+            "f32",
+        ),
         asm("v_permlane32_swap_b32 $0, $1", "=v,=v,0,1", "gfx950", "{ i32, i32 }", ["i32:", "i32:"]),
-        asm("ds_bpermute_b32 $0, $1, $2 offset:8\ns_waitcnt lgkmcnt(0)", "=v,v,v", "gfx942", "i32", ["i32:", "i32:"]),
-        asm("s_nop 1\nv_add_f32_dpp $0, $1, $0 row_bcast:15 row_mask:0xa", "=v,v,0", "gfx942", "float", ["float:f32"] * 2, "f32"),
+        asm(
+            "ds_bpermute_b32 $0, $1, $2 offset:8\ns_waitcnt lgkmcnt(0)",
+            "=v,v,v",
+            "gfx942",
+            "i32",
+            ["i32:", "i32:"],
+        ),
+        asm(
+            "s_nop 1\nv_add_f32_dpp $0, $1, $0 row_bcast:15 row_mask:0xa",
+            "=v,v,0",
+            "gfx942",
+            "float",
+            ["float:f32"] * 2,
+            "f32",
+        ),
         asm("v_mov_b32_dpp $0, $1 wave_shr:1 bound_ctrl:0", "=v,v,0", "gfx942", "i32", ["i32:", "i32:"]),
-        asm("v_mfma_f32_16x16x16_f16 $0, $1, $2, $0", "=a,v,v,0", "gfx942", sums, [*halves, f"{sums}:f32"], "f32"),
-        asm("v_mfma_f32_16x16x128_f8f6f4 $0, $1, $2, $0", "=a,v,v,0", "gfx950", sums, [*bytes32, f"{sums}:f32"], "f32"),
+        asm(
+            "v_mfma_f32_16x16x16_f16 $0, $1, $2, $0",
+            "=a,v,v,0",
+            "gfx942",
+            sums,
+            [*halves, f"{sums}:f32"],
+            "f32",
+        ),
+        asm(
+            "v_mfma_f32_16x16x128_f8f6f4 $0, $1, $2, $0",
+            "=a,v,v,0",
+            "gfx950",
+            sums,
+            [*bytes32, f"{sums}:f32"],
+            "f32",
+        ),
         asm("", "=a,0", "gfx942", "i32", ["i32:"]),
         asm("v_accvgpr_write_b32 $0, $1", "=a,v", "gfx942", "i32", ["i32:"]),
         asm("s_waitcnt vmcnt(1) lgkmcnt(0)\ns_barrier", "=v,0,~{memory}", "gfx942", "i32", ["i32:"]),
-        asm("global_load_dwordx2 $0, $1, off offset:8 sc0 sc1\ns_waitcnt vmcnt(0)", "=&v,v", "gfx942", "i64", ["ptr addrspace(1) %in"]),
+        asm(
+            "global_load_dwordx2 $0, $1, off offset:8 sc0 sc1\ns_waitcnt vmcnt(0)",
+            "=&v,v",
+            "gfx942",
+            "i64",
+            ["ptr addrspace(1) %in"],
+        ),
         transposing_read("ds_read_b64_tr_b16", "<2 x i32>", "%t", is_assembly=True),
     ]
 

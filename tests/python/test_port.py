@@ -155,16 +155,21 @@ def test_a_change_is_reported_once_with_its_count_and_cost():
 BUFFER = "  %b = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %out, i16 0, i64 64, i32 159744)\n"
 
 
-@pytest.mark.parametrize("target, modifiers", [("gfx1201", "scope:SCOPE_SYS"), ("gfx1100", "glc"), ("gfx90a", "glc")])
+@pytest.mark.parametrize(
+    "target, modifiers", [("gfx1201", "scope:SCOPE_SYS"), ("gfx1100", "glc"), ("gfx90a", "glc")]
+)
 def test_a_coherent_access_stays_coherent(target, modifiers):
-    load = "  %v = call i32 @llvm.amdgcn.raw.ptr.buffer.load.i32(ptr addrspace(8) %b, i32 %t, i32 0, i32 17)\n"
+    load = (
+        "  %v = call i32 @llvm.amdgcn.raw.ptr.buffer.load.i32(ptr addrspace(8) %b, i32 %t, i32 0, i32 17)\n"
+    )
     fixed = wavegate.fix(kernel(BUFFER + load + "  store i32 %v, ptr addrspace(1) %own"), target, llvm=22).ir
     assert re.search(f"buffer_load.* {modifiers}", wavegate.compile(fixed, llvm=22, emit="asm").data.decode())
 
 
 @pytest.mark.parametrize("target", ["gfx90a", "gfx942", "gfx1100", "gfx1201"])
 @pytest.mark.parametrize(
-    "op, ty, dtype", [("fadd.v2f16", "<2 x half>", "f2"), ("fadd.v2bf16", "<2 x bfloat>", "u2"), ("fmax.f64", "double", "f8")]
+    "op, ty, dtype",
+    [("fadd.v2f16", "<2 x half>", "f2"), ("fadd.v2bf16", "<2 x bfloat>", "u2"), ("fmax.f64", "double", "f8")],
 )
 def test_a_missing_buffer_atomic_becomes_a_loop(target, op, ty, dtype):
     ir = kernel(
@@ -190,10 +195,20 @@ def test_a_missing_buffer_atomic_becomes_a_loop(target, op, ty, dtype):
 @pytest.mark.parametrize(
     "body, reason",
     [
-        ("  %b = load <4 x i32>, ptr addrspace(1) %out\n  call void @llvm.amdgcn.raw.buffer.store.i32(i32 1, <4 x i32> %b, i32 %t, i32 0, i32 0)", "out of sight"),
-        (BUFFER.replace("i16 0", "i16 4") + "  call void @llvm.amdgcn.raw.ptr.buffer.store.i32(i32 1, ptr addrspace(8) %b, i32 %t, i32 0, i32 0)", "stride"),
+        (
+            "  %b = load <4 x i32>, ptr addrspace(1) %out\n  call void @llvm.amdgcn.raw.buffer.store.i32(i32 1, <4 x i32> %b, i32 %t, i32 0, i32 0)",
+            "out of sight",
+        ),
+        (
+            BUFFER.replace("i16 0", "i16 4")
+            + "  call void @llvm.amdgcn.raw.ptr.buffer.store.i32(i32 1, ptr addrspace(8) %b, i32 %t, i32 0, i32 0)",
+            "stride",
+        ),
         ('  call void asm sideeffect "s_setreg_imm32_b32 hwreg(4), 1", ""()', "not known to mean the same"),
-        ('  %v = call i32 asm "v_mul_u32_u24_dpp $0, $1, $1 row_bcast:31", "=v,v"(i32 %t)\n  store i32 %v, ptr addrspace(1) %own', "lacks"),
+        (
+            '  %v = call i32 asm "v_mul_u32_u24_dpp $0, $1, $1 row_bcast:31", "=v,v"(i32 %t)\n  store i32 %v, ptr addrspace(1) %own',
+            "lacks",
+        ),
     ],
 )
 def test_what_is_not_known_to_mean_the_same_is_refused(body, reason):

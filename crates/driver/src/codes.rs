@@ -8,7 +8,13 @@ pub use wavegate_check::codes::*;
 use wavegate_diagnostic::{Code, Invocation};
 
 /// The list of each crate that declares codes.
-const LISTS: &[&[&Code]] = &[wavegate_check::CODES, own::CODES, wavegate_sim::CODES[0], wavegate_sim::CODES[1], wavegate_sim::CODES[2]];
+const LISTS: &[&[&Code]] = &[
+    wavegate_check::CODES,
+    own::CODES,
+    wavegate_sim::CODES[0],
+    wavegate_sim::CODES[1],
+    wavegate_sim::CODES[2],
+];
 
 /// What `wavegate explain` says of one code.
 #[derive(Clone, Debug)]

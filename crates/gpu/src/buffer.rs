@@ -19,6 +19,19 @@ pub enum DescriptorFormat {
     Gfx1250,
 }
 
+/// What an access with an index is checked against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IndexCheck {
+    /// The index must be less than `num_records`.
+    Index,
+    /// The same, and the access must end within the stride.
+    IndexAndStride,
+    /// Everything is in range unless `num_records` is 0.
+    Unchecked,
+    /// The access must end within `num_records` bytes of its record's start; the index is not looked at.
+    Offset,
+}
+
 /// What happens to accesses through a raw descriptor: stride 0, no index and no swizzle.
 /// An access out of range loads zero, and its store is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +86,22 @@ impl DescriptorFormat {
             Self::Gfx1250 if field(30, 2) != 0 => RangeCheck::Unbound,
             Self::Gfx1250 if field(28, 2) != 0 => RangeCheck::Unknown,
             Self::Gfx1250 => RangeCheck::RawShortTail,
+        }
+    }
+
+    /// The range check of an indexed access through a descriptor with this word 3, by its `OOB_SELECT`
+    /// (RDNA3 ISA manual, 9.4.1, "Range Checking"). gfx9 has no selector, and gfx1250 one of a single bit.
+    pub fn index_check(self, word3: u32) -> IndexCheck {
+        match self {
+            Self::Gfx9 => IndexCheck::Index,
+            Self::Gfx10 | Self::Gfx11 => match word3 >> 28 & 3 {
+                0 => IndexCheck::IndexAndStride,
+                1 => IndexCheck::Index,
+                2 => IndexCheck::Unchecked,
+                _ => IndexCheck::Offset,
+            },
+            Self::Gfx1250 if word3 >> 29 & 1 == 1 => IndexCheck::IndexAndStride,
+            Self::Gfx1250 => IndexCheck::Index,
         }
     }
 

@@ -23,7 +23,7 @@ mod wait;
 mod wave;
 
 pub use banks::BANK_BYTES;
-pub use buffer::{DescriptorFormat, RangeCheck};
+pub use buffer::{DescriptorFormat, IndexCheck, RangeCheck};
 pub use cache::{CacheEncoding, CachePolicy, CacheScope};
 pub use copy::DirectCopy;
 pub use describe::describe;

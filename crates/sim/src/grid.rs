@@ -60,7 +60,10 @@ impl<'a> Watch<'a> {
         if let Some(watcher) = self.control.watcher
             && thread::current().id() == self.launcher
         {
-            let mut last_told = self.last_told.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut last_told = self
+                .last_told
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
             if now - *last_told > WATCH_INTERVAL {
                 *last_told = now;
                 stops |= !watcher(self.done.load(Relaxed), groups);

@@ -341,7 +341,10 @@ impl Program {
     }
 
     fn threads(&self, launch: &Launch, shape: &Shape) -> usize {
-        let steps = self.steps_of_a_group.load(Relaxed).saturating_mul(shape.groups);
+        let steps = self
+            .steps_of_a_group
+            .load(Relaxed)
+            .saturating_mul(shape.groups);
         let count = match launch.threads {
             Threads::Exactly(count) => count,
             Threads::AtMost(_) if self.communicates.load(Relaxed) => 1,

@@ -53,10 +53,6 @@ impl Wave {
         }
     }
 
-    pub fn all_lanes(&self) -> u64 {
-        low_bits(self.size as u32)
-    }
-
     /// The low dword of `register`.
     #[inline(always)]
     pub fn row(&self, register: Reg) -> &Row {

@@ -7,7 +7,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use wavegate_diagnostic::{Diagnostic, human};
-use wavegate_driver::run::{Arguments, Control, DEFAULT_LIMIT, Launch, LoadRequest, NOT_LOOKED_FOR, ONLY_LOOKED_FOR, Program, RunOutcome};
+use wavegate_driver::run::{
+    Arguments, Control, DEFAULT_LIMIT, Launch, LoadRequest, NOT_LOOKED_FOR, ONLY_LOOKED_FOR,
+    Program, RunOutcome,
+};
 use wavegate_driver::{Artifact, Error, Host, Result};
 
 use crate::flags::{Format, FormatFlags, KernelFlags};
@@ -86,11 +89,22 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
     let options = args.kernel.options();
     let mut given = Arguments::read(&args.arguments, &args.variables)?;
     let artifact = Artifact::load(host, &args.file, &options)?;
-    let request = LoadRequest { kernel: args.name.clone(), checks: true };
+    let request = LoadRequest {
+        kernel: args.name.clone(),
+        checks: true,
+    };
     let program = Program::load(host, artifact, &options, &request)?;
     let ran = launch(&args, host, &program, &mut given)?;
-    let written = args.out.as_ref().map(|folder| given.write(folder)).transpose()?;
-    let written: Vec<String> = written.iter().flatten().map(|path| path.display().to_string()).collect();
+    let written = args
+        .out
+        .as_ref()
+        .map(|folder| given.write(folder))
+        .transpose()?;
+    let written: Vec<String> = written
+        .iter()
+        .flatten()
+        .map(|path| path.display().to_string())
+        .collect();
     match args.format.format {
         Format::Json => terminal::print_json(&json!({
             "diagnostics": ran.diagnostics,
@@ -100,10 +114,19 @@ pub(crate) fn run(args: Args, host: &Host) -> Result<Exit> {
         }))?,
         Format::Human => terminal::print(report(&ran, &written, args.no_hazards))?,
     }
-    Ok(if ran.diagnostics.iter().any(Diagnostic::is_error) { Exit::Fault } else { Exit::Done })
+    Ok(if ran.diagnostics.iter().any(Diagnostic::is_error) {
+        Exit::Fault
+    } else {
+        Exit::Done
+    })
 }
 
-fn launch(args: &Args, host: &Host, program: &Program, given: &mut Arguments) -> Result<RunOutcome> {
+fn launch(
+    args: &Args,
+    host: &Host,
+    program: &Program,
+    given: &mut Arguments,
+) -> Result<RunOutcome> {
     let start = Instant::now();
     let bar = OnceLock::new();
     let show = |done, total| {
@@ -120,12 +143,19 @@ fn launch(args: &Args, host: &Host, program: &Program, given: &mut Arguments) ->
         finds_hazards: !args.no_hazards,
         limit: args.max_steps,
         threads: program.threads(args.jobs),
-        control: Control { deadline: None, watcher: Some(&show) },
+        control: Control {
+            deadline: None,
+            watcher: Some(&show),
+        },
         ..Launch::new(args.grid, args.block)
     };
     given.fill(&mut launch);
     let ran = program.run(&launch)?;
-    if ran.is_cut_short { Err(Error::Interrupted) } else { Ok(ran) }
+    if ran.is_cut_short {
+        Err(Error::Interrupted)
+    } else {
+        Ok(ran)
+    }
 }
 
 fn report(ran: &RunOutcome, written: &[String], no_hazards: bool) -> String {

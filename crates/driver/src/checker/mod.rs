@@ -191,18 +191,18 @@ impl<'a> Checker<'a> {
 
 /// Whether `codes`, or a comment on one of its lines, allow the code of `diagnostic`.
 pub(crate) fn is_allowed(codes: &[String], diagnostic: &Diagnostic) -> bool {
-        let places = diagnostic
-            .source
-            .iter()
-            .chain(&diagnostic.ir)
-            .chain(&diagnostic.inlined_from);
-        let in_comments = places
-            .filter_map(|place| allow_list(place.text.as_deref()?))
-            .flat_map(|list| list.split(','));
-        let given = codes.iter().map(String::as_str);
-        in_comments
-            .chain(given)
-            .any(|code| code.trim().eq_ignore_ascii_case(diagnostic.code))
+    let places = diagnostic
+        .source
+        .iter()
+        .chain(&diagnostic.ir)
+        .chain(&diagnostic.inlined_from);
+    let in_comments = places
+        .filter_map(|place| allow_list(place.text.as_deref()?))
+        .flat_map(|list| list.split(','));
+    let given = codes.iter().map(String::as_str);
+    in_comments
+        .chain(given)
+        .any(|code| code.trim().eq_ignore_ascii_case(diagnostic.code))
 }
 
 /// The codes, with their commas, that a comment on `line` allows.

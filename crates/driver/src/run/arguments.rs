@@ -46,10 +46,16 @@ impl Arguments {
         }
         for given in variables {
             let Some((name, path)) = given.split_once('=') else {
-                return Err(Error::Usage(format!("`{given}` is not a variable like `gain=gain.npy`")));
+                return Err(Error::Usage(format!(
+                    "`{given}` is not a variable like `gain=gain.npy`"
+                )));
             };
-            let stem = format!("global.{}", name.replace(|each: char| !each.is_alphanumeric(), "_"));
-            all.variables.push(Array::read(Path::new(path), name.into(), stem)?);
+            let stem = format!(
+                "global.{}",
+                name.replace(|each: char| !each.is_alphanumeric(), "_")
+            );
+            all.variables
+                .push(Array::read(Path::new(path), name.into(), stem)?);
         }
         Ok(all)
     }
@@ -59,9 +65,19 @@ impl Arguments {
         let text = given.to_str().unwrap_or_default();
         if let Some(list) = text.strip_prefix("struct:") {
             let members = members(list).filter(|_| position.len() <= MAX_NESTING);
-            let members = members.ok_or_else(|| Error::Usage(format!("`{text}` is not a struct like `struct:(x.npy,i32:4)`")))?;
-            let member = |(index, member)| self.argument(Path::new(member), &[position, &[index]].concat());
-            return members.into_iter().enumerate().map(member).collect::<Result<_>>().map(Argument::Members);
+            let members = members.ok_or_else(|| {
+                Error::Usage(format!(
+                    "`{text}` is not a struct like `struct:(x.npy,i32:4)`"
+                ))
+            })?;
+            let member =
+                |(index, member)| self.argument(Path::new(member), &[position, &[index]].concat());
+            return members
+                .into_iter()
+                .enumerate()
+                .map(member)
+                .collect::<Result<_>>()
+                .map(Argument::Members);
         }
         if let Some(scalar) = scalar(text) {
             return scalar;
@@ -76,8 +92,13 @@ impl Arguments {
     /// Gives `launch` the arguments, the arrays and the variables.
     pub fn fill<'a>(&'a mut self, launch: &mut Launch<'a>) {
         launch.arguments.clone_from(&self.values);
-        launch.memory.extend(self.arrays.iter_mut().map(Array::allocation));
-        let symbol = |array: &'a mut Array| Symbol { name: array.name.clone(), contents: array.allocation() };
+        launch
+            .memory
+            .extend(self.arrays.iter_mut().map(Array::allocation));
+        let symbol = |array: &'a mut Array| Symbol {
+            name: array.name.clone(),
+            contents: array.allocation(),
+        };
         launch.symbols.extend(self.variables.iter_mut().map(symbol));
     }
 
@@ -86,7 +107,9 @@ impl Arguments {
     pub fn write(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         fs::create_dir_all(folder).map_err(|error| Error::write(folder, error))?;
         let arrays = || self.arrays.iter().chain(&self.variables);
-        let paths: Vec<PathBuf> = arrays().map(|array| folder.join(format!("{}.npy", array.stem))).collect();
+        let paths: Vec<PathBuf> = arrays()
+            .map(|array| folder.join(format!("{}.npy", array.stem)))
+            .collect();
         for path in &paths {
             arrays().try_for_each(|array| crate::keep_apart(&array.path, path))?;
         }
@@ -102,7 +125,13 @@ impl Array {
         let (header, mut data) = read_array(path)?;
         // Even an empty array needs an address of its own.
         data.reserve(usize::from(data.is_empty()));
-        Ok(Self { path: path.into(), header, data, name, stem })
+        Ok(Self {
+            path: path.into(),
+            header,
+            data,
+            name,
+            stem,
+        })
     }
 
     fn allocation(&mut self) -> Allocation<'_> {

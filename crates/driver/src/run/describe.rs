@@ -21,7 +21,11 @@ pub(super) struct Describer<'a> {
 
 impl<'a> Describer<'a> {
     pub fn new(ir: &'a Ir, processor: Processor) -> Self {
-        Self { ir, locator: Locator::new(&ir.module, &ir.name), processor }
+        Self {
+            ir,
+            locator: Locator::new(&ir.module, &ir.name),
+            processor,
+        }
     }
 
     fn at(&self, diagnostic: Diagnostic, site: Site) -> Diagnostic {
@@ -43,8 +47,12 @@ impl<'a> Describer<'a> {
     /// The file, line and column of `site` and of each call that inlined it, from the innermost.
     fn frames(&self, site: Site) -> Vec<String> {
         let module = &self.ir.module;
-        let frames = module.function(site.function).map(|function| module.frames(&function.insts[site.inst]));
-        let spell = |frame: wavegate_ir::SourceLocation| wavegate_diagnostic::Location::new(frame.file, frame.line, frame.column).to_string();
+        let frames = module
+            .function(site.function)
+            .map(|function| module.frames(&function.insts[site.inst]));
+        let spell = |frame: wavegate_ir::SourceLocation| {
+            wavegate_diagnostic::Location::new(frame.file, frame.line, frame.column).to_string()
+        };
         frames.into_iter().flatten().map(spell).collect()
     }
 
@@ -53,9 +61,16 @@ impl<'a> Describer<'a> {
         let mut all = self.frames(site);
         for &call in calls {
             let frames = self.frames(call);
-            all.extend(if frames.is_empty() { vec![self.place(call)] } else { frames });
+            all.extend(if frames.is_empty() {
+                vec![self.place(call)]
+            } else {
+                frames
+            });
         }
-        let own = all.iter().position(|frame| frame == shown).map_or(0, |position| position + 1);
+        let own = all
+            .iter()
+            .position(|frame| frame == shown)
+            .map_or(0, |position| position + 1);
         all.split_off(own).into_iter().dedup().collect()
     }
 
@@ -66,20 +81,36 @@ impl<'a> Describer<'a> {
             note += &format!(", called from {caller}");
         }
         match (related.group, related.wave) {
-            (Some([x, y, z]), Some(wave)) => format!("{note}, in workgroup {x},{y},{z}, wave {wave}"),
+            (Some([x, y, z]), Some(wave)) => {
+                format!("{note}, in workgroup {x},{y},{z}, wave {wave}")
+            }
             (None, Some(wave)) => format!("{note}, in wave {wave}"),
             (_, None) => note,
         }
     }
 
     fn hazard(&self, hazard: &Hazard) -> Diagnostic {
-        let Hazard { kind, message, group: [x, y, z], wave, lane, .. } = hazard;
+        let Hazard {
+            kind,
+            message,
+            group: [x, y, z],
+            wave,
+            lane,
+            ..
+        } = hazard;
         let message = format!("{message} (workgroup {x},{y},{z}, wave {wave}, lane {lane})");
-        let mut diagnostic = kind.code.finding(hazard.severity, message).with_help(kind.help);
-        diagnostic.notes.extend(hazard.related.iter().map(|related| self.related(related)));
+        let mut diagnostic = kind
+            .code
+            .finding(hazard.severity, message)
+            .with_help(kind.help);
+        diagnostic
+            .notes
+            .extend(hazard.related.iter().map(|related| self.related(related)));
         let callers = self.callers(hazard.site, &hazard.callers, &self.place(hazard.site));
         if !callers.is_empty() {
-            diagnostic.notes.push(format!("called from {}", callers.join(", from ")));
+            diagnostic
+                .notes
+                .push(format!("called from {}", callers.join(", from ")));
         }
         self.at(diagnostic, hazard.site)
     }
@@ -91,8 +122,18 @@ impl<'a> Describer<'a> {
         for hazard in hazards {
             let frames = self.frames(hazard.site);
             let most = if frames.is_empty() { MAX_UNPLACED } else { 1 };
-            let callers: Vec<_> = hazard.callers.iter().flat_map(|&call| self.frames(call)).collect();
-            let key = (hazard.kind.code.name, hazard.severity, hazard.site.function, frames, callers);
+            let callers: Vec<_> = hazard
+                .callers
+                .iter()
+                .flat_map(|&call| self.frames(call))
+                .collect();
+            let key = (
+                hazard.kind.code.name,
+                hazard.severity,
+                hazard.site.function,
+                frames,
+                callers,
+            );
             let same = shown.entry(key).or_default();
             match same.get(most - 1) {
                 Some(&last) => folded[last].1 += 1,
@@ -114,7 +155,8 @@ impl<'a> Describer<'a> {
     pub fn not_simulated(&self, all: &[(String, Site)]) -> Diagnostic {
         let (what, site) = &all[0];
         let mut diagnostic = NOT_SIMULATED.error(format!("{what} is not simulated"));
-        let other = |(what, site): &(String, Site)| format!("nor is {what} at {}", self.place(*site));
+        let other =
+            |(what, site): &(String, Site)| format!("nor is {what} at {}", self.place(*site));
         diagnostic.notes.extend(all[1..].iter().map(other));
         self.at(diagnostic, *site)
     }

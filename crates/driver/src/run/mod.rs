@@ -9,7 +9,9 @@ use wavegate_diagnostic::Diagnostic;
 use wavegate_diagnostic::words::and_list;
 use wavegate_gpu::Processor;
 use wavegate_ir::{Function, Module, Producer};
-pub use wavegate_sim::{Allocation, Argument, Control, DEFAULT_LIMIT, Launch, Parameter, Symbol, Threads};
+pub use wavegate_sim::{
+    Allocation, Argument, Control, DEFAULT_LIMIT, Launch, Parameter, Symbol, Threads,
+};
 use wavegate_sim::{Stop, Target};
 use wavegate_table::LlvmVersion;
 
@@ -22,7 +24,8 @@ use crate::{Artifact, Error, Host, Options, Result, codes};
 /// What a run without a hazard has not shown.
 pub const NOT_LOOKED_FOR: &str = "not looked for: hazards on paths that these inputs do not take, and races with other kernels or the host";
 /// The same when hazards are off.
-pub const ONLY_LOOKED_FOR: &str = "only accesses outside every array, traps and endless waits were looked for";
+pub const ONLY_LOOKED_FOR: &str =
+    "only accesses outside every array, traps and endless waits were looked for";
 
 /// What to load.
 #[derive(Clone, Debug)]
@@ -57,28 +60,52 @@ pub struct Program {
 
 impl Program {
     /// Loads a kernel that the target can compile. Any other is refused as `check` refuses it.
-    pub fn load(host: &Host, artifact: Artifact, options: &Options, request: &LoadRequest) -> Result<Self> {
+    pub fn load(
+        host: &Host,
+        artifact: Artifact,
+        options: &Options,
+        request: &LoadRequest,
+    ) -> Result<Self> {
         let checker = Checker::new(host, options, &[])?;
         let ir = checker.one_module(artifact)?;
         let module = &ir.module;
         let processor = ir.one_target(options)?.processor;
-        let findings = if request.checks { checker.diagnostics(&ir)? } else { Vec::new() };
+        let findings = if request.checks {
+            checker.diagnostics(&ir)?
+        } else {
+            Vec::new()
+        };
         let kernel = choose(module, request.kernel.as_deref())?;
         refuse_if_illegal(module, kernel, findings)?;
         if !wavegate_ir::verify(module).is_empty() {
-            return Err(Error::Usage("a module that LLVM's verifier refuses cannot be run".into()));
+            return Err(Error::Usage(
+                "a module that LLVM's verifier refuses cannot be run".into(),
+            ));
         }
-        let producer = module.producer().filter(|producer| *producer != Producer::Triton);
+        let producer = module
+            .producer()
+            .filter(|producer| *producer != Producer::Triton);
         let compilers = checker.compilers_of(&ir, producer);
-        let newest = compilers.all().last().map(|compiler| compiler.compiler().version);
+        let newest = compilers
+            .all()
+            .last()
+            .map(|compiler| compiler.compiler().version);
         let wave = options.parsed_wave()?.or(ir.wave);
         let target = Target {
             processor,
-            wave: FunctionTarget::of(module, kernel).subtarget(processor, wave).wave,
+            wave: FunctionTarget::of(module, kernel)
+                .subtarget(processor, wave)
+                .wave,
             is_recent_llvm: newest.is_none_or(|version| version >= LlvmVersion::COPY_WAITS_CHANGED),
         };
         let decoded = wavegate_sim::Program::new(module, kernel, target).map_err(Error::Usage)?;
-        Ok(Self { ir, decoded, processor, allow: options.allow.clone(), cores: parallelism(None) })
+        Ok(Self {
+            ir,
+            decoded,
+            processor,
+            allow: options.allow.clone(),
+            cores: parallelism(None),
+        })
     }
 
     /// The kernel's parameters.
@@ -99,10 +126,13 @@ impl Program {
     /// Runs the kernel in place.
     pub fn run(&self, launch: &Launch) -> Result<RunOutcome> {
         let describer = Describer::new(&self.ir, self.processor);
-        let outcome = self.decoded.run(&self.ir.module, launch).map_err(|stop| match stop {
-            Stop::Launch(message) => Error::Usage(message),
-            Stop::NotSimulated(all) => Error::Input(Box::new(describer.not_simulated(&all))),
-        })?;
+        let outcome = self
+            .decoded
+            .run(&self.ir.module, launch)
+            .map_err(|stop| match stop {
+                Stop::Launch(message) => Error::Usage(message),
+                Stop::NotSimulated(all) => Error::Input(Box::new(describer.not_simulated(&all))),
+            })?;
         let mut diagnostics = describer.hazards(&outcome.hazards);
         diagnostics.retain(|diagnostic| !checker::is_allowed(&self.allow, diagnostic));
         Ok(RunOutcome {
@@ -119,14 +149,28 @@ pub fn is_not_simulated(error: &Error) -> bool {
     matches!(error, Error::Input(diagnostic) if diagnostic.is(&wavegate_sim::NOT_SIMULATED))
 }
 
-fn refuse_if_illegal(module: &Module, kernel: &Function, mut findings: Vec<Diagnostic>) -> Result<()> {
-    let is_other_kernel = |name: &str| module.kernels().any(|other| other.id != kernel.id && module.name(other.id) == name);
+fn refuse_if_illegal(
+    module: &Module,
+    kernel: &Function,
+    mut findings: Vec<Diagnostic>,
+) -> Result<()> {
+    let is_other_kernel = |name: &str| {
+        module
+            .kernels()
+            .any(|other| other.id != kernel.id && module.name(other.id) == name)
+    };
     // A function that nothing defines stops the run only if it is called.
     findings.retain(|found| {
         let is_elsewhere = found.function.as_deref().is_some_and(is_other_kernel);
-        found.is_error() && found.code != codes::UNDEFINED_FUNCTION && (found.code == codes::INVALID_IR || !is_elsewhere)
+        found.is_error()
+            && found.code != codes::UNDEFINED_FUNCTION
+            && (found.code == codes::INVALID_IR || !is_elsewhere)
     });
-    if findings.is_empty() { Ok(()) } else { Err(Error::Refused(findings)) }
+    if findings.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Refused(findings))
+    }
 }
 
 fn choose<'m>(module: &'m Module, name: Option<&str>) -> Result<&'m Function> {

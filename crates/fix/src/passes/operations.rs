@@ -237,22 +237,39 @@ fn lanes<'a>(r: &mut Rewriter<'a>, site: Site<'a>, call: LaneCall) {
         LaneCall::Permute { address, value } if has_other_reach => {
             permute::replace(r, site, LaneOp::Permute, address, value);
         }
-        LaneCall::PermlaneSwap { lanes, first, second, .. } if r.is_illegal(site) => swap(r, site, lanes, [first, second]),
-        LaneCall::Dpp { old, value, dpp } if !port.to.has_dpp_control(dpp.control) => dpp_move(r, site, dpp, old, value),
+        LaneCall::PermlaneSwap {
+            lanes,
+            first,
+            second,
+            ..
+        } if r.is_illegal(site) => swap(r, site, lanes, [first, second]),
+        LaneCall::Dpp { old, value, dpp } if !port.to.has_dpp_control(dpp.control) => {
+            dpp_move(r, site, dpp, old, value)
+        }
         _ => {}
     }
 }
 
 fn swap<'a>(r: &mut Rewriter<'a>, site: Site<'a>, run: u32, [first, second]: [Operand; 2]) {
     if require_wave64(r, site) && require_all_lanes(r, site) {
-        r.replace_call(site, r.port, LANE_MOVE, (), |code| shuffle::swap(code, run, first, second));
+        r.replace_call(site, r.port, LANE_MOVE, (), |code| {
+            shuffle::swap(code, run, first, second)
+        });
     }
 }
 
-fn dpp_move<'a>(r: &mut Rewriter<'a>, site: Site<'a>, dpp: Dpp, old: Option<Operand>, value: Operand) {
+fn dpp_move<'a>(
+    r: &mut Rewriter<'a>,
+    site: Site<'a>,
+    dpp: Dpp,
+    old: Option<Operand>,
+    value: Operand,
+) {
     if dpp.decoded().is_some() && require_wave64(r, site) {
         let has_all = r.proof.has_every_lane(site);
-        r.replace_call(site, r.port, LANE_MOVE, has_all, |code| shuffle::dpp(code, dpp, old, value, has_all));
+        r.replace_call(site, r.port, LANE_MOVE, has_all, |code| {
+            shuffle::dpp(code, dpp, old, value, has_all)
+        });
     }
 }
 

@@ -6,6 +6,7 @@ use std::f64::consts::LOG2_E;
 
 use super::arith::call;
 use crate::decl::{Decl, op};
+use crate::lower::code::Predicate;
 use crate::lower::{Lowering, Ty, Val};
 
 pub(super) fn all() -> Vec<Decl> {

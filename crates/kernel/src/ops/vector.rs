@@ -5,7 +5,7 @@ use wavegate_ir::{BinaryOp, CastOp};
 use super::arith::{INT_PREDICATE, binary, call, cast, compare};
 use crate::decl::{Decl, View, op};
 use crate::fault::{KernelResult, ensure};
-use crate::lower::{Lowering, Val};
+use crate::lower::{Lowering, Ty, Val};
 
 const NUMBERS: &str = "a: vector int|vector float, b: =a";
 const NUMBER: &str = "a: vector int|vector float";
@@ -13,7 +13,7 @@ const INTS: &str = "a: vector int, b: =a";
 const BITS: &str = "a: vector bits, b: =a";
 const SHAPE: &str = "elem: =elem(result), vec: =count(result)";
 
-fn by_kind(value: Val, [integer, float]: [&'static str; 2]) -> &'static str {
+fn by_kind<T>(value: Val, [integer, float]: [T; 2]) -> T {
     if value.ty.element().is_float() {
         float
     } else {

@@ -16,7 +16,7 @@ mod synchronise;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use shuffle::Pick;
 use wavegate_ir::analysis::Cfg;
-use wavegate_ir::{BlockId, Constant, GlobalId, Inst, InstId, Module, Op, Operand, TypeId, Value};
+use wavegate_ir::{BlockId, GlobalId, Inst, InstId, Module, Op, Operand, TypeId, Value};
 
 use self::image::Image;
 use self::repack::Makeup;
@@ -165,7 +165,7 @@ impl<'m> Decoder<'m> {
             match &inst.op {
                 Op::Phi(_) => self.declare_phi(id, inst.ty),
                 Op::AtomicRmw { ptr, .. } | Op::CmpXchg { ptr, .. } => {
-                    drop(self.atomic_pointers.insert(ptr.value))
+                    self.atomic_pointers.insert(ptr.value);
                 }
                 _ => {}
             }
@@ -568,13 +568,6 @@ impl<'m> Decoder<'m> {
 
     pub fn lane_id(&mut self) -> Reg {
         self.preset(Preset::LaneId, 6)
-    }
-
-    pub fn is_undef(&self, operand: &Operand) -> bool {
-        matches!(
-            self.module.constant(operand.value),
-            Some(Constant::Undef | Constant::Poison)
-        )
     }
 
     pub fn registers(&mut self, operand: &Operand) -> Ran<Vec<Reg>> {

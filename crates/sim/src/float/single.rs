@@ -162,8 +162,8 @@ mod tests {
             assert_eq!(from_half(bits.into()).to_bits(), expected.to_bits());
         }
         for value in samples() {
-            assert_eq!(to_half(value), f16::from_f32(value).to_bits().into());
-            assert_eq!(to_bfloat(value), bf16::from_f32(value).to_bits().into());
+            assert_eq!(to_half(value), u32::from(f16::from_f32(value).to_bits()));
+            assert_eq!(to_bfloat(value), u32::from(bf16::from_f32(value).to_bits()));
         }
     }
 

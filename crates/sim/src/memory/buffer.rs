@@ -1,6 +1,6 @@
 //! Accesses through a buffer descriptor, and their range check.
 
-use wavegate_gpu::{DescriptorFormat, RangeCheck};
+use wavegate_gpu::{DescriptorFormat, IndexCheck, RangeCheck};
 use wavegate_ir::Operand;
 
 use super::locate::{Visit, locate_each, locate_global};
@@ -139,7 +139,7 @@ impl Buffer {
                 bytes: access.bytes,
                 first_row: 0,
             };
-            if descriptor.stride != 0 {
+            if self.is_structured(&descriptor) {
                 self.locate_structured(wave, group, &descriptor, &span, writes, visit)?;
                 continue;
             }
@@ -166,6 +166,17 @@ impl Buffer {
             }
         }
         Ok(negative)
+    }
+
+    /// With a stride of 0, only the `OOB_SELECT` of gfx10 to gfx120x can make the index count.
+    #[inline(always)]
+    fn is_structured(&self, descriptor: &Descriptor) -> bool {
+        let has_selector = matches!(
+            self.format,
+            DescriptorFormat::Gfx10 | DescriptorFormat::Gfx11
+        );
+        let checks_index = || self.format.index_check(descriptor.word3) == IndexCheck::Index;
+        descriptor.stride != 0 || self.index.is_some() && has_selector && checks_index()
     }
 
     fn range_check(&self, descriptor: &Descriptor) -> Ran<RangeCheck> {
@@ -260,7 +271,20 @@ impl Buffer {
         };
         undefined::check_address(wave, group, index, span.mask);
         let indices = *wave.row(index);
-        let mask = span.mask & lanes_where(|lane| u64::from(indices[lane]) < descriptor.records);
+        let has_record = lanes_where(|lane| u64::from(indices[lane]) < descriptor.records);
+        let ending_within = |bytes: u64| {
+            lanes_where(|lane| {
+                span.address(lane) - descriptor.base + u64::from(span.bytes) <= bytes
+            })
+        };
+        let in_range = match self.format.index_check(descriptor.word3) {
+            IndexCheck::Index => has_record,
+            IndexCheck::IndexAndStride => has_record & ending_within(descriptor.stride),
+            IndexCheck::Unchecked if descriptor.records == 0 => 0,
+            IndexCheck::Unchecked => u64::MAX,
+            IndexCheck::Offset => ending_within(descriptor.records),
+        };
+        let mask = span.mask & in_range;
         let addresses = std::array::from_fn(|lane| {
             span.address(lane) + u64::from(indices[lane]) * descriptor.stride
         });

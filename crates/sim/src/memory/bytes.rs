@@ -255,12 +255,6 @@ impl Group<'_> {
         })
     }
 
-    pub fn write(&mut self, wave: &mut Wave, to: Address, bytes: &[u8]) -> Ran {
-        for_each_span(to, bytes.len(), |span, done| {
-            self.write_span(wave, to, span, &data_of(span, &bytes[done..]))
-        })
-    }
-
     /// Writes LDS as a part of `copy`.
     pub fn write_copy(&mut self, wave: &mut Wave, copy: &mut Copy, to: u32, bytes: &[u8]) -> Ran {
         for_each_span(Address::Lds(to), bytes.len(), |span, done| {

@@ -134,7 +134,7 @@ impl Tile {
         row
     }
 
-    fn load(&self, wave: &mut Wave, group: &mut Group) {
+    fn load(&self, wave: &mut Wave, group: &mut Group) -> Ran {
         let mut copy = group.start_copy(wave, Counter::Tensor);
         let mut bytes = vec![0; self.row_bytes() as usize];
         let (interval, skipped) = self.padding.unwrap_or((u64::MAX, 0));
@@ -147,7 +147,7 @@ impl Tile {
                     wave,
                     Address::Global(row.global),
                     &mut bytes[..row.inside as usize],
-                );
+                )?;
             }
             let mut rest = &bytes[..];
             while !rest.is_empty() {
@@ -160,15 +160,16 @@ impl Tile {
                     &mut copy,
                     self.lds.saturating_add(offset as u32),
                     piece,
-                );
+                )?;
                 written += length;
             }
         }
         wave.issue(copy);
+        Ok(())
     }
 
     /// A store ignores the padding.
-    fn store(&self, wave: &mut Wave, group: &mut Group) {
+    fn store(&self, wave: &mut Wave, group: &mut Group) -> Ran {
         for number in 0..self.rows() {
             let row = self.row(number);
             let lds = self.lds.saturating_add((number * self.row_bytes()) as u32);
@@ -178,11 +179,12 @@ impl Tile {
                     Address::Global(row.global),
                     Address::Lds(lds),
                     row.inside as _,
-                );
+                )?;
             }
         }
         let copy = group.start_copy(wave, Counter::Tensor);
         wave.issue(copy);
+        Ok(())
     }
 }
 
@@ -210,11 +212,10 @@ pub(super) fn copy(d: &mut Decoder, groups: &[Operand], to_lds: bool) -> Ran {
         }
         group.spend(tile.rows() as _)?;
         if to_lds {
-            tile.load(wave, group);
+            tile.load(wave, group)
         } else {
-            tile.store(wave, group);
+            tile.store(wave, group)
         }
-        Ok(())
     });
     Ok(())
 }

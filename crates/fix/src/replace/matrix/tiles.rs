@@ -37,8 +37,8 @@ impl Tiling {
         let suits = |op: &&MatrixOp| {
             let is_plain =
                 !op.is_sparse() && op.blocks() == 1 && dwords_of_group(op) <= MAX_MFMA_DWORDS;
-            let is_no_larger =
-                op.m <= source.m * source.blocks() && source.result_len().is_multiple_of(op.result_len());
+            let is_no_larger = op.m <= source.m * source.blocks()
+                && source.result_len().is_multiple_of(op.result_len());
             let has_types =
                 op.accumulator == source.accumulator && a.fits(port, op.a) && b.fits(port, op.b);
             is_plain && is_no_larger && has_types && op.a.bits() <= 32 && port.has(op.intrinsic)

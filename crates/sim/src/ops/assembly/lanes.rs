@@ -71,6 +71,14 @@ pub(super) fn cross_lanes(machine: &mut Machine, statement: &Statement, op: Lane
         ) => cross_lane::permute_in_groups(d, op, value, [lane, width]),
         _ => return unknown_form(),
     };
+    let passes_through_lds = matches!(
+        op,
+        LaneOp::Bpermute | LaneOp::BpermuteFetchInactive | LaneOp::Permute | LaneOp::Swizzle
+    );
+    let result = match passes_through_lds {
+        true => machine.d.count_lds_result(result, true),
+        false => result,
+    };
     machine.write(destination.term, &[result])
 }
 

@@ -286,11 +286,13 @@ impl<'a, 'm> Machine<'a, 'm> {
             return self.write(term, dwords);
         };
         let old = self.old_dwords(term)?;
-        let merged: Vec<Reg> = dwords
-            .iter()
-            .zip(old)
-            .map(|(&new, old)| self.d.select(is_active, new, old))
-            .collect();
+        // The GPU merges by EXEC with no instruction, so this is no use of a load that is in flight.
+        let merged: Vec<Reg> = self.d.moving(|d| {
+            let pairs = dwords.iter().zip(old);
+            pairs
+                .map(|(&new, old)| d.select(is_active, new, old))
+                .collect()
+        });
         self.write(term, &merged)
     }
 

@@ -10,9 +10,9 @@ use wavegate_gpu::MatrixOp;
 
 use crate::bits::low_bits;
 use crate::float::{Format, single};
-use crate::report::Origin;
 use crate::ops::hazards;
 use crate::register::Reg;
+use crate::report::Origin;
 use crate::report::{Ran, not_simulated};
 use crate::wave::Wave;
 
