@@ -50,7 +50,7 @@ class Copy:
         """Each round copies into one of two buffers, and every thread then stores another wave's slot."""
         return f"""target triple = "amdgcn-amd-amdhsa"
 @tile = internal addrspace(3) global [2 x [{SLOTS} x i8]] poison, align 16
-define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) #0 {{
+define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) #0 !reqd_work_group_size !0 {{
 entry:
   %x = call i32 @llvm.amdgcn.workitem.id.x()
   %y = call i32 @llvm.amdgcn.workitem.id.y()
@@ -98,6 +98,7 @@ done:
   ret void
 }}
 attributes #0 = {{ "amdgpu-flat-work-group-size"="{THREADS},{THREADS}" "amdgpu-no-dispatch-ptr" "target-cpu"="gfx950" }}
+!0 = !{{i32 16, i32 {THREADS // 16}, i32 1}}
 """
 
 

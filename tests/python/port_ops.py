@@ -282,10 +282,8 @@ def number_ops():
         ops += [
             Op(name, "gfx942", "i32", ["i32:"] * 3 + [clamp]) for name in ("sdot4", "udot4", "sdot8", "udot8")
         ]
-    for name in ("fdot2.f32.bf16", "fdot2c.f32.bf16"):
-        ops.append(
-            Op(name, "gfx950", "float", ["<2 x bfloat>:bf16"] * 2 + ["float:f32", "i1 false"], "f32", True)
-        )
+    pairs = ["<2 x bfloat>:bf16"] * 2
+    ops.append(Op("fdot2.f32.bf16", "gfx950", "float", [*pairs, "float:f32", "i1 false"], "f32", True))
     ops += [
         Op("bitop3.i32", "gfx950", "i32", ["i32:"] * 3 + [f"i32 {table}"]) for table in (0x96, 0xCA, 0x1B)
     ]

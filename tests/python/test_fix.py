@@ -105,9 +105,9 @@ def test_what_depends_on_the_wave_size_keeps_it_or_is_refused_at_its_line():
     assert "ballot" in ballot.splitlines()[raised.value.diagnostics[0].ir.line - 1]
 
 
-def test_the_users_own_assembly_stays_an_error():
-    with pytest.raises(wavegate.IllegalKernel, match="no instruction `global_load_lds_dwordx4`"):
-        wavegate.fix(wavegate.fix(Copy().ir(), copy="asm").ir, "gfx1100", llvm=23)
+def test_a_copy_in_the_users_own_assembly_is_ported_too():
+    ported = wavegate.fix(wavegate.fix(Copy().ir(), copy="asm").ir, "gfx1100", llvm=23).ir
+    np.testing.assert_array_equal(simulated(ported), simulated(Copy().ir()))
 
 
 HIP = """#include "lds_copy.h"

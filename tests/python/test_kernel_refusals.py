@@ -165,13 +165,13 @@ def test_both_ways_around_a_carried_descriptor_work():
 def test_an_unknown_op_is_kept_and_refused_by_name():
     text = lower(
         document(
-            '%r : i32 = tile.inline_asm ( %n ) { a = l:[  ], b = { }, c = f:1e-05, d = s:"\\"\\n" } @loc "x"'
+            '%r : i32 = tile.frobnicate ( %n ) { a = l:[  ], b = { }, c = f:1e-05, d = s:"\\"\\n" } @loc "x"'
         ),
         to="kernel",
     )
     assert (
-        '    %r : i32 = tile.inline_asm ( %n ) { a = l:[  ], b = { }, c = f:1e-05, d = s:"\\"\\n" } @loc "x"\n'
+        '    %r : i32 = tile.frobnicate ( %n ) { a = l:[  ], b = { }, c = f:1e-05, d = s:"\\"\\n" } @loc "x"\n'
         in text
     )
     assert [found.severity for found in wavegate.check(text, "gfx942")] == ["warning"]
-    assert raised(lambda: lower(text, "gfx942")) == ["tile.inline_asm: wavegate does not know this op"]
+    assert raised(lambda: lower(text, "gfx942")) == ["tile.frobnicate: wavegate does not know this op"]

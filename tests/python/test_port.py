@@ -39,7 +39,7 @@ def test_a_random_kernel_keeps_its_results_on_every_family(seed):
 @pytest.mark.parametrize("group", GROUPS)
 @pytest.mark.parametrize("target", TARGETS)
 def test_each_replacement_gives_its_intrinsics_result_and_compiles(group, target):
-    for source in set(SOURCES) - {target}:
+    for source in sorted(set(SOURCES) - {target}):
         ops = [op for op in GROUPS[group] if op.source == source]
         for index, op in enumerate(ops):
             original = module([op], source)
@@ -135,7 +135,7 @@ def test_fp8_keeps_its_meaning_unless_the_native_format_is_asked_for():
 
 def test_the_native_format_lets_fp8_run_on_the_targets_fp8_matrix_instruction():
     ir = module([mfma("f32.16x16x32.fp8.fp8", "gfx942")], "gfx942")
-    assert "wmma.f32.16x16x16.bf16" in messages(wavegate.fix(ir, "gfx1201", llvm=22).changes)
+    assert "wmma.f32.16x16x16.f16" in messages(wavegate.fix(ir, "gfx1201", llvm=22).changes)
     assert "wmma.f32.16x16x16.fp8" in messages(wavegate.fix(ir, "gfx1201", llvm=22, fp8="native").changes)
 
 

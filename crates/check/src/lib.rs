@@ -7,10 +7,8 @@
 pub mod codes;
 mod compilers;
 mod context;
-pub mod copies;
 mod locate;
 pub mod names;
-mod pages;
 mod rules;
 mod subtargets;
 #[cfg(test)]
@@ -32,9 +30,6 @@ pub use rules::intrinsic::check_usage;
 pub use rules::launch_limit::{Launch, check_launch};
 use subtargets::Subtargets;
 pub use wavegate_amdgpu::analysis::{FunctionTarget, foreign_architecture, own_processors};
-
-/// What the names of the device libraries' functions start with.
-pub const DEVICE_LIBRARIES: [&str; 3] = ["__ocml_", "__ockl_", "__oclc_"];
 
 /// What to check a module against.
 #[derive(Clone, Copy)]

@@ -1,19 +1,30 @@
 //! What the compilers allow a tile's copy to LDS, and the error for one that breaks the chunk rule.
 
-use wavegate_diagnostic::Diagnostic;
+use wavegate_amdgpu::intrinsic::{CopyForm, IntrinsicId};
+use wavegate_diagnostic::{Code, Diagnostic, Example};
 use wavegate_gpu::DirectCopy;
 use wavegate_swizzle::{Copier, Layout, Refusal};
 use wavegate_table::{Answer, Legality, Operand, Subtarget};
 
-use crate::copies::lane_address_intrinsic;
 use crate::{Compilers, codes};
+
+pub(crate) const SWIZZLE_CHUNK: Code = Code {
+    name: "swizzle-chunk",
+    summary: "a layout moves an element out of the chunk that one direct copy fills",
+    explanation: "\
+        Where a wave has one LDS address, a copy fills an aligned chunk of lanes x load vector elements, and lanes that\n\
+        exchange pointers can only rearrange that chunk. Such a copy compiles, and gives wrong numbers.",
+    example: Example::command("swizzle -t gfx942 --shape 64x128 --dtype f32 --direct --vec 8 --per-phase 1 --max-phase 16").mended_by("swizzle -t gfx942 --shape 64x128 --dtype f32 --direct --vec 8 --per-phase 1 --max-phase 8"),
+};
 
 /// The direct copies at `place`: those of every compiler that will be used, or else of any that may be.
 pub fn copier(compilers: &Compilers, place: Subtarget) -> Copier {
     let accepts = |compiler: &dyn Legality, size: u32| {
         let name = match place.processor.direct_copy()? {
             DirectCopy::WaveAddress => "llvm.amdgcn.global.load.lds".to_owned(),
-            DirectCopy::LaneAddress => lane_address_intrinsic(size),
+            DirectCopy::LaneAddress => IntrinsicId::Copy(CopyForm::LaneAddress { size })
+                .name()
+                .into(),
         };
         let op = compiler.op(&name)?;
         let mut usage = op.forms.first()?.signature.instantiate(&name, &[]);
@@ -41,7 +52,7 @@ pub fn refusal(copier: &Copier, layout: &Layout, refusal: &Refusal) -> Diagnosti
     let arrangement = layout.arrangement();
     let unwritable = || {
         Diagnostic::error(
-            codes::SWIZZLE_CHUNK,
+            SWIZZLE_CHUNK.name,
             format!("a direct copy cannot write a {tile} tile with {arrangement}"),
         )
     };

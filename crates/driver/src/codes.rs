@@ -7,9 +7,14 @@ use std::collections::BTreeMap;
 pub use wavegate_check::codes::*;
 use wavegate_diagnostic::{Code, Invocation};
 
+pub(crate) const BAD_INPUT: &str = own::BAD_INPUT.name;
+pub(crate) const COMPILE_FAILED: &str = own::COMPILE_FAILED.name;
+
 /// The list of each crate that declares codes.
 const LISTS: &[&[&Code]] = &[
     wavegate_check::CODES,
+    wavegate_fix::CODES,
+    wavegate_kernel::CODES,
     own::CODES,
     wavegate_sim::CODES[0],
     wavegate_sim::CODES[1],
@@ -49,11 +54,11 @@ pub fn all() -> impl Iterator<Item = Explanation> {
 /// The explanation of the code called `name`.
 pub fn find(name: &str) -> Option<Explanation> {
     declared()
-        .rfind(|code| code.name.eq_ignore_ascii_case(name))
+        .find(|code| code.name.eq_ignore_ascii_case(name))
         .map(explain)
 }
 
-fn declared() -> impl DoubleEndedIterator<Item = &'static Code> {
+fn declared() -> impl Iterator<Item = &'static Code> {
     LISTS.iter().copied().flatten().copied()
 }
 

@@ -43,3 +43,4 @@ pub use input::{Input, MAX_INPUT_BYTES, is_standard_stream};
 pub use load::Artifact;
 pub use options::Options;
 pub use output::{keep_apart, write_file};
+pub use source::quote_sources;

@@ -6,6 +6,7 @@
 //!
 //! The caller checks the result.
 
+mod codes;
 mod header;
 mod lift;
 mod passes;
@@ -22,6 +23,7 @@ use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::{Processor, Wave};
 use wavegate_ir::Module;
 
+pub use codes::CODES;
 pub use header::header;
 use port::Port;
 pub use retarget::retarget;

@@ -101,7 +101,7 @@ impl<'a> Port<'a> {
         reader.wait_encoding().unwrap_or(WaitEncoding::Gfx9)
     }
 
-    /// Whether every compiler has the intrinsic `name` on the target.
+    /// Whether every compiler takes the intrinsic `name` on the target, with divergent operands.
     pub fn has(&self, name: &str) -> bool {
         let subtarget = Subtarget {
             processor: self.to,
@@ -109,7 +109,7 @@ impl<'a> Port<'a> {
         };
         self.request.compilers.knowing(self.to).all(|compiler| {
             let op = compiler.op(name);
-            op.is_some_and(|op| op.works_at(subtarget) == Some(true))
+            op.is_some_and(|op| !op.working_overloads(subtarget).is_empty())
         })
     }
 

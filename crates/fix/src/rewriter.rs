@@ -2,11 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegate_amdgpu::analysis::ModuleInfo;
-use wavegate_check::{Locator, codes};
+use wavegate_check::Locator;
 use wavegate_diagnostic::{Diagnostic, Severity};
 use wavegate_ir::build::{Builder, Header, Ty, Val};
 use wavegate_ir::{Callee, Editor, GlobalId, InstId, Module, Operand, Overlap};
 
+use crate::codes::{CANNOT_FIX, FIXED};
 use crate::proof::Proof;
 use crate::replace::{Code, Obstacle};
 use crate::{Fixed, Port, Refusal, Site};
@@ -211,20 +212,20 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn note(&mut self, site: Site, change: impl Into<String>) {
-        let note = Diagnostic::new(Severity::Note, codes::FIXED, change);
+        let note = Diagnostic::new(Severity::Note, FIXED.name, change);
         self.changes.push(self.placed(note, site));
     }
 
     /// Tells of something that the result relies on, and that could not be proved.
     pub fn warn(&mut self, site: Site, doubt: String) {
-        let warning = Diagnostic::warning(codes::FIXED, doubt);
+        let warning = Diagnostic::warning(FIXED.name, doubt);
         self.changes.push(self.placed(warning, site));
     }
 
     /// Tells of a change to the whole module, at its first function.
     pub fn note_module(&mut self, change: String) {
         let note =
-            Diagnostic::new(Severity::Note, codes::FIXED, change).with_target(self.port.to.name());
+            Diagnostic::new(Severity::Note, FIXED.name, change).with_target(self.port.to.name());
         let first = self.module.definitions().next();
         self.changes
             .extend(first.map(|first| self.locator.at_global(note, first.id)));
@@ -232,7 +233,7 @@ impl<'a> Rewriter<'a> {
 
     pub fn refuse(&mut self, site: Site, reason: impl Into<String>) {
         self.settle(site);
-        let error = Diagnostic::error(codes::CANNOT_FIX, reason);
+        let error = Diagnostic::error(CANNOT_FIX.name, reason);
         self.obstacles.push(self.placed(error, site));
     }
 
@@ -267,7 +268,7 @@ impl<'a> Rewriter<'a> {
 
 /// The error for a rewrite that went wrong by no fault of the kernel.
 pub(crate) fn own_fault(fault: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(codes::CANNOT_FIX, format!("the rewrite failed: {fault}"))
+    Diagnostic::error(CANNOT_FIX.name, format!("the rewrite failed: {fault}"))
         .with_help("this is a bug in wavegate; please report it with the kernel")
 }
 

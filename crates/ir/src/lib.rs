@@ -4,7 +4,6 @@
 //! [`Module::verified`] lists the [`Fault`]s that LLVM would refuse in well-formed text. Only a [`Verified`]
 //! module is sure to be well-typed and in SSA form. Nothing here knows what is legal on a GPU.
 
-pub mod asm;
 mod attribute;
 mod debug;
 mod edit;

@@ -3,9 +3,9 @@
 //! A descriptor lives in scalar registers, and this IR knows it only by its definition. The rule is for this
 //! IR alone: a `phi` of descriptors in LLVM IR is valid.
 
-use wavegate_check::codes;
 use wavegate_diagnostic::Diagnostic;
 
+use crate::codes::CARRIED_DESCRIPTOR;
 use crate::fault::KernelResult;
 use crate::ir::{Kernel, Role, Value};
 
@@ -44,7 +44,7 @@ pub(crate) fn refuse_descriptors(
          build it before the {owner} and advance the offset, or rebuild it in the {inside}"
     );
     Err(Box::new(Diagnostic::error(
-        codes::CARRIED_DESCRIPTOR,
+        CARRIED_DESCRIPTOR.name,
         message,
     )))
 }

@@ -3,9 +3,9 @@
 //! A rule returns a diagnostic that has no place. The builder, the verifier and the lowerings all place it
 //! here, which is why they print the same text.
 
-use wavegate_check::codes;
 use wavegate_diagnostic::{Diagnostic, Location};
 
+use crate::codes::INVALID_KERNEL;
 use crate::ir::{Kernel, Op};
 
 /// The outcome of one rule.
@@ -13,7 +13,7 @@ pub type KernelResult<T = ()> = Result<T, Box<Diagnostic>>;
 
 /// The kernel breaks a rule of this IR, whatever the target.
 pub(crate) fn invalid(message: impl Into<String>) -> Box<Diagnostic> {
-    Box::new(Diagnostic::error(codes::INVALID_KERNEL, message))
+    Box::new(Diagnostic::error(INVALID_KERNEL.name, message))
 }
 
 /// Returns an [`invalid`] fault with this message unless the condition holds.

@@ -6,6 +6,7 @@
 mod attr;
 mod builder;
 mod carried;
+mod codes;
 mod decl;
 mod fault;
 mod ir;
@@ -21,6 +22,7 @@ mod verify;
 
 pub use attr::{Attr, Attrs};
 pub use builder::{Argument, Builder};
+pub use codes::CODES;
 pub use fault::KernelResult;
 pub use ir::{Kernel, Value};
 pub use lower::{Goal, Lowered, Route, lower, usual_tables};

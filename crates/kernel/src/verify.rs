@@ -5,12 +5,12 @@
 //! check promises, such as alignment, nor anything that depends on run-time values.
 
 use rustc_hash::FxHashSet;
-use wavegate_check::codes;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_diagnostic::words::count;
 use wavegate_gpu::MAX_WORKGROUP_LANES;
 
 use crate::attr::Attr;
+use crate::codes::{CARRIED_DESCRIPTOR, UNKNOWN_KERNEL_OP};
 use crate::decl::{AttrDecl, Decl, View};
 use crate::fault::{KernelResult, ensure};
 use crate::ir::{Kernel, Op, Param, Region, Value};
@@ -48,7 +48,7 @@ pub fn verify(kernel: &Kernel) -> Vec<Diagnostic> {
     if verifier
         .found
         .iter()
-        .any(|fault| fault.code == codes::CARRIED_DESCRIPTOR)
+        .any(|fault| fault.code == CARRIED_DESCRIPTOR.name)
     {
         verifier
             .found
@@ -409,7 +409,7 @@ fn check_kind(name: &str, kind: &str, given: &Attr) -> KernelResult {
 
 /// Whether `found` tells of an op that is not known.
 pub fn stops_lowering(found: &Diagnostic) -> bool {
-    found.code == codes::UNKNOWN_KERNEL_OP && found.message.ends_with(UNKNOWN_OP)
+    found.code == UNKNOWN_KERNEL_OP.name && found.message.ends_with(UNKNOWN_OP)
 }
 
 /// Whether `op` has a declaration and, if it is a matrix op, a known id.
@@ -424,7 +424,7 @@ pub(crate) fn unknown(op: &Op) -> Option<Diagnostic> {
             Some(id) => format!("with the `op_id` `{id}`, {UNKNOWN_OP}"),
             None => UNKNOWN_OP.to_owned(),
         };
-        let warning = Diagnostic::warning(codes::UNKNOWN_KERNEL_OP, message);
+        let warning = Diagnostic::warning(UNKNOWN_KERNEL_OP.name, message);
         return Some(
             warning.with_note(
                 "a kernel that has it cannot be lowered; its other ops are still checked",
@@ -439,7 +439,7 @@ pub(crate) fn unknown(op: &Op) -> Option<Diagnostic> {
         .keys()
         .find(|key| decl.attrs.iter().all(|attr| attr.name != *key))?;
     Some(Diagnostic::warning(
-        codes::UNKNOWN_KERNEL_OP,
+        UNKNOWN_KERNEL_OP.name,
         format!("wavegate does not know the attribute `{key}`"),
     ))
 }

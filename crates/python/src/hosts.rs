@@ -124,7 +124,8 @@ impl From<Finding> for Diagnostic {
 
 #[pyfunction]
 fn sarif(findings: Vec<Finding>) -> String {
-    let all: Vec<Diagnostic> = findings.into_iter().map(Into::into).collect();
+    let mut all: Vec<Diagnostic> = findings.into_iter().map(Into::into).collect();
+    wavegate_driver::quote_sources(&mut all, "");
     wavegate_diagnostic::sarif(&all, |code| Some(codes::find(code)?.summary))
 }
 

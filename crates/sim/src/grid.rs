@@ -3,24 +3,27 @@
 //! The order of reference is that of one thread: workgroups start in order, and each runs until it ends or
 //! waits for another. Several threads give the same result while no workgroup touches what another writes.
 //! They try, keeping what they overwrite; if workgroups turn out to communicate, all is undone and one thread
-//! runs the launch again.
+//! runs the launch again. A launch in which a write overtakes a read is undone and repeated likewise.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use wavegate_diagnostic::Severity;
 
+use crate::bits::bits;
 use crate::dispatch::Dispatch;
 use crate::group::{Pause, Workgroup};
 use crate::launch::Control;
+use crate::memory::Span;
 use crate::memory::undo::{Keeper, Undo};
 use crate::observers::global_race::Shadow;
 use crate::observers::order::LaunchOrder;
 use crate::observers::progress::{self, Stalls};
+use crate::observers::racy_reads::Overwrites;
 use crate::print::Printer;
 use crate::report::{Halt, Hazard, Ran, SiteId};
 
@@ -28,7 +31,7 @@ use crate::report::{Halt, Hazard, Ran, SiteId};
 const STEPS_BETWEEN_LOOKS: u64 = 20_000;
 
 /// A hazard's site, the call that led there, its code and its severity.
-type HazardKey = (SiteId, Option<SiteId>, &'static str, Severity);
+pub(crate) type HazardKey = (SiteId, Option<SiteId>, &'static str, Severity);
 
 /// How often a launch's watcher is told of it.
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
@@ -78,7 +81,31 @@ impl<'a> Watch<'a> {
 pub(crate) struct Attempt {
     next_group: AtomicU64,
     is_abandoned: AtomicBool,
-    undo: Undo,
+}
+
+/// What lets a launch be repeated, and what an earlier try has taught.
+#[derive(Clone, Default)]
+struct Repetition {
+    /// The memory as it was before the launch, if that may be needed.
+    undo: Option<Arc<Undo>>,
+    foreseen: Option<Arc<Overwrites>>,
+}
+
+impl Repetition {
+    fn restore(&self, launch: &Dispatch) {
+        if let Some(undo) = &self.undo {
+            undo.restore(&launch.memory);
+        }
+        launch.watch.done.store(0, Relaxed);
+    }
+
+    fn worker(&self, attempt: Option<Arc<Attempt>>) -> Worker {
+        Worker {
+            attempt,
+            repetition: self.clone(),
+            ..Worker::default()
+        }
+    }
 }
 
 /// What one thread keeps over all the workgroups that it runs.
@@ -94,9 +121,11 @@ pub(crate) struct Worker {
     pub grid_arrivals: u64,
     pub shadow: Shadow,
     pub order: LaunchOrder,
+    pub overwrites: Overwrites,
     pub printer: Printer,
     /// What it shares with other threads, if there are any.
-    attempt: Option<std::sync::Arc<Attempt>>,
+    attempt: Option<Arc<Attempt>>,
+    repetition: Repetition,
     keeper: Keeper,
     next_look: u64,
 }
@@ -114,16 +143,30 @@ impl Worker {
         }
     }
 
-    /// To be called before the `length` bytes at `address` of allocation `index` are written.
+    /// The writes that overtook a read when the launch first ran.
     #[inline]
-    pub fn before_write(&mut self, launch: &Dispatch, index: usize, address: u64, length: u64) {
-        if let Some(attempt) = &self.attempt {
-            self.keeper.keep(
-                &attempt.undo,
-                &launch.memory,
-                index,
-                address..address + length,
-            );
+    pub fn foreseen(&self) -> Option<Arc<Overwrites>> {
+        self.repetition.foreseen.clone()
+    }
+
+    /// Whether the writes that overtake a read are still to be found.
+    pub fn seeks_overwrites(&self) -> bool {
+        self.repetition.foreseen.is_none()
+    }
+
+    /// To be called before `span` is written to allocation `index`.
+    #[inline]
+    pub fn before_write(&mut self, launch: &Dispatch, index: usize, span: &Span) {
+        let Some(undo) = &self.repetition.undo else {
+            return;
+        };
+        let mut keep = |start: u64, length: u64| {
+            self.keeper
+                .keep(undo, &launch.memory, index, start..start + length);
+        };
+        match span.contiguous() {
+            Some(run) => keep(span.address(0), run.len() as u64),
+            None => bits(span.mask).for_each(|lane| keep(span.address(lane), span.bytes.into())),
         }
     }
 
@@ -173,13 +216,32 @@ pub(crate) struct Ending {
     /// All that the threads found, as one's.
     pub worker: Worker,
     pub halt: Option<(Halt, SiteId)>,
-    /// Whether it had to be repeated on one thread.
+    /// Whether its workgroups communicate, so that it had to be repeated on one thread.
     pub was_repeated: bool,
 }
 
 pub(crate) fn run(launch: &Dispatch, pool: &Pool, threads: usize) -> Ending {
+    let may_race = launch.finds_hazards && (launch.groups > 1 || launch.waves() > 1);
+    let mut repetition = Repetition {
+        undo: (may_race || threads > 1).then(Arc::default),
+        foreseen: None,
+    };
+    let first = run_once(launch, pool, threads, &repetition);
+    if first.worker.overwrites.is_empty() || matches!(first.halt, Some((Halt::Cancelled, _))) {
+        return first;
+    }
+    repetition.restore(launch);
+    repetition.foreseen = Some(Arc::new(first.worker.overwrites));
+    let threads = if first.was_repeated { 1 } else { threads };
+    Ending {
+        was_repeated: first.was_repeated,
+        ..run_once(launch, pool, threads, &repetition)
+    }
+}
+
+fn run_once(launch: &Dispatch, pool: &Pool, threads: usize, repetition: &Repetition) -> Ending {
     if threads > 1
-        && let Some(worker) = run_apart(launch, pool, threads)
+        && let Some(worker) = run_apart(launch, pool, threads, repetition)
     {
         return Ending {
             worker,
@@ -187,8 +249,7 @@ pub(crate) fn run(launch: &Dispatch, pool: &Pool, threads: usize) -> Ending {
             was_repeated: false,
         };
     }
-    launch.watch.done.store(0, Relaxed);
-    let mut worker = Worker::default();
+    let mut worker = repetition.worker(None);
     let halt = run_in_order(launch, pool, &mut worker).err();
     Ending {
         worker,
@@ -198,13 +259,15 @@ pub(crate) fn run(launch: &Dispatch, pool: &Pool, threads: usize) -> Ending {
 }
 
 /// Runs each workgroup on any thread, or changes nothing if they are not independent.
-fn run_apart(launch: &Dispatch, pool: &Pool, threads: usize) -> Option<Worker> {
-    let attempt = std::sync::Arc::new(Attempt::default());
+fn run_apart(
+    launch: &Dispatch,
+    pool: &Pool,
+    threads: usize,
+    repetition: &Repetition,
+) -> Option<Worker> {
+    let attempt = Arc::new(Attempt::default());
     let work = || {
-        let mut worker = Worker {
-            attempt: Some(attempt.clone()),
-            ..Worker::default()
-        };
+        let mut worker = repetition.worker(Some(attempt.clone()));
         let mut workgroup = pool.take();
         loop {
             let number = attempt.next_group.fetch_add(1, Relaxed);
@@ -234,7 +297,7 @@ fn run_apart(launch: &Dispatch, pool: &Pool, threads: usize) -> Option<Worker> {
     });
     let shadows: Vec<&Shadow> = workers.iter().map(|worker| &worker.shadow).collect();
     if attempt.is_abandoned.load(Relaxed) || Shadow::any_conflict(&shadows) {
-        attempt.undo.restore(&launch.memory);
+        repetition.restore(launch);
         return None;
     }
     workers.into_iter().reduce(merge)
@@ -243,6 +306,7 @@ fn run_apart(launch: &Dispatch, pool: &Pool, threads: usize) -> Option<Worker> {
 fn merge(mut all: Worker, other: Worker) -> Worker {
     all.steps += other.steps;
     all.lane_steps += other.lane_steps;
+    all.overwrites.merge(other.overwrites);
     for (key, found) in other.hazards {
         if all
             .hazards

@@ -1,12 +1,13 @@
 //! One workgroup: its waves take turns, and meet at barriers.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 use wavegate_diagnostic::Severity;
 
 use crate::bits::first_bit;
 use crate::dispatch::Dispatch;
-use crate::grid::Worker;
+use crate::grid::{HazardKey, Worker};
 use crate::memory::lds::Lds;
 use crate::observers::order::GroupOrder;
 use crate::observers::progress::{self, ENDLESS};
@@ -33,6 +34,8 @@ pub(crate) struct Shared {
     pub grid_barriers: u64,
     /// The number of a barrier and the value that is reduced over it, for even and odd barriers.
     pub reductions: [Option<(u32, u32)>; 2],
+    /// The findings at reads whose values have not yet reached anything.
+    suspicions: BTreeMap<HazardKey, Hazard>,
 }
 
 /// What a step sees beyond its own wave.
@@ -79,6 +82,11 @@ impl Finding {
             ..self
         }
     }
+
+    fn key(&self, wave: &Wave) -> HazardKey {
+        let call = wave.calls.last().copied();
+        (wave.step.site, call, self.kind.code.name, self.severity)
+    }
 }
 
 impl Group<'_> {
@@ -102,39 +110,58 @@ impl Group<'_> {
 
     /// Reports a hazard even when hazards are off.
     pub fn insist(&mut self, wave: &Wave, finding: Finding, message: impl FnOnce() -> String) {
+        let key = finding.key(wave);
+        if !self.worker.hazards.contains_key(&key) {
+            let hazard = self.hazard(wave, finding, message());
+            self.worker
+                .hazards
+                .insert(key, (self.shared.number, hazard));
+        }
+    }
+
+    /// Keeps a finding at the running step, a read, until [`Group::confirm`] is called with its site.
+    pub fn suspect(&mut self, wave: &Wave, finding: Finding, message: impl FnOnce() -> String) {
+        let key = finding.key(wave);
+        if !self.shared.suspicions.contains_key(&key) {
+            let hazard = self.hazard(wave, finding, message());
+            self.shared.suspicions.insert(key, hazard);
+        }
+    }
+
+    /// Reports what was suspected of the read at `site`.
+    pub fn confirm(&mut self, site: SiteId) {
+        let own = self
+            .shared
+            .suspicions
+            .iter()
+            .filter(|(key, _)| key.0 == site);
+        for (&key, hazard) in own {
+            let entry = self.worker.hazards.entry(key);
+            entry.or_insert_with(|| (self.shared.number, hazard.clone()));
+        }
+    }
+
+    fn hazard(&self, wave: &Wave, finding: Finding, message: String) -> Hazard {
         let launch = self.launch;
         let code = launch.code;
-        let key = (
-            wave.step.site,
-            wave.calls.last().copied(),
-            finding.kind.code.name,
-            finding.severity,
-        );
         let related = |earlier: Earlier| Related {
             what: earlier.what,
             site: code.site(earlier.site),
             group: earlier.group.map(|number| launch.group_id(number)),
             wave: earlier.wave,
         };
-        self.worker.hazards.entry(key).or_insert_with(|| {
-            let hazard = Hazard {
-                kind: finding.kind,
-                severity: finding.severity,
-                message: message(),
-                site: code.site(wave.step.site),
-                callers: wave
-                    .calls
-                    .iter()
-                    .rev()
-                    .map(|&call| code.site(call))
-                    .collect(),
-                group: self.id,
-                wave: wave.index,
-                lane: finding.lane as u8,
-                related: finding.earlier.map(related),
-            };
-            (self.shared.number, hazard)
-        });
+        let callers = wave.calls.iter().rev().map(|&call| code.site(call));
+        Hazard {
+            kind: finding.kind,
+            severity: finding.severity,
+            message,
+            site: code.site(wave.step.site),
+            callers: callers.collect(),
+            group: self.id,
+            wave: wave.index,
+            lane: finding.lane as u8,
+            related: finding.earlier.map(related),
+        }
     }
 
     /// A clock that rises with the workgroup's steps.
@@ -198,6 +225,7 @@ impl Workgroup {
         shared.grid_barriers = 0;
         shared.last_message = None;
         shared.reductions = [None; 2];
+        shared.suspicions.clear();
         let size = launch.target.wave.lanes();
         let waves = launch.threads.div_ceil(size) as usize;
         self.runners

@@ -1,6 +1,7 @@
 """The simulated GPU itself: its properties, and the launches that it runs."""
 
 import functools
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -23,6 +24,8 @@ Sizes = tuple[int, int, int]
 #: The code of the one finding that is made here and not by the simulator.
 CONFIG_DISAGREES = "config-disagrees"
 _FALSE_ASSUME = "false-assume"
+#: The hosts name a file apart from its folder. A suite has many folders, so reports need the whole path.
+_RELATIVE_FILE = re.compile(r'!DIFile\(filename: "([^/"][^"]*)", directory: "(/[^"]*)"')
 
 
 class Trial:
@@ -44,6 +47,7 @@ class Kernel:
     def __init__(self, gpu: "Gpu", compiler: Compiler, code: DeviceCode, name: str) -> None:
         if code.target != gpu.processor:
             raise RuntimeError(f"`{name}` was compiled for {code.target}, and this GPU is {gpu.processor}")
+        code = code._replace(ir=_RELATIVE_FILE.sub(r'!DIFile(filename: "\2/\1", directory: ""', code.ir))
         self.name = name
         self.target = code.target
         self.assumptions: Assumptions | None = None
@@ -97,6 +101,8 @@ class Gpu:
             )
         trying = trial.get()
         if trying is not None and not trying.runs:
+            # An empty grid runs nothing, and still refuses a workgroup that the GPU cannot hold.
+            self.run(kernel, arguments, [], ((0, 1, 1), *shape[1:]))
             return
         reachable = memory.reachable(storages, kernel.program.follows_pointers)
         if trying is not None:

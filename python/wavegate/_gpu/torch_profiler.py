@@ -37,7 +37,7 @@ def attach(undo: ExitStack) -> None:
             start_us, now = now, now + seconds * 1e6
             kind = torch.autograd.DeviceType.CUDA
             event = FunctionEvent(
-                0, name, 0, start_us, now, use_device="cuda", device_type=kind, trace_name=name
+                0, name, 0, start_us, now, use_device="cuda", device_type=kind, trace_name=name, stack=[]
             )
             events.append(event)
         return events

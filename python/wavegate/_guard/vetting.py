@@ -75,7 +75,7 @@ class Vetting:
     def ported(self, from_target: str | None) -> str:
         """The IR, rewritten for the target. Raises if it cannot be."""
         with no_fork():
-            ir, changes = _native.fix(self._source, self._wanted, from_target, "auto")
+            ir, changes = _native.fix(self._source, self._wanted, from_target, "auto", choices.current.fp8)
         warn_of(changes)
         return ir
 

@@ -222,6 +222,34 @@ class Ops(Core):
         """Rounds to the nearest of 0 to 255."""
         return self.op("arith.cvt_f32_to_u8_sat", [a])[0]
 
+    def cvt_pk_f32_fp8x4(self, a: Operand) -> Value:
+        """Widens four 8-bit floats, in the target's own format."""
+        return self.op("arith.cvt_pk_f32_fp8x4", [a])[0]
+
+    def cvt_pk_f32_bf8x4(self, a: Operand) -> Value:
+        """Widens four 8-bit floats, in the target's own format."""
+        return self.op("arith.cvt_pk_f32_bf8x4", [a])[0]
+
+    def cvt_scalef32_pk_f32_fp8(self, a: Operand, scale: Operand) -> Value:
+        """Widens four 8-bit floats, and multiplies them by 2 to the exponent of `scale`."""
+        return self.op("arith.cvt_scalef32_pk_f32_fp8", [a, scale])[0]
+
+    def cvt_scalef32_pk_f32_bf8(self, a: Operand, scale: Operand) -> Value:
+        """Widens four 8-bit floats, and multiplies them by 2 to the exponent of `scale`."""
+        return self.op("arith.cvt_scalef32_pk_f32_bf8", [a, scale])[0]
+
+    def cvt_pk_fp8_f32x4(self, a: Operand, *, type: Type | None = None) -> Value:
+        """Rounds four values to 8-bit floats, in the target's own format."""
+        return self.op("arith.cvt_pk_fp8_f32x4", [a], type=type)[0]
+
+    def cvt_pk_bf8_f32x4(self, a: Operand, *, type: Type | None = None) -> Value:
+        """Rounds four values to 8-bit floats, in the target's own format."""
+        return self.op("arith.cvt_pk_bf8_f32x4", [a], type=type)[0]
+
+    def cvt_pk_i8_f32x4(self, a: Operand) -> Value:
+        """Rounds each to the nearest of -128 to 127."""
+        return self.op("arith.cvt_pk_i8_f32x4", [a])[0]
+
     def exp2(self, a: Operand) -> Value:
         """2 to the power `a`."""
         return self.op("math.exp2", [a])[0]
@@ -339,7 +367,7 @@ class Ops(Core):
         return self.op("vector.cmp", [a, b], pred=pred)[0]
 
     def vector_select(self, mask: Operand, a: Operand, b: Operand) -> Value:
-        """Each element from `a` where the mask holds, else from `b`."""
+        """Each element from `a` where the mask holds, else from `b`. One `i1` chooses for all."""
         return self.op("vector.select", [mask, a, b])[0]
 
     def vector_trunc(self, a: Operand, *, type: Type) -> Value:
@@ -394,21 +422,17 @@ class Ops(Core):
         """Stores the elements from `index` on."""
         self.op("memref.global_store_vN", [ptr, index, value], align=align, nontemporal=nontemporal)
 
-    def global_atomic_add_f32(self, ptr: Operand, index: Operand, value: Operand) -> None:
-        """Adds to element `index` atomically."""
-        self.op("memref.global_atomic_add_f32", [ptr, index, value])
+    def cooperative_global_store(self, ptr: Operand, indices: Operand, values: Operand) -> None:
+        """Each lane stores each of its values at the element that the index of the same number names."""
+        self.op("memref.cooperative_global_store", [ptr, indices, values])
 
-    def global_atomic_add_pk_f16(self, ptr: Operand, index: Operand, value: Operand, *, ordering: Literal["monotonic", "acquire", "release", "acq_rel", "seq_cst"] = "monotonic") -> Value:
-        """Adds a pair atomically, and gives the old pair."""
-        return self.op("memref.global_atomic_add_pk_f16", [ptr, index, value], ordering=ordering)[0]
+    def av_load_b128(self, ptr: Operand) -> Value:
+        """Loads 16 bytes as the whole device sees them."""
+        return self.op("tile.av_load_b128", [ptr])[0]
 
-    def global_atomic_add_pk_bf16(self, ptr: Operand, index: Operand, value: Operand, *, ordering: Literal["monotonic", "acquire", "release", "acq_rel", "seq_cst"] = "monotonic") -> Value:
-        """Adds a pair atomically, and gives the old pair."""
-        return self.op("memref.global_atomic_add_pk_bf16", [ptr, index, value], ordering=ordering)[0]
-
-    def fence(self, *, ordering: Literal["acquire", "release", "acq_rel", "seq_cst"], scope: Literal["workgroup", "agent", "system"]) -> None:
-        """Orders memory accesses."""
-        self.op("memref.fence", [], ordering=ordering, scope=scope)
+    def av_store_b128(self, ptr: Operand, value: Operand) -> None:
+        """Stores 16 bytes for the whole device to see."""
+        self.op("tile.av_store_b128", [ptr, value])
 
     def global_ptr_add(self, ptr: Operand, offset: Operand) -> Value:
         """Adds unsigned bytes, staying in the object."""
@@ -427,7 +451,7 @@ class Ops(Core):
         return self.op("tile.global_addr_of", [ptr, index])[0]
 
     def smem_alloc(self, *, type: Type, exclusive: bool | None = None) -> Value:
-        """An array in LDS, aligned to 16 bytes. No two share space."""
+        """An array in LDS, aligned to 16 bytes. Unless it is `exclusive`, it may share space with one that lives at another time."""
         return self.op("tile.smem_alloc", [], type=type, exclusive=exclusive)[0]
 
     def smem_store(self, smem: Operand, indices: Sequence[Operand], value: Operand) -> None:
@@ -469,6 +493,38 @@ class Ops(Core):
     def ds_read_tr16_b128(self, smem: Operand, indices: Sequence[Operand], *, type: Type) -> Value:
         """Reads 16-bit elements, transposed across the lanes."""
         return self.op("tile.ds_read_tr16_b128", [smem, *indices], type=type)[0]
+
+    def ds_read_tr_b8(self, smem: Operand, indices: Sequence[Operand], *, type: Type) -> Value:
+        """Reads 8-bit elements, transposed across the lanes."""
+        return self.op("tile.ds_read_tr_b8", [smem, *indices], type=type)[0]
+
+    def smem_store_distributed(self, smem: Operand, values: Operand) -> None:
+        """Meant to store each lane's part of an accumulator tile."""
+        self.op("tile.smem_store_distributed", [smem, values])
+
+    def global_atomic_add(self, ptr: Operand, index: Operand, value: Operand, *, ordering: Literal["monotonic", "acquire", "release", "acq_rel", "seq_cst"] = "monotonic") -> Value:
+        """Adds to element `index` atomically, and gives what it held."""
+        return self.op("memref.global_atomic_add", [ptr, index, value], ordering=ordering)[0]
+
+    def global_atomic_add_f32(self, ptr: Operand, index: Operand, value: Operand) -> None:
+        """Adds to element `index` atomically."""
+        self.op("memref.global_atomic_add_f32", [ptr, index, value])
+
+    def global_atomic_add_pk_f16(self, ptr: Operand, index: Operand, value: Operand, *, ordering: Literal["monotonic", "acquire", "release", "acq_rel", "seq_cst"] = "monotonic") -> Value:
+        """Adds a pair atomically, and gives the old pair."""
+        return self.op("memref.global_atomic_add_pk_f16", [ptr, index, value], ordering=ordering)[0]
+
+    def global_atomic_add_pk_bf16(self, ptr: Operand, index: Operand, value: Operand, *, ordering: Literal["monotonic", "acquire", "release", "acq_rel", "seq_cst"] = "monotonic") -> Value:
+        """Adds a pair atomically, and gives the old pair."""
+        return self.op("memref.global_atomic_add_pk_bf16", [ptr, index, value], ordering=ordering)[0]
+
+    def lds_atomic_add(self, smem: Operand, indices: Sequence[Operand], value: Operand, *, ordering: Literal["monotonic", "acquire", "release", "acq_rel", "seq_cst"] = "monotonic") -> Value:
+        """Adds to an element in LDS atomically, and gives what it held."""
+        return self.op("tile.lds_atomic_add", [smem, *indices, value], ordering=ordering)[0]
+
+    def fence(self, *, ordering: Literal["acquire", "release", "acq_rel", "seq_cst"], scope: Literal["workgroup", "agent", "system"]) -> None:
+        """Orders memory accesses."""
+        self.op("memref.fence", [], ordering=ordering, scope=scope)
 
     def buffer_rsrc(self, ptr: Operand, num_bytes: Operand) -> Value:
         """A raw descriptor, with the target's word 3. It cannot be carried."""
@@ -535,7 +591,7 @@ class Ops(Core):
         self.op("tile.buffer_atomic_fadd_f32", [rsrc, voffset, soffset, value], cachepolicy=cachepolicy)
 
     def async_buffer_load_lds(self, rsrc: Operand, smem: Operand, voffset: Operand, soffset: Operand, *, dwords: Literal[1, 3, 4], aux: int = 0) -> None:
-        """Copies each lane's dwords to its slot at the start of an array."""
+        """Copies each lane's dwords to its slot at the start of an array, or after an address in LDS."""
         self.op("tile.async_buffer_load_lds", [rsrc, smem, voffset, soffset], dwords=dwords, aux=aux)
 
     def async_buffer_load_lds_addr(self, rsrc: Operand, address: Operand, voffset: Operand, soffset: Operand, *, dwords: Literal[1, 3, 4], aux: int = 0) -> None:
@@ -591,7 +647,7 @@ class Ops(Core):
         self.op("tile.sync_half_block", [selector])
 
     def s_waitcnt(self, *, vmcnt: int = -1, lgkmcnt: int = -1, expcnt: int = -1) -> None:
-        """Waits until no more than these counts are in flight; -1 does not wait."""
+        """Waits until no more than these counts are in flight; -1 does not wait. `vmcnt` covers stores on every target."""
         self.op("tile.s_waitcnt", [], vmcnt=vmcnt, lgkmcnt=lgkmcnt, expcnt=expcnt)
 
     def s_wait_asynccnt(self, *, n: int) -> None:
@@ -622,13 +678,29 @@ class Ops(Core):
         """Chooses a scheduling strategy."""
         self.op("tile.iglp_opt", [], level=level)
 
+    def s_wait_event(self, *, imm: int) -> None:
+        """Waits for the events in a mask."""
+        self.op("tile.s_wait_event", [], imm=imm)
+
+    def s_prefetch_inst(self, ptr: Operand, length: Operand) -> None:
+        """A hint to fetch code. It changes no value."""
+        self.op("tile.s_prefetch_inst", [ptr, length])
+
+    def s_alloc_vgpr(self, *, count: int) -> Value:
+        """Asks for `count` VGPRs at run time. Gives 1 if the wave got them, else 0."""
+        return self.op("tile.s_alloc_vgpr", [], count=count)[0]
+
     def trap(self) -> None:
         """Stops the kernel with an error."""
         self.op("tile.trap", [])
 
-    def mma(self, a: Operand, b: Operand, c: Operand, scales: Sequence[Operand] = (), *, op_id: str | None = None) -> Value:
+    def mma(self, a: Operand, b: Operand, c: Operand, scales: Sequence[Operand] = (), *, op_id: str | None = None, scale_sel: Sequence[int] | None = None) -> Value:
         """`a x b + c`, by the instruction `op_id`, on the fragments that the wave's lanes hold."""
-        return self.op("tile.mma", [a, b, c, *scales], op_id=op_id)[0]
+        return self.op("tile.mma", [a, b, c, *scales], op_id=op_id, scale_sel=scale_sel)[0]
+
+    def register_p_from_qk_c(self, accumulator: Operand, *, type: Type) -> Value:
+        """Meant to turn one MFMA's result into the next one's A."""
+        return self.op("tile.register_p_from_qk_c", [accumulator], type=type)[0]
 
     def readfirstlane(self, v: Operand) -> Value:
         """The first active lane's value."""
@@ -714,6 +786,34 @@ class Ops(Core):
         """Picks bytes within the lane: 0 to 3 are those of `b`, 4 to 7 those of `a`."""
         return self.op("tile.perm_b32", [a, b, sel])[0]
 
+    def alignbyte(self, a: Operand, b: Operand, shift: Operand) -> Value:
+        """The low word of the 64 bits `a:b`, shifted right by `shift & 3` bytes."""
+        return self.op("tile.alignbyte", [a, b, shift])[0]
+
+    def s_wqm(self, mask: Operand) -> Value:
+        """Fills each group of four bits of a uniform mask that has one set."""
+        return self.op("tile.s_wqm", [mask])[0]
+
     def byte_perm(self, a: Operand, b: Operand, *, sel: int) -> Value:
         """As `tile.perm_b32`, with a constant selector."""
         return self.op("tile.byte_perm", [a, b], sel=sel)[0]
+
+    def inline_asm(self, *inputs: Operand, type: Type | Sequence[Type] = (), template: str, constraints: str, sideeffect: bool = True, convergent: bool | None = None, required_arch: str | None = None, required_llvm_flavor: str | None = None, minimum_llvm_flavor: str | None = None) -> tuple[Value, ...]:
+        """LLVM's inline assembly. `$n` counts the outputs first."""
+        return self.op("tile.inline_asm", [*inputs], type=type, template=template, constraints=constraints, sideeffect=sideeffect, convergent=convergent, required_arch=required_arch, required_llvm_flavor=required_llvm_flavor, minimum_llvm_flavor=minimum_llvm_flavor)
+
+    def exec_and_saveexec(self, mask: Operand) -> Value:
+        """Gives the execution mask, then narrows it to the lanes of `mask`."""
+        return self.op("tile.exec_and_saveexec", [mask])[0]
+
+    def exec_xor(self, saved: Operand) -> Value:
+        """The execution mask xor `saved`: the lanes that were switched off."""
+        return self.op("tile.exec_xor", [saved])[0]
+
+    def exec_or_saveexec(self, mask: Operand) -> Value:
+        """Gives the execution mask, then adds the lanes of `mask`."""
+        return self.op("tile.exec_or_saveexec", [mask])[0]
+
+    def exec_or(self, saved: Operand) -> None:
+        """Adds the lanes of `saved` to the execution mask."""
+        self.op("tile.exec_or", [saved])

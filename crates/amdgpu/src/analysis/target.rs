@@ -46,11 +46,6 @@ impl<'m> FunctionTarget<'m> {
             wave: wave.or_else(own).unwrap_or(processor.default_wave()),
         }
     }
-
-    /// [`Self::subtarget`]
-    pub fn place(self, processor: Processor, wave: Option<Wave>) -> Subtarget {
-        self.subtarget(processor, wave)
-    }
 }
 
 fn wave_of_feature(feature: &str) -> Option<Wave> {

@@ -27,7 +27,7 @@ pub(crate) mod wait_encoding;
 use wavegate_diagnostic::Code;
 
 use crate::context::Context;
-use crate::{pages, words};
+use crate::{tiles, words};
 
 /// A check of verified modules.
 pub(crate) struct Rule {
@@ -63,7 +63,11 @@ pub(crate) const ALL: &[Rule] = &[
 ];
 
 /// The codes that no one rule declares.
-const OTHER_CODES: [&[&Code]; 2] = [&[&invalid_ir::INVALID_IR, &words::UNMEASURED], pages::CODES];
+const OTHER_CODES: &[&Code] = &[
+    &invalid_ir::INVALID_IR,
+    &tiles::SWIZZLE_CHUNK,
+    &words::UNMEASURED,
+];
 
 /// The codes that this crate declares.
 pub const CODES: &[&Code] = &{
@@ -87,10 +91,11 @@ const fn code_count() -> usize {
 /// Counts through the rules' codes and then the others, as a constant cannot with iterators.
 const fn nth_code(mut index: usize) -> Option<&'static Code> {
     let mut list = 0;
-    while list < ALL.len() + OTHER_CODES.len() {
-        let codes = match list.checked_sub(ALL.len()) {
-            None => ALL[list].codes,
-            Some(other) => OTHER_CODES[other],
+    while list <= ALL.len() {
+        let codes = if list < ALL.len() {
+            ALL[list].codes
+        } else {
+            OTHER_CODES
         };
         if index < codes.len() {
             return Some(codes[index]);

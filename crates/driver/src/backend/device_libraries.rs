@@ -109,7 +109,7 @@ fn wave_of(unit: &Unit) -> Wave {
     match module.kernels().chain(module.definitions()).next() {
         Some(function) => {
             let target = FunctionTarget::of(module, function);
-            target.place(processor, unit.wave).wave
+            target.subtarget(processor, unit.wave).wave
         }
         None => unit.wave.unwrap_or(processor.default_wave()),
     }

@@ -1,6 +1,7 @@
 //! Turns a compiler's failure into a diagnostic at the line that caused it.
 
 use itertools::Itertools;
+use wavegate_amdgpu::asm::Assembly;
 use wavegate_check::Locator;
 use wavegate_diagnostic::{Diagnostic, Location};
 use wavegate_fuzz::headline;
@@ -182,10 +183,10 @@ fn named_function<'m>(module: &'m Module, words: &str) -> Option<&'m Function> {
 }
 
 fn is_named_call(module: &Module, call: &Call, words: &str) -> bool {
-    if let Some(asm) = call.asm() {
-        let mut statements = asm.statements();
+    if let Some(assembly) = Assembly::of(module, call) {
+        let mut statements = assembly.statements.iter();
         return words.contains("constraint")
-            || statements.any(|statement| names_op(words, statement.mnemonic));
+            || statements.any(|statement| names_op(words, &statement.mnemonic));
     }
     let callee = module.callee(call);
     callee.is_some_and(|callee| !callee.is_definition() && names_op(words, module.name(callee.id)))

@@ -1,13 +1,45 @@
-//! The codes that the driver raises itself, from comparing the targets of a binary or a source.
+//! The codes that the driver raises itself, when a job fails or the targets of a binary or a source differ.
 
 use wavegate_diagnostic::{Code, Example};
 
 pub(super) const CODES: &[&Code] = &[
+    &BAD_INPUT,
+    &COMPILE_FAILED,
     &MISSING_KERNEL,
     &NO_CODE_FOR_TARGET,
     &STUB_KERNEL,
     &UNREAD_CONTAINER,
 ];
+
+pub(crate) const BAD_INPUT: Code = Code {
+    name: "bad-input",
+    summary: "the job could not be done",
+    explanation: "\
+        The input is not well-formed text of its kind, is for another architecture or names no target, or a file or\n\
+        tool is missing. The exit code is 2.",
+    example: Example::llvm(
+        "check --target gfx942",
+        "
+-  store i32 %id ptr addrspace(1) %p
++  store i32 %id, ptr addrspace(1) %p
+",
+    ),
+};
+
+pub(crate) const COMPILE_FAILED: Code = Code {
+    name: "compile-failed",
+    summary: "the real compiler failed in a way that no rule foresaw",
+    explanation: "\
+        It aborted, hung or reported an error, or its object lacks a kernel, calls nothing, or does not decode.\n\
+        `wavegate repro` repeats the compilation at -O0 and -O2.",
+    example: Example::llvm(
+        "compile --target gfx942 --toolchain rust -o /dev/null",
+        r#"
+-  call void asm sideeffect "s_nop v0", ""()
++  call void asm sideeffect "s_nop 0", ""()
+"#,
+    ),
+};
 
 pub(crate) const NO_CODE_FOR_TARGET: Code = Code {
     name: "no-code-for-target",

@@ -30,7 +30,8 @@ fn operand_type(op: RmwOp, ty: &Ty) -> Ty {
 
 /// A buffer atomic as a loop of compare-and-swap, with the cache policy `policy`.
 ///
-/// Out of range, both the load and the swap give zero, so the loop ends at once.
+/// The first guess is zero, since a load would race with other waves' swaps. Out of range the swap gives
+/// zero too, so the loop ends at once.
 pub(crate) fn on_buffer(
     code: &mut Code,
     call: BufferCall,
@@ -61,16 +62,7 @@ pub(crate) fn on_buffer(
     code.br(&entry);
 
     code.start_block(&entry);
-    let plain = word(0);
-    let arguments: Vec<&Val> = place.iter().chain([&plain]).collect();
-    let loaded_type = super::code::dwords_type(bits / 32);
-    let guess = code.call_overload(
-        loaded_type.clone(),
-        &name(BufferOp::Load),
-        &[&loaded_type],
-        &arguments,
-    );
-    let guess = code.bitcast(&guess, int.clone());
+    let guess = Val::int(int.clone(), 0);
     code.br(&attempt);
 
     code.start_block(&attempt);
@@ -89,8 +81,8 @@ pub(crate) fn on_buffer(
         .call_overload(int.clone(), &name(BufferOp::CmpSwap), &[&int], &arguments);
     let is_done = code.icmp(IntPredicate::Eq, &found, &expected);
     code.cond_br(&is_done, &done, &attempt);
-    // The load, the swap, their waits, the comparison and the branch.
-    code.cost += 6;
+    // Two rounds of the swap, its wait, the comparison and the branch.
+    code.cost += 8;
 
     code.start_block(&done);
     Ok(code.returned(&found))

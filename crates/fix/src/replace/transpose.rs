@@ -10,8 +10,8 @@ use crate::proof::{Affine, Threads};
 
 /// Which bits of LDS become each element of a lane's result.
 ///
-/// As the CDNA4 ISA manual describes `DS_READ_B64_TR_*`: each lane names 64 bits, and each row of 16
-/// lanes transposes the elements that it named.
+/// As the CDNA4 ISA manual describes `DS_READ_B64_TR_*` and `DS_READ_B96_TR_B6`: each lane names 64 or 96
+/// bits, and each row of 16 lanes transposes the elements that it named.
 #[derive(Clone, Copy)]
 pub(crate) struct Transposition {
     element_bits: u32,
@@ -19,14 +19,19 @@ pub(crate) struct Transposition {
 
 impl Transposition {
     pub fn of(load: TransposeLoad) -> Option<Self> {
-        use TransposeLoad::{DsReadTr4, DsReadTr8, DsReadTr16};
-        matches!(load, DsReadTr4 | DsReadTr8 | DsReadTr16).then(|| Self {
+        use TransposeLoad::{DsReadTr4, DsReadTr6, DsReadTr8, DsReadTr16};
+        matches!(load, DsReadTr4 | DsReadTr6 | DsReadTr8 | DsReadTr16).then(|| Self {
             element_bits: load.element_bits(),
         })
     }
 
     fn elements(self) -> u32 {
-        64 / self.element_bits
+        let named_bits = if self.straddles_bytes() { 96 } else { 64 };
+        named_bits / self.element_bits
+    }
+
+    fn straddles_bytes(self) -> bool {
+        !self.element_bits.is_power_of_two()
     }
 
     /// The lane whose address holds `element` of `lane`.
@@ -94,7 +99,11 @@ pub(crate) fn read(
             }
         };
         code.cost += 1;
-        loaded.push(code.load(unit.clone(), &at, bits.div_ceil(8)));
+        let first = code.load(unit.clone(), &at, bits.div_ceil(8));
+        loaded.push(match transposition.straddles_bytes() {
+            true => with_last_byte(code, transposition, &at, &first),
+            false => first,
+        });
     }
     if bits >= 8 {
         // One instruction packs two elements.
@@ -103,7 +112,7 @@ pub(crate) fn read(
         return Ok(code.returned(&vector));
     }
     let shift = code.constant_per_lane(&per_lane(|lane| Some(transposition.bit_offset(lane) % 8)));
-    let mut dwords = [word(0), word(0)];
+    let mut dwords = vec![word(0); (transposition.elements() * bits / 32) as usize];
     for (element, byte) in (0..).zip(&loaded) {
         let byte = code.cast(CastOp::ZExt, byte, Ty::I32);
         let shifted = code.binary(BinaryOp::LShr, &byte, &shift);
@@ -111,4 +120,15 @@ pub(crate) fn read(
         code.add_field(&mut dwords, element, bits, &field);
     }
     Ok(code.joined(&dwords, code.result.clone()))
+}
+
+/// `first`, which was loaded from `at`, below the byte in which each lane's element ends.
+fn with_last_byte(code: &mut Code, transposition: Transposition, at: &Val, first: &Val) -> Val {
+    let last_bit = |lane| transposition.bit_offset(lane) % 8 + transposition.element_bits - 1;
+    let distance = code.constant_per_lane(&per_lane(|lane| Some(last_bit(lane) / 8)));
+    let at = code.offset(at, &distance);
+    let last = code.load(Ty::I8, &at, 1);
+    code.cost += 2;
+    let both = code.pack(Ty::I8, &[first.clone(), last]);
+    code.bitcast(&both, Ty::I16)
 }

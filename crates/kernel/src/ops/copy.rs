@@ -1,5 +1,6 @@
 //! Single direct copies from global memory to LDS.
 
+use wavegate_amdgpu::intrinsic::{CopyForm, IntrinsicId};
 use wavegate_ir::CastOp;
 
 use super::{global, lds};
@@ -96,7 +97,7 @@ pub(super) fn all() -> Vec<Decl> {
 /// The copy of `bytes` in which each lane has its own LDS pointer.
 pub(super) fn to_own_place(lowering: &Lowering, bytes: u32, arguments: [Val; 4]) {
     lowering.effect(
-        &wavegate_check::copies::lane_address_intrinsic(bytes),
+        &IntrinsicId::Copy(CopyForm::LaneAddress { size: bytes }).name(),
         &arguments,
     );
 }

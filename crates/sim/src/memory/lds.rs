@@ -83,11 +83,12 @@ vectorised! {
             return;
         }
         let reading = lds.shadow.read(wave, span, touch);
-        if reading.suspect != 0 {
-            lds.undefine_read(wave, &Span { mask: reading.suspect, ..*span }, data);
+        // A race goes first, since it is why the bytes are not written yet.
+        if !reading.conflicts.is_empty() || !group.worker.seeks_overwrites() {
+            lds_race::judge_read(wave, group, span, touch, reading.conflicts, data);
         }
-        if let Some(conflict) = reading.conflict {
-            lds_race::report(wave, group, touch, conflict);
+        if reading.suspect != 0 {
+            group.shared.lds.undefine_read(wave, &Span { mask: reading.suspect, ..*span }, data);
         }
     }
 }
@@ -97,14 +98,14 @@ vectorised! {
     pub(super) fn store(wave: &Wave, group: &mut Group, span: &Span, touch: Touch, copy: Option<u32>, data: &Data) {
         let lds = &mut group.shared.lds;
         let mut touch = touch;
-        let mut conflict = None;
+        let mut conflicts = Vec::new();
         if group.launch.finds_hazards {
             if !data.is_defined() {
                 touch = touch.of_undefined_bytes();
                 lds.undefine_written(span, data);
             }
             let is_unchanged = |lane, addresses| Lds::is_unchanged(&lds.bytes, span, data, lane, addresses);
-            conflict = lds.shadow.write(wave, span, touch, copy, &is_unchanged);
+            conflicts = lds.shadow.write(wave, span, touch, copy, &is_unchanged);
         }
         if lds.counts_changes {
             let changes = |lane: usize| {
@@ -114,8 +115,8 @@ vectorised! {
             lds.changes += u64::from(bits(span.mask).any(changes));
         }
         scatter(&mut lds.bytes[..], span, data);
-        if let Some(conflict) = conflict {
-            lds_race::report(wave, group, touch, conflict);
+        if !conflicts.is_empty() {
+            lds_race::judge_write(wave, group, span, touch, &conflicts);
         }
     }
 }

@@ -24,6 +24,12 @@ impl Span<'_> {
         self.base.wrapping_add(self.offsets[lane].into())
     }
 
+    /// The first lane that touches `address`.
+    pub fn first_lane_at(&self, address: u64) -> usize {
+        let touches = |&lane: &usize| address.wrapping_sub(self.address(lane)) < self.bytes.into();
+        bits(self.mask).find(touches).unwrap_or_default()
+    }
+
     /// The offsets that it covers, if its lanes are the first ones and follow each other without a gap.
     #[inline(always)]
     pub fn contiguous(&self) -> Option<Range<u32>> {

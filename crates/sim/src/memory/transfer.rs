@@ -68,6 +68,9 @@ fn load_global(
     let memory = &group.launch.memory;
     let region = &memory.regions[index];
     gather(window, span, data);
+    if region.is_watched && is_observed(group) {
+        global_race::read(wave, group, index, span, touch, data)?;
+    }
     if region.may_be_unwritten && group.launch.finds_hazards {
         undefine_unwritten(wave, window, span, data);
     }
@@ -77,9 +80,6 @@ fn load_global(
             let (name, ..) = memory.describe(index, span.address(lane));
             format!("this reads {name}, to which neither the module nor the launch gives a value")
         });
-    }
-    if region.is_watched && is_observed(group) {
-        global_race::observe(wave, group, index, span, touch, &|_, _| 0)?;
     }
     Ok(())
 }
@@ -107,23 +107,10 @@ fn store_global(
         }
         if is_observed(group) {
             let changed = |lanes, line| changed_bytes(&window, span, data, lanes, line);
-            global_race::observe(wave, group, index, span, touch, &changed)?;
+            global_race::write(wave, group, index, span, touch, &changed)?;
         }
     }
-    if group.worker.is_one_of_several() {
-        match span.contiguous() {
-            Some(run) => {
-                group
-                    .worker
-                    .before_write(launch, index, span.address(0), run.len() as u64)
-            }
-            None => bits(span.mask).for_each(|lane| {
-                group
-                    .worker
-                    .before_write(launch, index, span.address(lane), span.bytes.into())
-            }),
-        }
-    }
+    group.worker.before_write(launch, index, span);
     if !wave.polls.is_spinning()
         || bits(span.mask).any(|lane| changed_by_lane(&window, span, data, lane) != 0)
     {

@@ -4,18 +4,21 @@
 //! allocation that the kernel cannot write has none. The same lists tell whether the workgroups that ran on
 //! different threads were independent.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use wavegate_diagnostic::{Code, Example, Severity};
 
 use super::order::{Knowledge, LaunchOrder};
+use super::racy_reads::{self, Line, Overwrite, Overwrites};
 use super::{Stamp, Touch};
 use crate::bits::{bits, first_bit, low_bits};
 use crate::group::{Earlier, Finding, Group};
-use crate::memory::Span;
+use crate::memory::{Data, Span};
 use crate::report::{Kind, Ran};
 use crate::wave::Wave;
 
-const LINE_BYTES: u64 = 64;
+pub(super) const LINE_BYTES: u64 = 64;
 const PAGE_LINES: u64 = 64;
 /// How many unordered reads or atomics of the same bytes are remembered.
 const KEPT_ACCESSES: usize = 4;
@@ -26,15 +29,14 @@ pub(crate) const GLOBAL_RACE: Code = Code {
     explanation: "\
         At least one access is a write. Within a workgroup, a barrier orders them. Between workgroups, the\n\
         first must release and the second acquire, at device scope, through one atomic. Two atomics, and two\n\
-        stores of the same value, are no race.",
+        stores of the same value, are no race. Nor is a read whose value reaches no result, address or branch.",
     example: Example::llvm(
         "run --target gfx942 --grid 2 --block 1 --arg null",
         r#"
  @total = addrspace(1) global i32 0
--  %old = load i32, ptr addrspace(1) @total
--  %new = add i32 %old, 1
--  store i32 %new, ptr addrspace(1) @total
-+  %old = atomicrmw add ptr addrspace(1) @total, i32 1 syncscope("agent") monotonic
+   %group = call i32 @llvm.amdgcn.workgroup.id.x()
+-  store i32 %group, ptr addrspace(1) @total
++  %old = atomicrmw add ptr addrspace(1) @total, i32 %group syncscope("agent") monotonic
 "#,
     ),
 };
@@ -42,14 +44,14 @@ pub(crate) const GLOBAL_RACE: Code = Code {
 static BETWEEN_WAVES: Kind = Kind {
     code: &GLOBAL_RACE,
     severity: Severity::Error,
-    what: "no barrier orders it after another wave's",
+    what: "no barrier orders it with another wave's",
     help: "put a barrier between the two: `__syncthreads()`, or `tl.debug_barrier()` in Triton",
 };
 
 static BETWEEN_GROUPS: Kind = Kind {
     code: &GLOBAL_RACE,
     severity: Severity::Error,
-    what: "nothing orders it after another workgroup's",
+    what: "nothing orders it with another workgroup's",
     help: "give each workgroup its own elements, update them with an atomic, or split the kernel in two",
 };
 
@@ -64,7 +66,7 @@ static NOT_RELEASED: Kind = Kind {
 static NOT_ACQUIRED: Kind = Kind {
     code: &GLOBAL_RACE,
     severity: Severity::Error,
-    what: "no acquire at device scope orders it after another workgroup's",
+    what: "no acquire at device scope orders it with another workgroup's",
     help: "make the atomic that waits an acquire at device (`agent`) scope, or put such a fence after it",
 };
 
@@ -105,7 +107,30 @@ struct Visit<'a> {
     changed: &'a dyn Fn(u64, u64) -> u64,
     /// Whether it met an access that would need an order, even if the values are equal.
     is_shared: bool,
-    race: Option<(&'static Kind, Record, u64)>,
+    races: Vec<Race>,
+}
+
+/// An access that nothing orders with the running one.
+#[derive(Clone, Copy)]
+struct Race {
+    kind: &'static Kind,
+    other: Stamp,
+    group: u32,
+    line: u64,
+    /// The bytes of the line that are at stake.
+    bytes: u64,
+}
+
+impl Race {
+    fn new(kind: &'static Kind, earlier: &Record, line: u64, bytes: u64) -> Self {
+        Self {
+            kind,
+            other: earlier.stamp,
+            group: earlier.group,
+            line,
+            bytes,
+        }
+    }
 }
 
 impl Visit<'_> {
@@ -155,9 +180,9 @@ impl Visit<'_> {
         if !conflicts || touch.commutes_with(other) {
             if conflicts && !is_same_group && (touch.has_narrow_scope() || other.has_narrow_scope())
             {
-                let is_ordered = self.disorder(earlier).is_none();
-                if !is_ordered && self.race.is_none() {
-                    self.race = Some((&NARROW_ATOMIC, *earlier, line + first_bit(shared) as u64));
+                if self.disorder(earlier).is_some() {
+                    self.races
+                        .push(Race::new(&NARROW_ATOMIC, earlier, line, shared));
                 }
             }
             return touch == other && is_same_group && self.disorder(earlier).is_none();
@@ -170,8 +195,8 @@ impl Visit<'_> {
         } else {
             shared
         };
-        if differing != 0 && self.race.is_none_or(|race| race.0.severity < kind.severity) {
-            self.race = Some((kind, *earlier, line + first_bit(differing) as u64));
+        if differing != 0 {
+            self.races.push(Race::new(kind, earlier, line, differing));
         }
         // Of equal stores the newest is kept, so that a wave may read back what it wrote itself.
         touch.writes() && other.writes()
@@ -319,7 +344,7 @@ pub(crate) fn bytes_of_line(line: u64, start: u64, end: u64) -> u64 {
 
 /// Calls `touch` with each line that `span` touches, its bytes there and the lanes that may touch them.
 #[inline(always)]
-fn for_each_line(span: &Span, mut touch: impl FnMut(u64, u64, u64)) {
+pub(super) fn for_each_line(span: &Span, mut touch: impl FnMut(u64, u64, u64)) {
     if let Some(run) = span.contiguous() {
         let start = span.base + u64::from(run.start);
         let end = span.base + u64::from(run.end);
@@ -351,15 +376,16 @@ fn for_each_line(span: &Span, mut touch: impl FnMut(u64, u64, u64)) {
     }
 }
 
-/// Notes an access of allocation `index`. `changed` gives the bytes of a line that the stores of some lanes change.
-pub(crate) fn observe(
+/// Notes an access, and returns those that it races with. `changed` gives the bytes of a line that the
+/// stores of some lanes change.
+#[inline(always)]
+fn observe(
     wave: &Wave,
     group: &mut Group,
-    index: usize,
     span: &Span,
     touch: Touch,
     changed: &dyn Fn(u64, u64) -> u64,
-) -> Ran {
+) -> Ran<Vec<Race>> {
     let worker = &mut *group.worker;
     let mut visit = Visit {
         stamp: Stamp::now(wave, touch),
@@ -368,36 +394,143 @@ pub(crate) fn observe(
         graph: &mut worker.order,
         changed,
         is_shared: false,
-        race: None,
+        races: Vec::new(),
     };
     for_each_line(span, |line, bytes, lanes| {
         worker.shadow.touch(&mut visit, line, bytes, lanes)
     });
     let Visit {
-        is_shared, race, ..
+        is_shared, races, ..
     } = visit;
     if is_shared {
         group.worker.need_order()?;
     }
-    if let Some((kind, earlier, address)) = race {
-        let touches = |&lane: &usize| address.wrapping_sub(span.address(lane)) < span.bytes.into();
-        let lane = bits(span.mask).find(touches).unwrap_or_default();
-        let what = earlier.stamp.touch().noun();
-        let other = Earlier {
-            what,
-            site: earlier.stamp.site(),
-            group: (earlier.group != group.shared.number).then_some(earlier.group),
-            wave: Some(earlier.stamp.wave() as u8),
-        };
-        let memory = &group.launch.memory;
-        group.observe(wave, Finding::new(kind, lane).after(other), || {
-            let (name, offset, _) = memory.describe(index, span.address(lane));
-            format!(
-                "this {} offset {offset} of {name}, and {} {what}",
-                touch.verb(),
-                kind.what
-            )
-        });
+    Ok(if group.launch.finds_hazards {
+        races
+    } else {
+        Vec::new()
+    })
+}
+
+/// Notes a read of allocation `index`, which gave `data`.
+pub(crate) fn read(
+    wave: &Wave,
+    group: &mut Group,
+    index: usize,
+    span: &Span,
+    touch: Touch,
+    data: &mut Data,
+) -> Ran {
+    let mut races = observe(wave, group, span, touch, &|_, _| 0)?;
+    if touch.is_plain_read() {
+        if let Some(foreseen) = group.worker.foreseen() {
+            add_foreseen(wave, group.shared.number, span, &foreseen, &mut races);
+        }
+        for race in &races {
+            racy_reads::undefine(wave, span, race.line, race.bytes, data);
+        }
     }
+    report(wave, group, index, span, touch, &races);
     Ok(())
+}
+
+/// Notes a write of allocation `index`. `changed` is as for [`observe`].
+pub(crate) fn write(
+    wave: &Wave,
+    group: &mut Group,
+    index: usize,
+    span: &Span,
+    touch: Touch,
+    changed: &dyn Fn(u64, u64) -> u64,
+) -> Ran {
+    let races = observe(wave, group, span, touch, changed)?;
+    if races.is_empty() {
+        return Ok(());
+    }
+    let (overtaken, races): (Vec<Race>, Vec<Race>) = races
+        .iter()
+        .partition(|race| race.other.touch().is_plain_read());
+    if group.worker.seeks_overwrites() {
+        let known = Arc::new(wave.order.known.clone());
+        for race in overtaken {
+            let overwrite = Overwrite {
+                bytes: race.bytes,
+                stamp: Stamp::now(wave, touch),
+                group: group.shared.number,
+                known: known.clone(),
+                read: race.other.site(),
+                kind: race.kind,
+            };
+            group
+                .worker
+                .overwrites
+                .add(Line::Global(race.line), overwrite);
+        }
+    }
+    report(wave, group, index, span, touch, &races);
+    Ok(())
+}
+
+/// Adds the writes still to come that nothing orders after the running read, of workgroup `group`.
+#[cold]
+fn add_foreseen(
+    wave: &Wave,
+    group: u32,
+    span: &Span,
+    foreseen: &Overwrites,
+    races: &mut Vec<Race>,
+) {
+    foreseen.visit(span, Line::Global, |write, line, bytes| {
+        let is_same_group = write.group == group;
+        let is_unordered = if is_same_group {
+            wave.order.time >= write.known.issued[usize::from(wave.index)]
+                && !write.is_known_to(wave)
+        } else {
+            // What the writer will know of other workgroups does not exist yet.
+            write.read == wave.step.site && !std::ptr::eq(write.kind, &BETWEEN_WAVES)
+        };
+        if is_unordered {
+            races.push(Race {
+                kind: if is_same_group {
+                    &BETWEEN_WAVES
+                } else {
+                    write.kind
+                },
+                other: write.stamp,
+                group: write.group,
+                line,
+                bytes,
+            });
+        }
+    });
+}
+
+/// Reports the first of the gravest of `races`.
+fn report(wave: &Wave, group: &mut Group, index: usize, span: &Span, touch: Touch, races: &[Race]) {
+    let Some(race) = races.iter().rev().max_by_key(|race| race.kind.severity) else {
+        return;
+    };
+    let lane = span.first_lane_at(race.line + first_bit(race.bytes) as u64);
+    let what = race.other.touch().noun();
+    let other = Earlier {
+        what,
+        site: race.other.site(),
+        group: (race.group != group.shared.number).then_some(race.group),
+        wave: Some(race.other.wave() as u8),
+    };
+    let memory = &group.launch.memory;
+    let message = || {
+        let (name, offset, _) = memory.describe(index, span.address(lane));
+        format!(
+            "this {} offset {offset} of {name}, and {} {what}",
+            touch.verb(),
+            race.kind.what
+        )
+    };
+    let finding = Finding::new(race.kind, lane).after(other);
+    if touch.is_plain_read() {
+        group.suspect(wave, finding, message);
+    } else {
+        group.observe(wave, finding, message);
+    }
 }

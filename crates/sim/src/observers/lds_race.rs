@@ -4,15 +4,17 @@
 //! allow, so that a lane's access usually touches one.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use wavegate_diagnostic::{Code, Example, Severity};
 
 use super::order::{END_OF_TIME, Knowledge};
+use super::racy_reads::{self, Line, Overwrite};
 use super::{Stamp, Touch};
-use crate::bits::bits;
+use crate::bits::{bits, first_bit};
 use crate::counters::Copy;
 use crate::group::{Earlier, Finding, Group};
-use crate::memory::Span;
+use crate::memory::{Data, Span};
 use crate::report::Kind;
 use crate::wave::Wave;
 
@@ -23,7 +25,8 @@ pub(crate) const LDS_RACE: Code = Code {
     name: "lds-race",
     summary: "two waves access the same LDS, and no barrier or atomic orders them",
     explanation: "\
-        At least one access is a write. Two atomics, and two stores of the same value, are no race.",
+        At least one access is a write. Two atomics, and two stores of the same value, are no race. Nor is a\n\
+        read whose value reaches no result, address or branch.",
     example: Example::llvm(
         "run --target gfx942 --grid 1 --block 128 --arg null",
         r#"
@@ -104,19 +107,20 @@ struct Cell {
     reads: [Stamp; 2],
 }
 
-/// An earlier access that a new one conflicts with.
+/// An access that nothing orders with the running one.
 #[derive(Clone, Copy)]
 pub(crate) struct Conflict {
     kind: &'static Kind,
-    earlier: Stamp,
-    lane: usize,
-    address: u32,
+    other: Stamp,
+    /// The line of the bytes that are at stake, and their mask.
+    line: u64,
+    bytes: u64,
 }
 
 /// What a read met.
 #[derive(Default)]
 pub(crate) struct Reading {
-    pub conflict: Option<Conflict>,
+    pub conflicts: Vec<Conflict>,
     /// The lanes that read bytes which are unwritten or undefined.
     pub suspect: u64,
 }
@@ -158,11 +162,23 @@ fn judge(earlier: Stamp, touch: Touch, known: &Knowledge) -> Option<&'static Kin
     }
 }
 
-/// Keeps the graver conflict, or else the first.
-fn note(kept: &mut Option<Conflict>, found: Conflict) {
-    if kept.is_none_or(|kept| kept.kind.severity < found.kind.severity) {
-        *kept = Some(found);
+/// Adds a conflict over the cell at `addresses`.
+fn note(conflicts: &mut Vec<Conflict>, kind: &'static Kind, other: Stamp, addresses: Range<u32>) {
+    let (line, bytes) = racy_reads::line_of(addresses.start.into(), addresses.len() as u64);
+    match conflicts.last_mut() {
+        Some(last) if (last.other, last.line) == (other, line) => last.bytes |= bytes,
+        _ => conflicts.push(Conflict {
+            kind,
+            other,
+            line,
+            bytes,
+        }),
     }
+}
+
+#[inline(always)]
+fn addresses_of(cell: u32, cell_bits: u32) -> Range<u32> {
+    cell << cell_bits..(cell + 1) << cell_bits
 }
 
 impl Shadow {
@@ -207,17 +223,18 @@ impl Shadow {
         self.fit(span);
         let stamp = Stamp::now(wave, touch);
         let known = &wave.order.known;
+        let cell_bits = self.cell_bits;
         let mut reading = Reading::default();
         for lane in bits(span.mask) {
             let address = span.offsets[lane];
             let cells = self.cells_of(address..address + span.bytes);
-            for cell in &mut self.cells[cells] {
+            for (index, cell) in (cells.start as u32..).zip(&mut self.cells[cells]) {
                 let write = cell.write;
                 if !is_complete(write, known)
                     || write.is_none()
                     || write.touch().wrote_undefined_bytes()
                 {
-                    reading.meet(write, touch, known, lane, address);
+                    reading.meet(write, touch, known, lane, addresses_of(index, cell_bits));
                 }
                 if cell.reads[0].wave() != stamp.wave() {
                     cell.reads[1] = cell.reads[0];
@@ -238,13 +255,13 @@ impl Shadow {
         touch: Touch,
         copy: Option<u32>,
         is_unchanged: &dyn Fn(usize, Range<u32>) -> bool,
-    ) -> Option<Conflict> {
+    ) -> Vec<Conflict> {
         self.fit(span);
         let now = Stamp::now(wave, touch);
         let stamp = copy.map_or(now, |id| now.at(END_OF_TIME | id));
         let known = &wave.order.known;
         let cell_bits = self.cell_bits;
-        let mut conflict = None;
+        let mut conflicts = Vec::new();
         for lane in bits(span.mask) {
             let address = span.offsets[lane];
             let cells = self.cells_of(address..address + span.bytes);
@@ -257,23 +274,12 @@ impl Shadow {
                     cell.write = stamp;
                     continue;
                 }
-                let bytes = index << cell_bits..(index + 1) << cell_bits;
-                if let Some((kind, earlier)) =
-                    cell.overwrite(stamp, known, is_unchanged(lane, bytes))
-                {
-                    note(
-                        &mut conflict,
-                        Conflict {
-                            kind,
-                            earlier,
-                            lane,
-                            address,
-                        },
-                    );
-                }
+                let addresses = addresses_of(index, cell_bits);
+                let is_unchanged = is_unchanged(lane, addresses.clone());
+                cell.overwrite(stamp, known, is_unchanged, addresses, &mut conflicts);
             }
         }
-        conflict
+        conflicts
     }
 
     /// From now on `copy` counts as a write made at `time`, and complete.
@@ -291,17 +297,16 @@ impl Shadow {
 
 impl Reading {
     #[cold]
-    fn meet(&mut self, write: Stamp, touch: Touch, known: &Knowledge, lane: usize, address: u32) {
+    fn meet(
+        &mut self,
+        write: Stamp,
+        touch: Touch,
+        known: &Knowledge,
+        lane: usize,
+        addresses: Range<u32>,
+    ) {
         match judge(write, touch, known) {
-            Some(kind) => note(
-                &mut self.conflict,
-                Conflict {
-                    kind,
-                    earlier: write,
-                    lane,
-                    address,
-                },
-            ),
+            Some(kind) => note(&mut self.conflicts, kind, write, addresses),
             None if write.is_none() || write.touch().wrote_undefined_bytes() => {
                 self.suspect |= 1 << lane
             }
@@ -318,7 +323,9 @@ impl Cell {
         stamp: Stamp,
         known: &Knowledge,
         is_unchanged: bool,
-    ) -> Option<(&'static Kind, Stamp)> {
+        addresses: Range<u32>,
+        conflicts: &mut Vec<Conflict>,
+    ) {
         let touch = stamp.touch();
         let write = self.write;
         let is_copy = is_in_flight(stamp);
@@ -335,36 +342,121 @@ impl Cell {
         }
         let writes = (!is_repeat && !follows_copy).then_some(write);
         let reads = self.reads.into_iter().filter(|_| !is_silent);
-        let conflicts = writes.into_iter().chain(reads);
-        conflicts
-            .filter_map(|earlier| Some((judge(earlier, touch, known)?, earlier)))
-            .min_by_key(|(kind, _)| std::cmp::Reverse(kind.severity))
+        for earlier in writes.into_iter().chain(reads) {
+            if let Some(kind) = judge(earlier, touch, known) {
+                note(conflicts, kind, earlier, addresses.clone());
+            }
+        }
     }
 }
 
+/// Judges a read that gave `data`, and that met `conflicts` or may meet a foreseen write.
 #[cold]
-pub(crate) fn report(wave: &Wave, group: &mut Group, touch: Touch, conflict: Conflict) {
+pub(crate) fn judge_read(
+    wave: &Wave,
+    group: &mut Group,
+    span: &Span,
+    touch: Touch,
+    mut conflicts: Vec<Conflict>,
+    data: &mut Data,
+) {
+    if touch.is_plain_read() {
+        if let Some(foreseen) = group.worker.foreseen() {
+            let number = group.shared.number;
+            let read = Stamp::now(wave, touch);
+            foreseen.visit(
+                span,
+                |line| Line::Lds(number, line),
+                |write, line, bytes| {
+                    let kind = judge(read, write.stamp.touch(), &write.known);
+                    if let Some(kind) = kind.filter(|_| !write.is_known_to(wave)) {
+                        let other = write.stamp;
+                        conflicts.push(Conflict {
+                            kind,
+                            other,
+                            line,
+                            bytes,
+                        });
+                    }
+                },
+            );
+        }
+        for conflict in &conflicts {
+            racy_reads::undefine(wave, span, conflict.line, conflict.bytes, data);
+        }
+    }
+    report(wave, group, span, touch, &conflicts);
+}
+
+/// Judges a write that met `conflicts`.
+#[cold]
+pub(crate) fn judge_write(
+    wave: &Wave,
+    group: &mut Group,
+    span: &Span,
+    touch: Touch,
+    conflicts: &[Conflict],
+) {
+    let is_overtaken = |conflict: &&Conflict| conflict.other.touch().is_plain_read();
+    let (overtaken, conflicts): (Vec<Conflict>, Vec<Conflict>) =
+        conflicts.iter().partition(is_overtaken);
+    if group.worker.seeks_overwrites() {
+        let number = group.shared.number;
+        let known = Arc::new(wave.order.known.clone());
+        for conflict in overtaken {
+            let overwrite = Overwrite {
+                bytes: conflict.bytes,
+                stamp: Stamp::now(wave, touch),
+                group: number,
+                known: known.clone(),
+                read: conflict.other.site(),
+                kind: conflict.kind,
+            };
+            group
+                .worker
+                .overwrites
+                .add(Line::Lds(number, conflict.line), overwrite);
+        }
+    }
+    report(wave, group, span, touch, &conflicts);
+}
+
+/// Reports the first of the gravest of `conflicts`.
+fn report(wave: &Wave, group: &mut Group, span: &Span, touch: Touch, conflicts: &[Conflict]) {
+    let Some(conflict) = conflicts
+        .iter()
+        .rev()
+        .max_by_key(|conflict| conflict.kind.severity)
+    else {
+        return;
+    };
     let Conflict {
         kind,
-        earlier,
-        lane,
-        address,
-    } = conflict;
-    let what = earlier.touch().noun();
-    let other = Earlier {
-        what,
-        site: earlier.site(),
-        group: None,
-        wave: Some(earlier.wave() as u8),
-    };
-    group.observe(wave, Finding::new(kind, lane).after(other), || {
-        let access = format!("this {} LDS address {address}", touch.verb());
-        if is_in_flight(earlier) {
+        other,
+        line,
+        bytes,
+    } = *conflict;
+    let lane = span.first_lane_at(line + first_bit(bytes) as u64);
+    let what = other.touch().noun();
+    let message = || {
+        let access = format!("this {} LDS address {}", touch.verb(), span.offsets[lane]);
+        if is_in_flight(other) {
             format!("{access} before a wait has covered the copy that writes it")
         } else if kind.severity == Severity::Error {
-            format!("{access}, and no barrier orders it after another wave's {what}")
+            format!("{access}, and no barrier orders it with another wave's {what}")
         } else {
-            format!("{access} while another wave's {what} may still be in flight")
+            format!("{access}, and no wait keeps it apart from another wave's {what}")
         }
+    };
+    let finding = Finding::new(kind, lane).after(Earlier {
+        what,
+        site: other.site(),
+        group: None,
+        wave: Some(other.wave() as u8),
     });
+    if touch.is_plain_read() {
+        group.suspect(wave, finding, message);
+    } else {
+        group.observe(wave, finding, message);
+    }
 }

@@ -6,6 +6,7 @@ pub(crate) mod global_race;
 pub(crate) mod lds_race;
 pub(crate) mod order;
 pub(crate) mod progress;
+pub(crate) mod racy_reads;
 mod stamp;
 pub(crate) mod undefined;
 pub(crate) mod waits;

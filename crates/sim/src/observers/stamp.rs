@@ -54,6 +54,11 @@ impl Touch {
         self.0 & Self::CLASS == 0
     }
 
+    /// Whether it is a read whose value is all that matters of it.
+    pub fn is_plain_read(self) -> bool {
+        self.is_plain() && !self.writes()
+    }
+
     pub fn is_atomic(self) -> bool {
         self.0 & Self::GROUP_ATOMIC != 0
     }

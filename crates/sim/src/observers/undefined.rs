@@ -5,6 +5,7 @@
 
 use wavegate_diagnostic::{Code, Example, Severity};
 
+use super::racy_reads::RACY_READ;
 use crate::bits::first_bit;
 use crate::group::{Earlier, Finding, Group};
 use crate::register::Reg;
@@ -84,7 +85,7 @@ pub(crate) static UNWRITTEN_MEMORY: Kind = Kind {
     code: &POISON,
     severity: Severity::Warning,
     what: "memory which nothing has written since it was allocated",
-    help: "allocate it with `torch.zeros`, write it first, or mask the elements that are not meant",
+    help: "use `torch.zeros` in place of `torch.empty`, write it first, or mask the elements that are not meant",
 };
 
 pub(crate) static UNSET: Kind = Kind {
@@ -104,6 +105,9 @@ fn report(
 ) {
     if lanes == 0 {
         return;
+    }
+    if std::ptr::eq(origin.kind, &RACY_READ) {
+        return group.confirm(origin.site);
     }
     let is_read = [&UNWRITTEN_LDS, &UNWRITTEN_STACK, &UNWRITTEN_MEMORY]
         .iter()

@@ -131,6 +131,7 @@ pub(super) fn wait(d: &mut Decoder, counter: intrinsic::Counter, count: u32) {
     let counter = match counter {
         intrinsic::Counter::Load => Counter::Memory,
         intrinsic::Counter::Ds => Counter::Lds,
+        intrinsic::Counter::Km => Counter::Scalar,
         intrinsic::Counter::Async => Counter::Async,
         intrinsic::Counter::Tensor => Counter::Tensor,
         _ => return,

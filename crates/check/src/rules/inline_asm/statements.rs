@@ -41,7 +41,8 @@ impl AsmCall<'_, '_> {
     }
 
     fn unknown_mnemonic(&self, statement: &Statement) -> Option<Finding> {
-        if statement.is_export() {
+        // Some halves of a VOPD pair exist only in second place, where no probe tries them.
+        if statement.is_export() || statement.is_second_of_pair {
             return None;
         }
         let construct = Construct::Mnemonic(statement.name.clone());

@@ -45,7 +45,7 @@ impl Tiling {
         };
         let candidates = port.to.matrix_ops_in(Wave::W64).filter(suits);
         candidates
-            .map(|op| Self::new(source, op))
+            .filter_map(|op| Self::new(source, op))
             .min_by_key(|tiling| {
                 let op = tiling.op;
                 let instructions = tiling.tiles.len() as u32 * source.k.div_ceil(op.k);
@@ -54,7 +54,8 @@ impl Tiling {
             })
     }
 
-    fn new(source: &MatrixOp, op: &'static MatrixOp) -> Self {
+    /// `None` if one lane needs two lines in the same place, as where its run of registers spans blocks.
+    fn new(source: &MatrixOp, op: &'static MatrixOp) -> Option<Self> {
         let mut tiles = Vec::new();
         for first in (0..source.result_len()).step_by(op.result_len() as usize) {
             let needs = |lane: u32| {
@@ -80,13 +81,15 @@ impl Tiling {
                 }
                 parties[party].lanes |= 1 << lane;
                 for (side, at, line) in needs(lane) {
-                    parties[party].lines[side][at] = Some(line);
+                    if *parties[party].lines[side][at].get_or_insert(line) != line {
+                        return None;
+                    }
                 }
             }
             share_rows(&mut parties);
             tiles.append(&mut parties);
         }
-        Self { op, tiles }
+        Some(Self { op, tiles })
     }
 
     /// Adds to `sums` the products over the words of `groups`. Each group's words stay in its part

@@ -57,7 +57,10 @@ pub(super) fn execute(machine: &mut Machine, instruction: &MemoryInstruction) ->
             extended(machine, instruction, loaded)?
         }
         Action::TransposeLoad(load) => {
-            let elements = transpose::load(machine.d, load, pointers[0], semantics)?;
+            // The exchange is a part of the load, and no use of its result.
+            let elements = machine
+                .d
+                .moving(|d| transpose::load(d, load, pointers[0], semantics))?;
             let widths = vec![load.element_bits(); elements.len()];
             machine.d.repack(
                 &elements,
@@ -135,14 +138,17 @@ fn extended(
     mut loaded: Vec<Reg>,
 ) -> Ran<Vec<Reg>> {
     if instruction.is_signed {
-        loaded[0] = cast::sign_extended(machine.d, loaded[0], 8 * instruction.size, 32);
+        let bits = 8 * instruction.size;
+        loaded[0] = machine
+            .d
+            .moving(|d| cast::sign_extended(d, loaded[0], bits, 32));
     }
     let Some(is_high) = instruction.high_half else {
         return Ok(loaded);
     };
     let old = machine.old_dwords(known(instruction.result)?.term)?;
     let mut halves = machine.d.repack(&old, &vec![32; old.len()], &[16; 2]);
-    halves[usize::from(is_high)] = field(machine.d, loaded[0], 0, 16);
+    halves[usize::from(is_high)] = machine.d.moving(|d| field(d, loaded[0], 0, 16));
     Ok(machine.d.repack(&halves, &[16; 2], &[32]))
 }
 
