@@ -61,6 +61,7 @@ pub(crate) fn program(
         function: kernel,
         target,
         modes: Modes::of(module, kernel),
+        exchanged_halves: FxHashSet::default(),
         image,
         checks_wrapping,
         indices: (0..)
@@ -120,6 +121,8 @@ pub(crate) struct Decoder<'m> {
     pub function: &'m wavegate_ir::Function,
     pub target: Target,
     pub modes: Modes,
+    /// The results of `permlane64`.
+    pub exchanged_halves: FxHashSet<Reg>,
     image: &'m Image,
     checks_wrapping: bool,
     /// The index of each function.

@@ -165,6 +165,31 @@ impl Decoder<'_> {
         result
     }
 
+    /// As [`Decoder::shuffle`] of one narrow `input`. Where `quickly` gives a source for every lane, `pick`
+    /// would give the same.
+    pub fn permute(
+        &mut self,
+        input: Reg,
+        control: Reg,
+        quickly: impl Fn(&Wave) -> Option<Row> + Send + Sync + 'static,
+        pick: impl Fn(&Wave, usize) -> Pick + Send + Sync + 'static,
+    ) -> Reg {
+        let (result, width) = self.shuffled(&[input]);
+        self.compute(&[input, control], &[result], move |wave, _| {
+            let is_plain = !input.is_wide() && wave.undefined(input).is_none();
+            match quickly(wave).filter(|_| is_plain) {
+                Some(sources) => {
+                    let values = wave.row(input);
+                    wave.set_row(result, &sources.map(|source| values[source as usize % 64]));
+                }
+                None => shuffle(wave, &[input], result, width, &pick),
+            }
+            undefine_by_controls(wave, &[control], result, width);
+            Ok(())
+        });
+        result
+    }
+
     /// As [`Decoder::shuffle`], where `pick` depends only on the active lanes.
     pub fn shuffle_fixed(
         &mut self,

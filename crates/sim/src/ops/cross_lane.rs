@@ -8,10 +8,10 @@ use wavegate_ir::{Operand, TypeId};
 use super::cast::Int;
 use super::lanewise::{Shared, any, words};
 use super::{arithmetic, exactly, hazards, unknown_form};
-use crate::bits::{bits, low_bits};
+use crate::bits::{bits, lanes_where, low_bits};
 use crate::decode::{Decoder, Pick};
 use crate::float::Format;
-use crate::register::Reg;
+use crate::register::{Reg, Row};
 use crate::report::{Ran, not_simulated};
 use crate::wave::Wave;
 
@@ -312,11 +312,33 @@ pub(super) fn backward_permute(
     fetch_inactive: bool,
 ) -> Reg {
     let span = d.target.processor.permute_lanes(d.target.wave) as usize;
-    d.shuffle(&[value], &[address], move |wave, lane| {
-        let named = |lane| wave.row(address)[lane] as i32 >> 2;
+    // A lane that names the other half of a value whose halves were exchanged gets what it means.
+    let own_half = if d.exchanged_halves.contains(&value) {
+        32
+    } else {
+        0
+    };
+    let quickly = move |wave: &Wave| plain_sources(wave, address, span);
+    d.permute(value, address, quickly, move |wave, lane| {
+        let named =
+            |lane: usize| wave.row(address)[lane] as i32 >> 2 & !own_half | lane as i32 & own_half;
         let readable = if fetch_inactive { u64::MAX } else { wave.exec };
         permuted(wave, lane, named, span, readable)
     })
+}
+
+/// The lane that each reads by `address`, if all are active and none names a lane beyond its `span`.
+#[inline(always)]
+fn plain_sources(wave: &Wave, address: Reg, span: usize) -> Option<Row> {
+    let addresses = wave.row(address);
+    let sources: Row = std::array::from_fn(|lane| addresses[lane] >> 2 & 63);
+    let beyond = !(span as u32 - 1);
+    let strays = lanes_where(|lane| (sources[lane] ^ lane as u32) & beyond != 0);
+    let is_whole = wave.exec == low_bits(wave.size as u32);
+    if wave.size == 32 && wave.index % 2 == 1 {
+        return is_whole.then(|| sources.map(|source| source % 32));
+    }
+    (is_whole && strays & wave.exec == 0).then_some(sources)
 }
 
 /// What `lane` reads in a permute that reaches `span` lanes, where `named` gives each lane's source.
@@ -471,7 +493,10 @@ pub(super) fn other_half(d: &mut Decoder, value: Reg) -> Reg {
     match d.target.wave {
         WaveSize::W32 => value,
         WaveSize::W64 => {
-            d.shuffle_fixed(&[value], |exec, lane| even_if_inactive(exec, 0, lane ^ 32))
+            let exchanged =
+                d.shuffle_fixed(&[value], |exec, lane| even_if_inactive(exec, 0, lane ^ 32));
+            d.exchanged_halves.insert(exchanged);
+            exchanged
         }
     }
 }
