@@ -5,66 +5,20 @@ import math
 import operator
 import os
 import sys
-import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from . import _launch_arguments, _native
+from . import _launch_arguments
 from ._api import source_of
-from ._diagnostic import Diagnostic, IllegalKernel, KernelWarning
+from ._decoded import DecodedKernel, Outcome
+from ._diagnostic import IllegalKernel, KernelWarning
 from ._hosts import triton_kernel
 from ._hosts.findings import warn_of
 from ._launch_arguments import Address, Allocation
-from ._native import mark_unwritten
 from ._wanted import Versions, wanted
 
-__all__ = ["Address", "Allocation", "NotSimulated", "Program", "deliver", "load", "mark_unwritten", "run"]
-
 Sizes = int | Sequence[int]
-
-#: A shorter run shows no progress.
-_QUIET_SECONDS = 2.0
-
-
-class NotSimulated(ValueError):
-    """A kernel executed something that the simulator does not know."""
-
-
-class Parameter(NamedTuple):
-    """A parameter of a kernel's LLVM IR."""
-
-    name: str
-    type: str
-    #: The bytes of its value.
-    size: int
-    is_pointer: bool
-
-
-class Outcome(NamedTuple):
-    """What a launch found and printed."""
-
-    diagnostics: list[Diagnostic]
-    printed: str
-    #: If so, memory is half written.
-    is_out_of_time: bool
-
-
-class _Progress:
-    """A line on a terminal that counts the workgroups of a long run."""
-
-    def __init__(self) -> None:
-        self._start = time.monotonic()
-        self._is_shown = False
-
-    def __call__(self, done: int, total: int) -> None:
-        if time.monotonic() - self._start > _QUIET_SECONDS and sys.stderr is not None and sys.stderr.isatty():
-            self._is_shown = True
-            print(f"\rwavegate: {done} of {total} workgroups", end="", file=sys.stderr, flush=True)
-
-    def clear(self) -> None:
-        if self._is_shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def _triple(given: Sizes, what: str, least: int, missing: int) -> list[int]:
@@ -81,14 +35,11 @@ class Program:
     Its `__device__` variables keep their contents from one run to the next, as on a GPU.
     """
 
-    def __init__(self, native: _native.Program, compiled: Any = None) -> None:
-        self._native = native
+    def __init__(self, decoded: DecodedKernel, compiled: Any = None) -> None:
+        self._decoded = decoded
         self._compiled = compiled
         self._described = None if compiled is None else triton_kernel.describe(compiled)
         self._triton_types = _launch_arguments.triton_types(compiled)
-        self.parameters = [Parameter(*fields) for fields in native.parameters()]
-        #: Whether the kernel may reach memory through a stored address.
-        self.follows_pointers = native.follows_pointers()
 
     def run(
         self,
@@ -111,7 +62,7 @@ class Program:
         variables = [_launch_arguments.variable(value, name) for name, value in (globals or {}).items()]
         grid = _triple(grid, "a grid", 0, 1)
         allocations: list[Allocation] = []
-        pointers = [parameter.is_pointer for parameter in self.parameters] + [False] * len(args)
+        pointers = [parameter.is_pointer for parameter in self._decoded.parameters] + [False] * len(args)
         arguments = [
             _launch_arguments.argument(value, f"argument {index}", pointers[index], allocations)
             for index, value in enumerate(args)
@@ -127,7 +78,7 @@ class Program:
                 arguments.append(self._scratch(kind, grid, memory, allocations))
         if block is None:
             raise TypeError("`block` is needed, except for a compiled Triton kernel")
-        outcome = self.launch(
+        outcome = self._decoded.launch(
             arguments,
             allocations,
             grid=grid,
@@ -141,7 +92,7 @@ class Program:
             max_steps=max_steps,
             threads=threads,
         )
-        deliver(outcome)
+        _deliver(outcome)
 
     def _scratch(
         self, kind: str, grid: Sequence[int], kept: list[Any], allocations: list[Allocation]
@@ -157,36 +108,8 @@ class Program:
         allocations.append(Allocation(address, size, f"Triton's {kind} scratch"))
         return Address(address)
 
-    def launch(
-        self,
-        arguments: Sequence[Any],
-        memory: Sequence[Allocation],
-        *,
-        grid: Sequence[int],
-        block: Sequence[int],
-        lds: int = 0,
-        variables: Sequence[Allocation] = (),
-        workgroups: Sequence[Sequence[int]] | None = None,
-        hazards: bool = True,
-        max_steps: int | None = None,
-        seconds: float | None = None,
-        threads: int | None = None,
-    ) -> Outcome:
-        """Not public: runs on raw addresses, which nothing can check, and raises for no hazard."""
-        __tracebackhide__ = True
-        if lds < 0 or max_steps is not None and max_steps < 0 or threads is not None and threads < 1:
-            raise ValueError("`lds` and `max_steps` cannot be negative, and `threads` is at least 1")
-        settings = (bool(hazards), max_steps, seconds, threads, workgroups)
-        progress = _Progress()
-        try:
-            return Outcome(
-                *self._native.launch(arguments, memory, variables, (grid, block, lds), settings, progress)
-            )
-        finally:
-            progress.clear()
 
-
-def deliver(outcome: Outcome) -> None:
+def _deliver(outcome: Outcome) -> None:
     """Prints what the kernel printed, warns of each warning, and raises if there is an error."""
     __tracebackhide__ = True
     if outcome.printed:
@@ -206,28 +129,25 @@ def load(
     llvm: Versions | None = None,
     allow: Iterable[str] = (),
     clang_args: Iterable[str] = (),
-    check: bool = True,
 ) -> Program:
     """Reads, checks and decodes `kernel` once, to be run many times.
 
     `kernel` is LLVM IR text, a `Path`, or a compiled Triton kernel, which knows its own target, block and
-    LDS. `name` picks among kernels. Raises `IllegalKernel` for a kernel that the target cannot compile,
-    unless `check` is false.
+    LDS. `name` picks among kernels. Raises `IllegalKernel` for a kernel that the target cannot compile.
     """
     compiled = None
+    check = True
     if not isinstance(kernel, str | os.PathLike) and hasattr(kernel, "asm"):
         compiled, described = kernel, triton_kernel.describe(kernel)
         kernel = described.ir
         if target in (None, described.target):
             # Triton has compiled it for this target, so no table may refuse it.
-            target, wave, llvm, check = (
-                described.target,
-                wave or described.wave,
-                llvm or described.llvm,
-                False,
-            )
+            target = described.target
+            wave = wave or described.wave
+            llvm = llvm or described.llvm
+            check = False
     choices = wanted(target, wave, llvm, clang_args=clang_args, allow=allow)
-    return Program(_native.Program(source_of(kernel, "<ir>"), choices, name, check), compiled)
+    return Program(DecodedKernel(source_of(kernel, "<ir>"), choices, name, check), compiled)
 
 
 def run(

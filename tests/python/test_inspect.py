@@ -3,7 +3,6 @@
 import zipfile
 
 import pytest
-
 import wavegate
 
 KERNEL = """

@@ -39,13 +39,21 @@ impl<'a> Compilers<'a> {
         let own_version = match producer {
             Some(Producer::Triton) => Some(LlvmVersion::Trunk),
             Some(Producer::Release(major)) => Some(LlvmVersion::Release(major)),
+            Some(Producer::Rocm {
+                release: (major, minor),
+                ..
+            }) => Some(LlvmVersion::Rocm(major, minor)),
             Some(Producer::Snapshot(_)) | None => None,
         };
         if let Some(table) = own_version.and_then(built_in_version) {
             return Self::exactly(vec![table]);
         }
         let tables = match producer {
-            Some(Producer::Release(major) | Producer::Snapshot(major)) => neighbours(major),
+            Some(
+                Producer::Release(major)
+                | Producer::Snapshot(major)
+                | Producer::Rocm { llvm: major, .. },
+            ) => neighbours(major),
             Some(Producer::Triton) | None => built_in(),
         };
         Self {

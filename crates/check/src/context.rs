@@ -8,7 +8,7 @@ use wavegate_amdgpu::analysis::{FunctionInfo, ModuleInfo};
 use wavegate_diagnostic::{Code, Diagnostic, Severity};
 use wavegate_gpu::Subtarget;
 use wavegate_ir::{GlobalId, InstId, Module, TypeId};
-use wavegate_table::{Answer, Construct, Legality, LlvmVersion, types};
+use wavegate_table::{Answer, Construct, Legality, LlvmVersion, Os, types};
 
 use crate::compilers::Verdict;
 use crate::subtargets::{Group, Subtargets};
@@ -21,6 +21,8 @@ pub(crate) struct Context<'a> {
     pub subtargets: &'a Subtargets<'a>,
     pub compilers: &'a Compilers<'a>,
     pub locator: Locator<'a>,
+    /// The system of the module's triple. Without a triple, it is compiled for HSA.
+    pub os: Os,
     found: RefCell<Vec<Diagnostic>>,
     gravest: RefCell<FxHashMap<(usize, InstId, Subtarget), Severity>>,
 }
@@ -106,6 +108,11 @@ impl<'a> Context<'a> {
             subtargets,
             compilers: request.compilers,
             locator: Locator::new(info.module, request.name),
+            os: info
+                .module
+                .triple
+                .as_ref()
+                .map_or(Os::Hsa, |triple| Os::of_triple(&triple.value)),
             found: RefCell::default(),
             gravest: RefCell::default(),
         }
@@ -160,6 +167,32 @@ impl<'a> Context<'a> {
 
     pub fn report_global(&self, id: GlobalId, subtarget: Subtarget, diagnostic: Diagnostic) {
         self.push(subtarget, self.locator.at_global(diagnostic, id));
+    }
+
+    /// Reports `construct` at `site`, wherever it is known to fail.
+    pub fn refuse(&self, site: Site, construct: &Construct, wording: Wording) {
+        for &subtarget in self.compiled_for(site.function) {
+            if let Some(finding) = self.refusal(construct, subtarget, wording) {
+                self.report(site, subtarget, finding.diagnostic);
+            }
+        }
+    }
+
+    /// The same at the definition of `function`. Returns whether it fails anywhere.
+    pub fn refuse_global(
+        &self,
+        function: &FunctionInfo,
+        construct: &Construct,
+        wording: Wording,
+    ) -> bool {
+        let mut fails = false;
+        for &subtarget in self.compiled_for(function) {
+            if let Some(finding) = self.refusal(construct, subtarget, wording) {
+                self.report_global(function.function.id, subtarget, finding.diagnostic);
+                fails = true;
+            }
+        }
+        fails
     }
 
     /// Whether something at least as grave as `severity` has been reported at `site`.

@@ -37,13 +37,8 @@ impl<'m> Subtargets<'m> {
         let mut known = FxHashMap::default();
         for function in module.functions().filter(|it| it.is_definition()) {
             let target = FunctionTarget::of(module, function);
-            let is_measured = is_compute(function);
-            indices[function.id] = *known.entry((target, is_measured)).or_insert_with(|| {
-                let mut group = Group::new(groups.len(), target, fallback, request);
-                if !is_measured {
-                    group.compiled.clear();
-                }
-                groups.push(group);
+            indices[function.id] = *known.entry(target).or_insert_with(|| {
+                groups.push(Group::new(groups.len(), target, fallback, request));
                 groups.len() - 1
             });
         }
@@ -78,12 +73,6 @@ impl<'m> Group<'m> {
             compiled,
         }
     }
-}
-
-/// Whether `function` is no graphics shader. Those select instructions differently, and are not measured.
-pub(crate) fn is_compute(function: &Function) -> bool {
-    let convention = function.calling_convention.as_deref().unwrap_or_default();
-    function.is_kernel() || !convention.starts_with("amdgpu_")
 }
 
 /// The features that `target` turns on for `processor`, other than its wave size.

@@ -11,14 +11,15 @@ pub(crate) const UNMEASURED: Code = Code {
     name: "unmeasured",
     summary: "the table does not say whether this compiles",
     explanation: "\
-        The op, its types or an immediate's value was not measured, or the function is a graphics shader.\n\
+        The op, its types or an immediate's value was not measured.\n\
         `--toolchain` asks a real compiler about ops instead.",
     example: Example::llvm(
         "check --target gfx942 --llvm 22",
-        "
--define amdgpu_ps void @shader() { ret void }
-+define amdgpu_kernel void @k() { ret void }
-",
+        r#"
+-  %r = call i32 @llvm.read_register.i32(metadata !{!"ttmp7"})
++  %r = call i32 @llvm.read_register.i32(metadata !{!"m0"})
+   store i32 %r, ptr addrspace(1) %p
+"#,
     ),
 };
 

@@ -25,6 +25,13 @@ pub enum Producer {
     Release(u32),
     /// A vendor's or development snapshot on the way to this release.
     Snapshot(u32),
+    /// AMD's compiler, a snapshot on the way to `llvm`, from the ROCm release with this major and minor version.
+    Rocm {
+        /// LLVM's major version.
+        llvm: u32,
+        /// ROCm's version.
+        release: (u32, u32),
+    },
     /// Triton's own LLVM.
     Triton,
 }
@@ -101,10 +108,23 @@ impl Module {
     }
 }
 
+/// AMD's banner names the branch of its release, as `roc-7.1.1`.
+fn rocm_release(banner: &str) -> Option<(u32, u32)> {
+    let (_, release) = banner.split_once(" roc-")?;
+    let mut numbers = release.split(['.', ' ']).map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+}
+
 fn clang(banner: &str) -> Option<Producer> {
     let (vendor, rest) = banner.split_once("clang version ")?;
     let version = rest.split(' ').next()?;
     let major = version.split('.').next()?.parse().ok()?;
+    if let Some(release) = rocm_release(rest) {
+        return Some(Producer::Rocm {
+            llvm: major,
+            release,
+        });
+    }
     let is_snapshot = vendor.contains("AMD") || version.contains("git") || version.contains(".0.0");
     Some(if is_snapshot {
         Producer::Snapshot(major)

@@ -16,7 +16,7 @@ use crate::job::{self, Source, Wanted, diagnostics};
 /// may be unwritten.
 type Memory = (u64, u64, String, bool, bool);
 
-/// The fields of Python's `_Settings`.
+/// How to run.
 #[derive(FromPyObject)]
 struct Settings(
     /// Whether to look for hazards.
@@ -186,7 +186,7 @@ fn exception(py: Python, error: wavegate_driver::Error) -> PyErr {
         return job::exception(py, error);
     }
     let made = py
-        .import("wavegate._simulate")
+        .import("wavegate._decoded")
         .and_then(|module| module.call_method1("NotSimulated", (error.to_string(),)));
     made.map_or_else(|failure| failure, PyErr::from_value)
 }

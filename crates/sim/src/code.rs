@@ -126,6 +126,8 @@ pub(crate) struct Block {
     pub site: SiteId,
     /// The immediate post-dominator, at which lanes that diverge here reconverge.
     pub join: Option<usize>,
+    /// Whether its branch decides nothing but the values of the `phi` nodes at `join`.
+    pub only_chooses: bool,
 }
 
 pub(crate) struct Function {

@@ -128,8 +128,9 @@ impl Group<'_> {
         }
     }
 
-    /// Reports what was suspected of the read at `site`.
-    pub fn confirm(&mut self, site: SiteId) {
+    /// Reports what was suspected of the read at `site`, whose value the running step uses.
+    pub fn confirm(&mut self, wave: &Wave, site: SiteId) {
+        let used_at = Some(self.launch.code.site(wave.step.site));
         let own = self
             .shared
             .suspicions
@@ -137,7 +138,15 @@ impl Group<'_> {
             .filter(|(key, _)| key.0 == site);
         for (&key, hazard) in own {
             let entry = self.worker.hazards.entry(key);
-            entry.or_insert_with(|| (self.shared.number, hazard.clone()));
+            entry.or_insert_with(|| {
+                (
+                    self.shared.number,
+                    Hazard {
+                        used_at,
+                        ..hazard.clone()
+                    },
+                )
+            });
         }
     }
 
@@ -161,6 +170,7 @@ impl Group<'_> {
             wave: wave.index,
             lane: finding.lane as u8,
             related: finding.earlier.map(related),
+            used_at: None,
         }
     }
 

@@ -72,6 +72,8 @@ pub struct Hazard {
     pub lane: u8,
     /// The earlier event that it involves.
     pub related: Option<Related>,
+    /// For a read that races, where its value reaches a result, an address or a branch.
+    pub used_at: Option<Site>,
 }
 
 /// Why a kernel could not be run.

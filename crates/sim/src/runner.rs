@@ -10,8 +10,8 @@ use crate::group::Group;
 use crate::observers::order::Order;
 use crate::observers::progress::{ENDLESS, Polls};
 use crate::observers::{undefined, waits};
-use crate::register::{Lanes, RowId, Saved, Slot, flag};
-use crate::report::{Halt, Ran};
+use crate::register::{Lanes, Reg, RowId, Saved, Slot, flag};
+use crate::report::{Halt, Origin, Ran};
 use crate::wave::Wave;
 
 /// How many blocks a wave runs before the next has its turn, so that one may wait for another in a loop.
@@ -63,6 +63,14 @@ pub(crate) struct Runner {
     paths: Vec<Path>,
     /// The size of all frames, in rows.
     saved_rows: usize,
+    guesses: Vec<Guess>,
+}
+
+/// Lanes that an undefined condition has sent on their way to the block `join`.
+struct Guess {
+    join: usize,
+    lanes: u64,
+    origin: Origin,
 }
 
 impl Runner {
@@ -81,6 +89,7 @@ impl Runner {
             frames: Vec::new(),
             paths: Vec::new(),
             saved_rows: 0,
+            guesses: Vec::new(),
         }
     }
 
@@ -115,6 +124,7 @@ impl Runner {
         self.frames.clear();
         self.paths.clear();
         self.saved_rows = 0;
+        self.guesses.clear();
         self.push_frame(0, Vec::new());
     }
 
@@ -332,7 +342,7 @@ impl Runner {
             waits::use_rows(&mut self.wave, group, &[on.low]);
         }
         if (self.wave.flags(on) | self.wave.flags(on.high())) & flag::UNDEFINED != 0 {
-            undefined::check_branch(&self.wave, group, on);
+            self.branch_on_undefined(block, on, group);
         }
         let mut rest = exec;
         let mut ways = SmallVec::<[(&Edge, u64); 2]>::new();
@@ -349,6 +359,9 @@ impl Runner {
         for &(edge, mask) in &ways {
             self.wave.exec = mask;
             self.move_phis(edge, index);
+            if !self.guesses.is_empty() {
+                self.undefine_guessed(edge);
+            }
         }
         match (&ways[..], self.paths.last_mut()) {
             ([(edge, _)], Some(path)) => {
@@ -357,6 +370,38 @@ impl Runner {
             }
             _ => self.diverge(block, exec, &mut ways),
         }
+    }
+
+    #[cold]
+    fn branch_on_undefined(&mut self, block: &Block, on: Reg, group: &mut Group) {
+        let (Some(join), true) = (block.join, block.only_chooses) else {
+            return undefined::check_branch(&self.wave, group, on);
+        };
+        if let Some((lanes, origin)) = self.wave.undefined(on) {
+            let lanes = lanes & self.wave.exec;
+            self.guesses.push(Guess {
+                join,
+                lanes,
+                origin,
+            });
+        }
+    }
+
+    /// Makes what the active lanes have just brought along `edge` undefined, if their way was a guess.
+    #[cold]
+    fn undefine_guessed(&mut self, edge: &Edge) {
+        let wave = &mut self.wave;
+        for guess in self
+            .guesses
+            .iter_mut()
+            .filter(|guess| guess.join == edge.to)
+        {
+            for &(row, _) in &edge.moves {
+                wave.undefine(Reg::narrow(row), guess.lanes, guess.origin);
+            }
+            guess.lanes &= !wave.exec;
+        }
+        self.guesses.retain(|guess| guess.lanes != 0);
     }
 
     fn return_lanes(&mut self, rows: &[RowId]) {

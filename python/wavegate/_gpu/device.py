@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, NoReturn
 
-from .. import _native, _simulate
+from .. import _native
+from .._decoded import DecodedKernel, NotSimulated
 from .._diagnostic import Diagnostic, IllegalKernel
 from .._guard.vetting import Compiler, Vetting
 from .._hosts.findings import as_warning, warn_of
 from .._hosts.flydsl_module import DeviceCode
 from .._hosts.forks import no_fork
-from .._wanted import listed
+from .._wanted import listed, wanted
 from . import memory
 from .journal import Journal
 
@@ -54,8 +55,9 @@ class Kernel:
         self.warnings = Vetting(compiler, *code).warnings()
         with no_fork():
             # The real compiler has taken it, so no table may refuse it.
-            self.program = _simulate.load(
-                code.ir, code.target, name=name, wave=code.wave, llvm=compiler.llvm, check=False
+            choices = wanted(code.target, code.wave, compiler.llvm)
+            self.program = DecodedKernel(
+                (f"<{compiler.host}'s LLVM IR>", code.ir), choices, name, check=False
             )
 
 
@@ -141,7 +143,7 @@ class Gpu:
             outcome = kernel.program.launch(
                 arguments, allocations, grid=grid, block=block, lds=lds, seconds=self.journal.seconds_left()
             )
-        except _simulate.NotSimulated as error:
+        except NotSimulated as error:
             self.journal.not_simulated = str(error)
             raise
         sys.stdout.write(outcome.printed)
@@ -172,7 +174,7 @@ class Gpu:
         """Says that `what` is not simulated."""
         __tracebackhide__ = True
         self.journal.not_simulated = f"the simulated GPU has no {what}"
-        raise _simulate.NotSimulated(self.journal.not_simulated)
+        raise NotSimulated(self.journal.not_simulated)
 
 
 _current: Gpu | None = None

@@ -9,7 +9,8 @@ import weakref
 from collections.abc import Iterable
 from typing import Any
 
-from .. import _simulate
+from .. import _native
+from .._launch_arguments import Allocation
 
 #: `torch.empty` is left untouched above this size, so that a huge workspace costs nothing.
 _MOST_UNWRITTEN_BYTES = 64 << 20
@@ -58,7 +59,7 @@ def _forget(key: int) -> None:
 def mark_unwritten(storage: Any) -> None:
     """Lets the simulator tell which parts of a new storage nothing has written."""
     if 0 < storage.nbytes() <= _MOST_UNWRITTEN_BYTES:
-        _simulate.mark_unwritten(storage.data_ptr(), storage.nbytes())
+        _native.mark_unwritten(storage.data_ptr(), storage.nbytes())
         storage._wavegate_may_be_unwritten = True
 
 
@@ -93,9 +94,9 @@ def reachable(named: dict[str, Any], follows_pointers: bool) -> list[tuple[str, 
     return [(name, storage) for name, storage in chosen.values() if storage.nbytes() and storage.data_ptr()]
 
 
-def allocation(name: str, storage: Any) -> tuple[int, int, str, bool, bool]:
+def allocation(name: str, storage: Any) -> Allocation:
     may_be_unwritten = getattr(storage, "_wavegate_may_be_unwritten", False)
-    return storage.data_ptr(), storage.nbytes(), name, True, may_be_unwritten
+    return Allocation(storage.data_ptr(), storage.nbytes(), name, True, may_be_unwritten)
 
 
 class Snapshot:

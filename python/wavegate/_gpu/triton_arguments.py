@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._simulate import Address
+from .._launch_arguments import Address
 from . import device, memory
 
 

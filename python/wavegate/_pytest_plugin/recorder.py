@@ -6,9 +6,9 @@ from typing import Any
 
 import pytest
 
+from .._decoded import NotSimulated
 from .._gpu import device
 from .._gpu.journal import Journal
-from .._simulate import NotSimulated
 from . import summary
 from .results import NOT_SIMULATED, OUTCOMES, OVER_BUDGET, Activity, Results, Test
 

@@ -22,7 +22,8 @@ pub use function::FunctionInfo;
 pub use lanes::{Evaluator, Lanes};
 pub use module::{Assumptions, ModuleInfo, asks_wave_size};
 pub use target::{
-    FunctionTarget, declared_threads, foreign_architecture, is_shader, most_threads, own_processors,
+    FunctionTarget, convention, declared_threads, foreign_architecture, is_shader, most_threads,
+    own_processors,
 };
 pub use vmem::{Fate, VmemOp, VmemOps};
 pub use waits::{CopyWait, foreign_wait};

@@ -83,11 +83,15 @@ pub fn foreign_architecture(module: &Module) -> Option<&str> {
     }
 }
 
+/// The calling convention of `function`, as LLVM spells it.
+pub fn convention(function: &Function) -> &str {
+    function.calling_convention.as_deref().unwrap_or("ccc")
+}
+
 /// Whether `function` is the entry point of a graphics pipeline's stage, as LLVM's `isShader` says.
 pub fn is_shader(function: &Function) -> bool {
-    let convention = function.calling_convention.as_deref().unwrap_or_default();
     matches!(
-        convention.strip_prefix("amdgpu_"),
+        convention(function).strip_prefix("amdgpu_"),
         Some("vs" | "ls" | "hs" | "es" | "gs" | "ps" | "cs" | "cs_chain" | "cs_chain_preserve")
     )
 }

@@ -161,6 +161,19 @@ pub fn is_device_library(name: &str) -> bool {
         .any(|prefix| name.starts_with(prefix))
 }
 
+/// Whether `name` belongs to OpenMP's device runtime or a sanitiser's, which the compiler's driver links in.
+pub fn is_linked_runtime(name: &str) -> bool {
+    let prefixes = [
+        "__kmpc_",
+        "__llvm_omp_",
+        "omp_",
+        "ompx_",
+        "__asan_",
+        "__ubsan_",
+    ];
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
+}
+
 /// Whether `word` is a type as LLVM's `getMangledTypeStr` spells it: `i32`, `v4bf16`, `p3`, `sl_i32i32s`.
 fn is_mangled_type(word: &str) -> bool {
     let is_sized = ["i", "f", "bf", "p", "v", "nxv", "a"]

@@ -26,7 +26,9 @@ use wavegate_ir::{Call, Module, Operand};
 pub use arithmetic::{DotCall, DotOp, IntegerOp, MathOp, VectorReduction};
 pub use control::{Axis, Control, ControlOp, Counter, Hint, Query};
 pub use convert::{ConversionCall, ConversionOp, NumberFormat, Scaling};
-pub use id::{IntrinsicId, is_device_library, is_intrinsic, is_target_intrinsic};
+pub use id::{
+    IntrinsicId, is_device_library, is_intrinsic, is_linked_runtime, is_target_intrinsic,
+};
 pub use lanes::{Dpp, DppControl, LaneCall, LaneOp, WaveReduction};
 pub use library::{OcklFunction, OcmlFunction};
 pub use matrix::{MatrixCall, MatrixFamily, MatrixScale, Sparsity};

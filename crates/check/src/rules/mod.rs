@@ -2,6 +2,7 @@
 
 mod asm_early_clobber;
 mod asm_lane_value;
+mod attribute_value;
 mod ballot_truncated;
 mod convention;
 mod copy_address;
@@ -15,7 +16,9 @@ mod invalid_call;
 pub(crate) mod invalid_ir;
 mod kernel_signature;
 pub(crate) mod launch_limit;
+mod lds_address;
 pub(crate) mod lds_limit;
+mod selection;
 mod shuffle_distance;
 mod stack_limit;
 pub(crate) mod undefined_function;
@@ -42,9 +45,12 @@ pub(crate) const ALL: &[Rule] = &[
     features::RULE,
     kernel_signature::RULE,
     convention::RULE,
+    attribute_value::RULE,
     intrinsic::RULE,
     instruction::RULE,
+    selection::RULE,
     variables::RULE,
+    lds_address::RULE,
     lds_limit::RULE,
     stack_limit::RULE,
     invalid_call::RULE,

@@ -1,6 +1,7 @@
 //! A call of a function that nothing defines.
 
-use wavegate_amdgpu::intrinsic::{PRINTF, is_device_library, is_intrinsic};
+use wavegate_amdgpu::analysis::is_shader;
+use wavegate_amdgpu::intrinsic::{PRINTF, is_device_library, is_intrinsic, is_linked_runtime};
 use wavegate_diagnostic::{Code, Diagnostic, Example};
 use wavegate_ir::{Function, Linkage, Module};
 
@@ -17,7 +18,8 @@ pub(crate) const UNDEFINED_FUNCTION: Code = Code {
     summary: "a function is called and not defined",
     explanation: "\
         A GPU has no C library. The device libraries' `__ocml_` and `__ockl_` functions are linked later, and draw no\n\
-        error. Where you link other modules too, as with `-fgpu-rdc`, allow this code.",
+        error; nor does a module for OpenMP, or one with no entry point. Where you link other modules too, as with\n\
+        `-fgpu-rdc`, allow this code.",
     example: Example::llvm(
         "check --target gfx942 --llvm 22",
         "
@@ -32,7 +34,7 @@ pub(crate) const UNDEFINED_FUNCTION: Code = Code {
 
 fn check(cx: &Context) {
     let module = cx.module;
-    if !module.functions().any(|it| is_undefined(module, it)) {
+    if !module.functions().any(|it| is_undefined(module, it)) || is_yet_to_be_linked(module) {
         return;
     }
     for function in cx.info.live_functions() {
@@ -49,9 +51,18 @@ fn check(cx: &Context) {
     }
 }
 
+/// Whether `module` cannot be meant to run as it is.
+fn is_yet_to_be_linked(module: &Module) -> bool {
+    let has_entry_point = module
+        .definitions()
+        .any(|it| it.is_kernel() || is_shader(it));
+    !has_entry_point || module.module_flag("openmp-device").is_some()
+}
+
 fn is_undefined(module: &Module, function: &Function) -> bool {
     let name = module.name(function.id);
-    let is_supplied = is_intrinsic(name) || is_device_library(name) || name == PRINTF;
+    let is_supplied =
+        is_intrinsic(name) || is_device_library(name) || is_linked_runtime(name) || name == PRINTF;
     let may_be_absent = module.globals[function.id].linkage == Linkage::ExternWeak;
     !(function.is_definition() || function.is_kernel() || is_supplied || may_be_absent)
 }

@@ -106,6 +106,8 @@ impl<'a> Describer<'a> {
         diagnostic
             .notes
             .extend(hazard.related.iter().map(|related| self.related(related)));
+        let used = |site| format!("its value is used at {}", self.place(site));
+        diagnostic.notes.extend(hazard.used_at.map(used));
         let callers = self.callers(hazard.site, &hazard.callers, &self.place(hazard.site));
         if !callers.is_empty() {
             diagnostic

@@ -82,6 +82,8 @@ struct Parser<'t> {
     /// Where the token before the current one ends.
     previous_end: u32,
     depth: usize,
+    /// The number that the next unnamed global takes.
+    numbered_globals: u32,
     module: Module,
     /// Each identified struct, with its first use while it has no definition.
     named_types: FxHashMap<Cow<'t, str>, (TypeId, Option<Span>)>,
@@ -102,6 +104,7 @@ impl<'t> Parser<'t> {
             span: Span::default(),
             previous_end: 0,
             depth: 0,
+            numbered_globals: 0,
             module: Module::default(),
             named_types: FxHashMap::default(),
             nodes: FxHashMap::default(),
@@ -122,6 +125,16 @@ impl<'t> Parser<'t> {
             None => (self.token, self.span) = (Token::End, Span::new(passed.end, passed.end)),
             Some(Err(())) => {
                 let rest = self.text.get(range.start..).unwrap_or_default();
+                // The lexer takes the `2x` of `[2x i32]` for the start of a label, and cannot go back.
+                let after_digits = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+                if after_digits.len() < rest.len() && after_digits.starts_with('x') {
+                    let end = self.text.len() - after_digits.len();
+                    self.lexer = Token::lexer(self.text.as_bytes());
+                    self.lexer.bump(end);
+                    self.token = Token::Integer;
+                    self.span.end = end as u32;
+                    return Ok(passed);
+                }
                 let message = match rest.trim_start_matches(['%', '@']).starts_with('"') {
                     true => "this string never ends; the text may be cut short".to_owned(),
                     false => {

@@ -168,7 +168,11 @@ impl Parser<'_> {
 
     /// The global named at `span`, which is added as undefined if it is new.
     pub(super) fn global(&mut self, span: Span) -> GlobalId {
-        let name = self.name(span);
+        let mut name = self.name(span);
+        if name.is_empty() {
+            // A global with an empty name takes the next number.
+            name = self.numbered_globals.to_string().into();
+        }
         self.module.find_global(&name).unwrap_or_else(|| {
             let id = self.module.globals.push(Global {
                 name: name.clone().into(),
@@ -199,8 +203,20 @@ impl Parser<'_> {
         let space = written()
             .find(|(name, _)| *name == "addrspace")
             .map(|(_, value)| value.parse().unwrap_or(1));
+        let is_local = written().any(|(name, _)| matches!(name, "internal" | "private"));
+        if is_local && written().any(|(name, _)| matches!(name, "hidden" | "protected")) {
+            let message = format!(
+                "`{}` has local linkage, and so can have no visibility",
+                self.slice(span)
+            );
+            self.fault(FaultKind::Name, span, message);
+        }
+        if let Ok(number) = self.module.name(id).parse::<u32>() {
+            self.numbered_globals = number.saturating_add(1);
+        }
         let global = &mut self.module.globals[id];
-        (global.name_span, global.linkage) = (span, linkage.unwrap_or(Linkage::External));
+        global.name_span = span;
+        global.linkage = linkage.unwrap_or(Linkage::External);
         global.address_space = space.unwrap_or(0);
         id
     }

@@ -1,10 +1,11 @@
 //! The faults for which LLVM's parser or verifier refuses well-formed text.
 //!
 //! Checked: names, the type of every operand and result, casts, calls, `phi` nodes against their block's
-//! predecessors, dominance, orderings and alignments. Not checked: attributes, metadata, linkage, and what
-//! depends on LLVM's version, such as the signatures of intrinsics.
+//! predecessors, dominance, orderings, alignments, the visibility of local symbols and the required fields of
+//! debug nodes. Not checked: attributes, the rest of metadata, and what depends on LLVM's version, such as the signatures of intrinsics.
 
 mod flow;
+mod metadata;
 mod typing;
 
 use crate::{GlobalId, InstId, Module, Span};
@@ -12,7 +13,7 @@ use crate::{GlobalId, InstId, Module, Span};
 /// What kind of rule a [`Fault`] breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultKind {
-    /// A name is undefined, or defined twice.
+    /// A name is undefined or defined twice, or its definition is not complete or consistent.
     Name,
     /// A value has the wrong type.
     Type,
@@ -101,6 +102,15 @@ fn find_faults(module: &Module) -> Vec<Fault> {
         flow::check(module, function, |inst, message| {
             report(FaultKind::Flow, inst, message)
         });
+    }
+    for node in module.metadata.values() {
+        faults.extend(metadata::check(module, node).map(|message| Fault {
+            kind: FaultKind::Name,
+            span: node.span,
+            message,
+            function: None,
+            inst: None,
+        }));
     }
     faults.sort_by_key(|fault| fault.span);
     faults

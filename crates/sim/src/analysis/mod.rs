@@ -2,6 +2,7 @@
 //! slot of each row.
 
 mod allocate;
+mod choices;
 mod provenance;
 mod uses;
 
@@ -27,5 +28,6 @@ pub(crate) struct Sources {
 pub(crate) fn finish(code: &mut Code, rows: usize, sources: &Sources) {
     uses::prune(code, rows, sources);
     provenance::trace(code, rows, sources);
+    code.functions.iter_mut().for_each(choices::mark);
     allocate::allocate(code, rows);
 }

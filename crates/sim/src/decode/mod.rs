@@ -184,6 +184,7 @@ impl<'m> Decoder<'m> {
                 exit,
                 site: self.site(),
                 join: joins[block].and_then(|join| positions.get(&join).copied()),
+                only_chooses: false,
             }
         });
         let blocks = blocks.collect();

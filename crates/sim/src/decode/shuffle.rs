@@ -18,6 +18,9 @@ pub(crate) enum Pick {
     Suspect(usize, usize, &'static Kind),
 }
 
+/// A byte can number the lanes of this many rows.
+const FEW_INPUTS: usize = 4;
+
 /// The picks of a wave with all its lanes, if each is a lane or zero: an input and a lane for each lane.
 /// Zero is the input after the last.
 struct Table {
@@ -52,6 +55,7 @@ impl Table {
     }
 
     /// `inputs` ends with the zero register.
+    #[inline(always)]
     fn apply(&self, wave: &mut Wave, inputs: &[Reg], result: Reg) {
         for (half, row) in [Reg::low, Reg::high].into_iter().zip(result.rows()) {
             let mut values = [0; 64];
@@ -60,6 +64,17 @@ impl Table {
                 Some(input) => {
                     let source = wave.row(half(inputs[input]));
                     lanes.for_each(|(value, from)| *value = source[usize::from(from) % 64]);
+                }
+                None if inputs.len() <= FEW_INPUTS => {
+                    // With the rows side by side, one byte names a value, and needs no check.
+                    let mut rows = [[0; 64]; FEW_INPUTS];
+                    for (row, &input) in rows.iter_mut().zip(inputs) {
+                        *row = *wave.row(half(input));
+                    }
+                    let all = rows.as_flattened();
+                    for ((value, from), input) in lanes.zip(self.inputs) {
+                        *value = all[usize::from(input << 6 | from)];
+                    }
                 }
                 None => {
                     let rows: smallvec::SmallVec<[&Row; 20]> =
@@ -71,6 +86,12 @@ impl Table {
             }
             wave.set_row(Reg::narrow(row), &values);
         }
+    }
+}
+
+vectorised! {
+    fn apply_table(table: &Table, wave: &mut Wave, inputs: &[Reg], result: Reg) {
+        table.apply(wave, inputs, result);
     }
 }
 
@@ -207,7 +228,7 @@ impl Decoder<'_> {
                     if wave.exec == all
                         && inputs.iter().all(|&input| wave.undefined(input).is_none()) =>
                 {
-                    table.apply(wave, &inputs, result);
+                    apply_table(table, wave, &inputs, result);
                 }
                 _ => shuffle(wave, &inputs, result, width, |wave, lane| {
                     pick(wave.exec, lane)

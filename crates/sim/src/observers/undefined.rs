@@ -107,7 +107,7 @@ fn report(
         return;
     }
     if std::ptr::eq(origin.kind, &RACY_READ) {
-        return group.confirm(origin.site);
+        return group.confirm(wave, origin.site);
     }
     let is_read = [&UNWRITTEN_LDS, &UNWRITTEN_STACK, &UNWRITTEN_MEMORY]
         .iter()

@@ -1,12 +1,15 @@
 //! Inline assembly that the assembler or the register allocator refuses.
 
 mod constraints;
+mod operands;
 mod statements;
 
-use wavegate_amdgpu::asm::{Assembly, Mismatch};
+use wavegate_amdgpu::analysis::{FunctionInfo, is_shader};
+use wavegate_amdgpu::asm::{Assembly, Kind, Mismatch};
 use wavegate_diagnostic::{Code, Example};
 use wavegate_gpu::Subtarget;
-use wavegate_table::{Construct, Operand};
+use wavegate_ir::{Call, TypeId};
+use wavegate_table::{Answer, Construct, Operand};
 
 use super::Rule;
 use crate::context::{Answers, Context, Finding, Site, Wording};
@@ -22,7 +25,8 @@ pub(crate) const INLINE_ASM: Code = Code {
     summary: "inline assembly that the target's assembler or register allocator refuses",
     explanation: "\
         Checked: the number of operands, constraint letters and the types that they can hold, the width of operands of\n\
-        plain vector instructions, and each mnemonic. Other operands and modifiers are left to `wavegate compile`.",
+        plain vector instructions and of lane masks, each mnemonic, and the registers and modifiers that differ by\n\
+        generation. With `--toolchain`, the real assembler is asked about the whole call.",
     example: Example::llvm(
         "check --target gfx942 --llvm 22",
         r#"
@@ -39,13 +43,47 @@ struct AsmCall<'a, 'm> {
     assembly: &'a Assembly<'m>,
     /// What is known of each argument.
     arguments: &'a [Operand],
+    /// Whether an operand in a named SGPR is the result of assembly in a VGPR.
+    feeds_sgpr_from_vgpr: bool,
+    caller: Caller,
     subtarget: Subtarget,
+}
+
+/// What around a call of assembly decides whether it compiles.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Caller {
+    is_entry: bool,
+    /// The value of `amdgpu-num-vgpr`, where no other attribute may override it.
+    vgpr_budget: Option<u64>,
+    /// Whether any assembly of the module may define macros or symbols that other assembly uses.
+    module_has_macros: bool,
+}
+
+impl Caller {
+    fn of(cx: &Context, info: &FunctionInfo, module_has_macros: bool) -> Self {
+        let function = info.function;
+        let attribute = |name| cx.module.attribute(function.attributes, name);
+        let budget = attribute("amdgpu-num-vgpr").and_then(|it| it.value.parse().ok());
+        Self {
+            is_entry: function.is_kernel() || is_shader(function),
+            vgpr_budget: budget
+                .filter(|&budget| budget > 0 && attribute("amdgpu-waves-per-eu").is_none()),
+            module_has_macros,
+        }
+    }
 }
 
 fn check(cx: &Context) {
     let mut answers = Answers::new();
-    for function in cx.info.functions.iter().filter(|it| it.has_assembly()) {
-        for (id, _, call) in function.function.calls() {
+    let functions = || cx.info.functions.iter().filter(|it| it.has_assembly());
+    let defines_macro = |info: &FunctionInfo| {
+        let mut calls = info.function.calls().filter_map(|(.., call)| call.asm());
+        calls.any(|asm| asm.template.contains(".macro"))
+    };
+    let module_has_macros = !cx.module.module_asm.is_empty() || functions().any(defines_macro);
+    for function in functions() {
+        let caller = Caller::of(cx, function, module_has_macros);
+        for (id, inst, call) in function.function.calls() {
             let Some(assembly) = function.assembly(id) else {
                 continue;
             };
@@ -53,16 +91,26 @@ fn check(cx: &Context) {
             let arguments: Operands = arguments.collect();
             let site = Site { function, id };
             let is_emitted = is_emitted(site, assembly);
+            let feeds_sgpr_from_vgpr = constraints::feeds_sgpr_from_vgpr(function, assembly);
             let text = (&assembly.source.template, &assembly.source.constraints);
-            let question = (text, call.function_type, arguments.clone(), is_emitted);
+            let question = (
+                text,
+                call.function_type,
+                arguments.clone(),
+                is_emitted,
+                caller,
+                feeds_sgpr_from_vgpr,
+            );
             answers.report(cx, site, question, |_, subtarget| {
-                let call = AsmCall {
+                let asm = AsmCall {
                     cx,
                     assembly,
                     arguments: &arguments,
+                    feeds_sgpr_from_vgpr,
+                    caller,
                     subtarget,
                 };
-                call.judge(is_emitted)
+                asm.judge(call, inst.ty, is_emitted)
             });
         }
     }
@@ -76,16 +124,41 @@ pub(super) fn is_emitted(site: Site, assembly: &Assembly) -> bool {
 
 impl AsmCall<'_, '_> {
     /// One fault brings others with it, so this is the first of the gravest.
-    fn judge(&self, is_emitted: bool) -> Option<Finding> {
+    fn judge(&self, call: &Call, result: TypeId, is_emitted: bool) -> Option<Finding> {
         if let Some(mismatch) = self.assembly.mismatch {
             return Some(mismatch_error(mismatch));
         }
         let mut found = self.constraint_faults();
-        if is_emitted {
+        let whole = self.whole(call, result).filter(|_| is_emitted);
+        if is_emitted && !whole.as_ref().is_some_and(|whole| self.assembles(whole)) {
             found.extend(self.statement_faults());
+            let help = "`wavegate compile` shows the assembler's own words";
+            found.extend(whole.and_then(|whole| self.refusal(whole, "this assembly", help)));
         }
         let last_first = found.into_iter().rev();
         last_first.max_by_key(|finding| finding.diagnostic.severity)
+    }
+
+    /// The call as a live compiler is asked about it, unless it may need the rest of the module.
+    fn whole(&self, call: &Call, result: TypeId) -> Option<Construct> {
+        let module = self.cx.module;
+        let branches = self
+            .assembly
+            .statements
+            .iter()
+            .any(|it| it.kind == Kind::Branch);
+        (!branches && !self.caller.module_has_macros).then(|| Construct::Assembly {
+            template: self.assembly.source.template.to_string(),
+            constraints: self.assembly.source.constraints.to_string(),
+            result: usage::spelt_out(module, result),
+            arguments: usage::arguments(module, call, self.arguments),
+        })
+    }
+
+    /// Whether every compiler has taken `whole`.
+    fn assembles(&self, whole: &Construct) -> bool {
+        let mut compilers = self.cx.compilers.knowing(self.subtarget.processor);
+        compilers.all(|compiler| compiler.construct(whole, self.subtarget) == Answer::Legal)
     }
 
     /// What is known of the argument of binding `number`; `None` for a result.

@@ -12,13 +12,18 @@ impl AsmCall<'_, '_> {
     pub(super) fn statement_faults(&self) -> Vec<Finding> {
         let mut found = Vec::from_iter(self.missing_operand());
         // With macros or conditions, a first word need not be an instruction.
-        if self.assembly.has_macros() {
+        if self.assembly.has_macros() || self.caller.module_has_macros {
             return found;
         }
         let checks = [
             Self::unknown_mnemonic,
             Self::wrong_width,
             Self::divergent_scalar,
+            Self::missing_register,
+            Self::missing_modifier,
+            Self::wrong_lane_mask,
+            Self::vector_in_scalar,
+            Self::crowded_constant_bus,
         ];
         for check in checks {
             let statements = self.assembly.statements.iter();

@@ -2,15 +2,17 @@
 
 mod advice;
 pub(crate) mod refusal;
+mod setting;
 
 use std::cell::LazyCell;
 
 use rustc_hash::FxHashMap;
+use wavegate_amdgpu::analysis::convention;
 use wavegate_amdgpu::intrinsic::{is_intrinsic, is_never_selected};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::Subtarget;
 use wavegate_ir::{Call, GlobalId, TypeId, Value};
-use wavegate_table::{Answer, Gap, Legality, Operand, Usage, built_in};
+use wavegate_table::{Answer, Construct, Gap, Legality, Operand, Usage, built_in};
 
 use super::Rule;
 use crate::Compilers;
@@ -26,11 +28,14 @@ pub(super) const RULE: Rule = Rule {
 
 /// All of a call that decides whether it compiles.
 #[derive(PartialEq, Eq, Hash)]
-struct Question {
+struct Question<'m> {
     callee: GlobalId,
     function_type: TypeId,
     operands: Operands,
     is_result_used: bool,
+    convention: &'m str,
+    /// Its first argument, if that is metadata.
+    metadata: Option<Value>,
 }
 
 fn check(cx: &Context) {
@@ -59,6 +64,12 @@ fn check(cx: &Context) {
                 function_type: call.function_type,
                 operands: call.args.iter().zip(&*immediates).map(operand).collect(),
                 is_result_used: function.is_used(id),
+                convention: convention(function.function),
+                metadata: call
+                    .args
+                    .first()
+                    .map(|it| it.value)
+                    .filter(|it| matches!(it, Value::Metadata(_))),
             };
             answers.report(cx, Site { function, id }, question, |asked, subtarget| {
                 let usage = Usage {
@@ -67,7 +78,8 @@ fn check(cx: &Context) {
                     arguments: usage::arguments(cx.module, call, &asked.operands),
                     result_used: asked.is_result_used,
                 };
-                judge(cx.compilers, &usage, subtarget, &suggest)
+                let setting = setting::construct(cx, call, inst.ty, asked.convention);
+                judge(cx.compilers, &usage, setting.as_ref(), subtarget, &suggest)
             });
         }
     }
@@ -80,7 +92,7 @@ pub fn check_usage(
     subtarget: Subtarget,
 ) -> Option<Diagnostic> {
     let suggest = |name: &str| Speller::new(compilers.all()).suggestion(name);
-    let finding = judge(compilers, usage, subtarget, &suggest)?;
+    let finding = judge(compilers, usage, None, subtarget, &suggest)?;
     Some(finding.diagnostic.with_target(subtarget.processor.name()))
 }
 
@@ -106,12 +118,16 @@ fn immediates_of(cx: &Context, callee: GlobalId, call: &Call) -> Option<Vec<bool
 fn judge<'a>(
     compilers: &Compilers,
     usage: &Usage,
+    setting: Option<&Construct>,
     subtarget: Subtarget,
     suggest: &dyn Fn(&str) -> Option<&'a str>,
 ) -> Option<Finding> {
     let callee = &usage.callee;
-    let ask = |compiler: &dyn Legality| vote(compilers, compiler, usage, subtarget);
-    let verdict = compilers.judge(subtarget.processor, ask)?;
+    let ask =
+        |compiler: &dyn Legality, subtarget| setting::answer(compiler, usage, setting, subtarget);
+    let ask_here =
+        |compiler: &dyn Legality| vote(compilers, compiler, usage, ask(compiler, subtarget));
+    let verdict = compilers.judge(subtarget.processor, ask_here)?;
     let mut newest_first = verdict.concerned.iter().rev();
     let op = newest_first.find_map(|compiler| compiler.resolve(callee));
     let call = refusal::FailingCall {
@@ -127,8 +143,8 @@ fn judge<'a>(
         }
         Err(_) => words::unmeasured(&format!("this call of `{callee}`"), subtarget),
     };
-    let ask = |compiler: &dyn Legality, subtarget| compiler.call(usage, subtarget);
     diagnostic.notes = words::behaviour(&verdict, subtarget, ask);
+    diagnostic.notes.extend(setting.and_then(setting::note));
     diagnostic.llvm = verdict.versions();
     let is_known = op.is_some() || built_in().iter().any(|it| it.resolve(callee).is_some());
     if !is_known && let Some(name) = suggest(callee) {
@@ -140,15 +156,14 @@ fn judge<'a>(
     })
 }
 
-/// The answer of `compiler`. A table with only some names has no vote on a call that it cannot match,
+/// `answer`, which is that of `compiler`. A table with only some names has no vote on a call that it cannot match,
 /// where others can vote.
 fn vote(
     compilers: &Compilers,
     compiler: &dyn Legality,
     usage: &Usage,
-    subtarget: Subtarget,
+    answer: Answer,
 ) -> Option<Answer> {
-    let answer = compiler.call(usage, subtarget);
     let may_abstain = !compilers.is_certain() && compilers.all().len() > 2;
     if answer != Answer::Unknown(Gap::Op) || !may_abstain {
         return Some(answer);
