@@ -12,7 +12,7 @@ from conftest import LLVM_23
 from copy_kernels import FORMS, SOURCE, THREADS, Copy, simulated
 
 TARGETS = ["gfx906", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"]
-pytestmark = pytest.mark.llvm_23
+PORTS = Path(__file__).parents[1] / "ports"
 COMMAND = Path(sys.executable).with_name("wavegate")
 
 
@@ -45,33 +45,34 @@ def test_removing_a_needed_wait_or_barrier_is_reported(needed):
         simulated(re.sub(needed, "", Copy(marked=True).ir()))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WAVEGATE_SWEEP", "90"))))
-def test_every_route_writes_the_same_bytes_and_compiles(seed):
-    pick = random.Random(seed).choice
+@pytest.mark.parametrize("llvm", [22, pytest.param(23, marks=pytest.mark.llvm_23)])
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WAVEGATE_SWEEP", "45"))))
+def test_every_route_writes_the_same_bytes_and_compiles(seed, llvm):
+    pick = random.Random(100 * seed + llvm).choice
     copy = Copy(
         form=pick(FORMS),
         size=pick([1, 2, 4, 12, 16, 16]),
         offset=pick([0, 0, 8, 48]),
         idle=pick([0, 0, 2, 33]),
         records=pick([1 << 16, 3001, 5210]),
-        marked=pick([False, False, True]),
+        marked=pick([False, False, llvm >= 23]),
         implicit=pick([False, True]),
     )
     target = pick(TARGETS)
     can_assemble = target == "gfx950" or (target in TARGETS[:3] + ["gfx1030"] and copy.size <= 4)
-    choices = {"copy": pick(["auto", "auto", "registers", "asm" if can_assemble else "auto"]), "llvm": 23}
+    choices = {"copy": pick(["auto", "auto", "registers", "asm" if can_assemble else "auto"]), "llvm": llvm}
     fixed = wavegate.fix(copy.ir(), target, **choices).ir
     np.testing.assert_array_equal(simulated(fixed), simulated(copy.ir()))
-    assert wavegate.check(fixed, llvm=23) == []
+    assert wavegate.check(fixed, llvm=llvm) == []
     assert wavegate.fix(fixed, target, from_target="gfx950", **choices).ir == fixed
-    assert wavegate.compile(fixed, toolchain=LLVM_23).kernels[0].name == "k"
+    assert wavegate.compile(fixed, toolchain=LLVM_23 if llvm == 23 else "llvm-22").kernels[0].name == "k"
 
 
 @pytest.mark.parametrize("form", ["global", "raw.ptr"])
 @pytest.mark.parametrize("implicit", [False, True])
 def test_assembly_gives_the_builtins_copies_and_no_more_waits(form, implicit):
     def counts(ir):
-        text = wavegate.compile(ir, toolchain=LLVM_23, emit="asm").data.decode()
+        text = wavegate.compile(ir, toolchain="llvm-22", emit="asm").data.decode()
         return re.findall(r"\w+_dwordx4(?=.* lds)|global_load_lds\w+", text), len(
             re.findall(r"s_waitcnt vmcnt", text)
         )
@@ -108,6 +109,25 @@ def test_what_depends_on_the_wave_size_keeps_it_or_is_refused_at_its_line():
 def test_a_copy_in_the_users_own_assembly_is_ported_too():
     ported = wavegate.fix(wavegate.fix(Copy().ir(), copy="asm").ir, "gfx1100", llvm=23).ir
     np.testing.assert_array_equal(simulated(ported), simulated(Copy().ir()))
+
+
+@pytest.mark.parametrize(
+    "name, target, numbers, first",
+    [
+        ("copy_loop.hip", "gfx1100", [200], 64),
+        ("copy_call.hip", "gfx1100", [], 64),
+        ("bpermute.ll", "gfx1100", [], 32),
+        ("fp8.ll", "gfx950", [], 1),
+    ],
+)
+def test_a_kernel_whose_meaning_turns_on_the_target_keeps_it(name, target, numbers, first):
+    choices = {"llvm": 22, "clang_args": ["-nogpuinc", "-nogpulib", "-O2"]}
+    expected, found = np.arange(64, 320, dtype="i4"), np.arange(64, 320, dtype="i4")
+    wavegate.run(PORTS / name, [expected, *numbers], grid=1, block=64, target="gfx942", **choices)
+    ported = wavegate.fix(PORTS / name, target, from_target="gfx942", **choices).ir
+    wavegate.run(ported, [found, *numbers], grid=1, block=64, llvm=22)
+    assert expected[0] == first
+    np.testing.assert_array_equal(found, expected)
 
 
 HIP = """#include "lds_copy.h"

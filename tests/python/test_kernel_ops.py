@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import wavegate
+from conftest import LLVM_23
 from kernel_routes import agreed
 from wavegate.kernel import (
     Builder,
@@ -228,7 +229,66 @@ def async_copies(b):
     b.expect(array[b.lane], INTS[::-1])
 
 
+def packed_conversions(b):
+    k, e = b.k, b.expect
+    whole = k.vector_pack(k.rint_f32(b.x), -2, 0.5, 6, type=vec(f32, 4))
+    as_fp8, as_bf8 = k.cvt_pk_fp8_f32x4(whole), k.cvt_pk_bf8_f32x4(whole)
+    total = np.rint(FLOATS) + 4.5
+    e(k.vector_sum(k.cvt_pk_f32_fp8x4(as_fp8)), total)
+    e(k.cvt_pk_f32_bf8x4(as_bf8)[3], 6)
+    # Only the exponent of a scale counts.
+    e(k.vector_sum(k.cvt_scalef32_pk_f32_fp8(as_fp8, 5)), 4 * total)
+    e(k.vector_sum(k.cvt_scalef32_pk_f32_bf8(as_bf8, 0.5)), total / 2)
+    halved = k.vector_pack(k.sitofp_f32(b.n) / 2, 0, 0, 0, type=vec(f32, 4))
+    e(k.cvt_pk_i8_f32x4(halved)[0], np.rint(INTS / 2).clip(-128, 127))
+
+
+def atomics_and_bytes(b):
+    k, n, e = b.k, b.n, b.expect
+    e(n, INTS + 5)
+    e(k.global_atomic_add(b.out, b.row(), 5, ordering="acq_rel"), INTS)
+    total = k.smem_alloc(type=smem(i32, 1))
+    total[0] = 0
+    k.sync()
+    k.lds_atomic_add(total, [0], n)
+    k.sync()
+    e(total[0], INTS.sum())
+    e(n, INTS[::-1])
+    reversed_row = k.vector_splat(b.row() + 63 - 2 * b.lane, type=vec(i32, 1))
+    k.sync()
+    k.cooperative_global_store(b.out, reversed_row, k.vector_splat(n, type=vec(i32, 1)))
+    e(k.alignbyte(n, 0x11223344, 5), (WORDS << 24 | 0x112233).view("i4"))
+    e(k.s_wqm(k.constant(type=i32, value=0x1020)), 0xF0F0)
+    e(k.vector_select(n > 0, k.vector_splat(n, type=vec(i32, 2)), 7)[1], np.where(INTS > 0, INTS, 7))
+
+    octets = k.smem_alloc(type=smem(i8, 64, 8))
+    k.smem_store_vN(octets, [b.lane, 0], k.vector_splat(k.trunc(b.lane, type=i8), type=vec(i8, 8)))
+    k.sync()
+    e(k.ds_read_tr_b8(octets, [b.lane, 0], type=vec(i8, 8))[3], LANES // 16 * 16 + 6 + LANES % 16 // 8)
+
+
+def assembly(b):
+    k, n, e = b.k, b.n, b.expect
+    template = "v_add_u32 $0, $2, $3\nv_xor_b32 $1, $2, $3"
+    added, mixed = k.inline_asm(n, b.lane, type=[i32, i32], template=template, constraints="=&v,=v,v,v")
+    e(added - mixed, INTS + LANES - (INTS ^ LANES))
+    # In the second split, no lane takes the first way.
+    for mask in (0xFFFF, 0):
+        e(n, np.where(mask >> LANES & 1, 1, 2))
+        row = b.row()
+        saved = k.exec_and_saveexec(mask)
+        b.out[row] = 1
+        others = k.exec_xor(saved)
+        first = k.exec_or_saveexec(others)
+        k.exec_and_saveexec(others)
+        b.out[row] = 2
+        k.exec_or(first)
+
+
 BENCHES = [
+    (packed_conversions, "gfx950", 64),
+    (atomics_and_bytes, "gfx950", 64),
+    (assembly, "gfx942", 64),
     (arithmetic, "gfx950", 64),
     (vectors, "gfx950", 64),
     (memory, "gfx950", 64),
@@ -261,12 +321,21 @@ def newest(b):
     k.asyncmark(), k.wait_asyncmark(n=0), k.iglp_opt(level=0)
 
 
+def visible_accesses_and_hints(b):
+    k = b.k
+    k.av_store_b128(b.out, k.av_load_b128(b.ints))
+    k.s_prefetch_inst(b.ints, 4)
+    k.s_wait_event(imm=2)
+    b.expect(k.s_alloc_vgpr(count=64), 1)
+
+
 def wide_transpose(b):
     b.expect(b.k.ds_read_tr16_b128(b.k.smem_alloc(type=smem(f16, 512)), [b.lane * 8], type=vec(f16, 8))[0], 0)
 
 
 ONLY_CHECKED = [
     (newest, "gfx950", 64, 23),
+    (visible_accesses_and_hints, "gfx1201", 32, 23),
     (wide_transpose, "gfx1250", 32, 22),
     (lambda b: b.expect(b.k.permlane64(b.n), 0), "gfx1100", 64, 22),
 ]
@@ -281,6 +350,22 @@ def test_an_op_lowers_where_the_table_has_it_and_nowhere_else(fill, arch, wave, 
         fill(Bench("gfx1201", 32) if fill is newest else Bench("gfx942"))
         wavegate.kernel.lower(bench.k.build(), "gfx942")
     assert refused.value.diagnostics[0].source.file == __file__
+
+
+@pytest.mark.llvm_23
+@pytest.mark.parametrize("unroll", [False, True])
+def test_the_ops_of_llvm_23_compile_and_run(unroll):
+    k = Builder("newest", "gfx1201", threads=1, llvm=23)
+    source, out = k.param("source", ptr(i32)), k.param("out", ptr(i32))
+    k.av_store_b128(out, k.av_load_b128(source))
+    k.s_prefetch_inst(source, 4)
+    k.s_wait_event(imm=2)
+    out[4] = k.s_alloc_vgpr(count=64)
+    ir = lower(k.build(), "gfx1201", llvm=23, unroll=unroll)
+    assert wavegate.compile(ir, toolchain=LLVM_23).kernels
+    found = np.zeros(5, "i4")
+    wavegate.run(ir, [INTS, found], grid=1, block=1, llvm=23)
+    assert found.tolist() == [*INTS[:4], 1]
 
 
 def test_every_matrix_instruction_compiles_on_some_target():
@@ -322,4 +407,5 @@ def test_no_op_is_left_out():
     elsewhere = {
         name for name in declared if name.startswith(("scf.", "cf.", "wavegate.", "tile.trap", "tile.mma"))
     }
-    assert declared - elsewhere - set(re.findall(r"(\w+\.\w+) \(", "".join(texts))) == set()
+    refused = {"tile.smem_store_distributed", "tile.register_p_from_qk_c"}
+    assert declared - elsewhere - refused - set(re.findall(r"(\w+\.\w+) \(", "".join(texts))) == set()

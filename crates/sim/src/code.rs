@@ -49,6 +49,8 @@ pub(crate) enum Role {
     Store { pointer: u8 },
     /// It signals the workgroup's barrier.
     Signal,
+    /// It writes EXEC.
+    SetExec,
     /// Anything else.
     Effect,
 }

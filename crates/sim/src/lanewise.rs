@@ -52,7 +52,6 @@ impl<F: Fn([u64; N]) -> u64 + Send + Sync, const N: usize> Function for Closure<
 }
 
 vectorised! {
-    #[expect(clippy::needless_range_loop, reason = "plain loops are inlined and vectorised")]
     fn narrow_rows<F: Fn([u64; N]) -> u64, const N: usize>(
         function: &F,
         mask: u32,
@@ -73,7 +72,6 @@ vectorised! {
 }
 
 vectorised! {
-    #[expect(clippy::needless_range_loop, reason = "plain loops are inlined and vectorised")]
     fn wide_rows<F: Fn([u64; N]) -> u64, const N: usize>(
         function: &F,
         mask: u64,

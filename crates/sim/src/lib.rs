@@ -34,6 +34,7 @@ mod program;
 mod register;
 mod report;
 mod runner;
+mod switched_off;
 mod wave;
 
 pub use launch::{Argument, Control, DEFAULT_LIMIT, Launch, Parameter, Symbol, Threads};

@@ -12,6 +12,7 @@ use crate::observers::progress::{ENDLESS, Polls};
 use crate::observers::{undefined, waits};
 use crate::register::{Lanes, Reg, RowId, Saved, Slot, flag};
 use crate::report::{Halt, Origin, Ran};
+use crate::switched_off;
 use crate::wave::Wave;
 
 /// How many blocks a wave runs before the next has its turn, so that one may wait for another in a loop.
@@ -112,6 +113,7 @@ impl Runner {
         let size = wave.size as u32;
         wave.live = low_bits((dispatch.threads - u32::from(index) * size).min(size));
         wave.exec = wave.live;
+        wave.switched_off = 0;
         wave.m0 = 0;
         wave.mode = 0;
         wave.calls.clear();
@@ -468,6 +470,9 @@ vectorised! {
             path.step += done;
             if stop.is_none() {
                 wave.step.site = block.site;
+                if wave.switched_off != 0 {
+                    switched_off::leave(block)?;
+                }
             }
             group.count_steps(done + 1, wave.exec)?;
             match rest.get(done).map(|step| &step.action) {
@@ -504,7 +509,10 @@ fn run_steps(
             Action::Map(map) => map.run(wave),
             Action::Run(run) => {
                 wave.step = step.facts;
-                run(wave, group)?;
+                match wave.switched_off {
+                    0 => run(wave, group)?,
+                    _ => switched_off::run(step, run, wave, group)?,
+                }
             }
             Action::Wait if arrived >= wave.order.signalled => group.pass_barrier(wave),
             Action::Until(holds) => {

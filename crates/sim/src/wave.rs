@@ -17,6 +17,8 @@ pub(crate) struct Wave {
     pub exec: u64,
     /// The lanes that exist and have not returned from the kernel.
     pub live: u64,
+    /// The lanes that inline assembly has taken out of EXEC. They stay in `exec` between steps.
+    pub switched_off: u64,
     pub m0: u32,
     /// The bits of the MODE register that the kernel has set.
     pub mode: u32,
@@ -40,6 +42,7 @@ impl Wave {
             size,
             exec: 0,
             live: 0,
+            switched_off: 0,
             m0: 0,
             mode: 0,
             step: Facts::default(),

@@ -11,6 +11,8 @@ mod inspect;
 mod kernel_text;
 mod manual;
 mod measure;
+mod misjudged;
+mod projects;
 mod promises;
 mod queries;
 mod rules;

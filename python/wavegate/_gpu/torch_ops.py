@@ -13,6 +13,8 @@ _PRODUCTS = {
     *("addbmm", "addmm", "addmv", "baddbmm", "bmm", "einsum", "linear", "matmul", "rmatmul", "mm", "mv"),
     *(f"conv{kind}{rank}d" for kind in ("", "_transpose") for rank in (1, 2, 3)),
 }
+#: Losses that a GPU sums in `float32`, and the CPU in the type of their input.
+_SUMMED_LOSSES = {"cross_entropy", "cross_entropy_loss", "nll_loss"}
 # The three lists follow "CUDA Op-Specific Behavior" in the documentation of `torch.amp`.
 _ALSO_NARROWED = {
     *("addr", "chain_matmul", "gru_cell", "linalg_multi_dot", "linalg_vecdot", "lstm_cell", "prelu"),
@@ -108,8 +110,8 @@ def run(op: Traits, function: Callable[..., Any], arguments: Any, keywords: dict
             return run(op, function, arguments, keywords)
     if torch.is_autocast_enabled("cuda") and keywords.get("out") is None:
         arguments, keywords = _autocast(op.name, arguments, keywords)
-    if op.name in _PRODUCTS:
-        return _product(function, arguments, keywords)
+    if op.name in _PRODUCTS or op.name in _SUMMED_LOSSES:
+        return _in_float32(function, arguments, keywords)
     if op.name == "scaled_dot_product_attention":
         # The caller's choice is among the back ends of a GPU.
         with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
@@ -156,8 +158,8 @@ def _autocast(name: str, arguments: Any, keywords: dict[str, Any]) -> Any:
     return operands
 
 
-def _product(function: Callable[..., Any], arguments: Any, keywords: dict[str, Any]) -> Any:
-    """A product of 16-bit floats is made in `float32` and rounded once, which most CPUs also do much faster."""
+def _in_float32(function: Callable[..., Any], arguments: Any, keywords: dict[str, Any]) -> Any:
+    """A sum of 16-bit floats is made in `float32` and rounded once, which most CPUs also do much faster."""
     __tracebackhide__ = True
     inputs = {name: value for name, value in keywords.items() if name not in ("out", "out_dtype")}
     types = _float_types((arguments, inputs))

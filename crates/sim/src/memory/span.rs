@@ -200,7 +200,7 @@ vectorised! {
 #[inline(always)]
 fn whole_wave(span: &Span) -> Option<usize> {
     let lanes = span.mask.count_ones() as usize;
-    (lanes % 32 == 0 && span.contiguous().is_some()).then_some(lanes)
+    (lanes.is_multiple_of(32) && span.contiguous().is_some()).then_some(lanes)
 }
 
 #[inline(always)]

@@ -30,7 +30,7 @@ pub(crate) struct Stack {
 /// The index of the first word of `span`, if all its lanes touch the same whole words.
 fn shared_word(span: &Span) -> Option<usize> {
     let offset = span.offsets[first_bit(span.mask)];
-    let is_whole = (offset | span.bytes) % 4 == 0;
+    let is_whole = (offset | span.bytes).is_multiple_of(4);
     (is_whole && span.lanes_within(offset, offset) == span.mask).then_some(offset as usize / 4)
 }
 

@@ -15,8 +15,10 @@ const SHARDS: usize = 32;
 type Chunk = (usize, u64);
 
 /// The first contents of each chunk that was written; `None` if they were all zero.
+type Originals = FxHashMap<Chunk, Option<Box<[u8]>>>;
+
 #[derive(Default)]
-pub(crate) struct Undo([Mutex<FxHashMap<Chunk, Option<Box<[u8]>>>>; SHARDS]);
+pub(crate) struct Undo([Mutex<Originals>; SHARDS]);
 
 /// The parts of a chunk that may be written, each with its place in the chunk.
 fn parts<'a>(

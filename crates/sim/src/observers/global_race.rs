@@ -178,12 +178,10 @@ impl Visit<'_> {
         let conflicts = touch.writes() || other.writes();
         self.is_shared |= conflicts && !is_same_group;
         if !conflicts || touch.commutes_with(other) {
-            if conflicts && !is_same_group && (touch.has_narrow_scope() || other.has_narrow_scope())
-            {
-                if self.disorder(earlier).is_some() {
-                    self.races
-                        .push(Race::new(&NARROW_ATOMIC, earlier, line, shared));
-                }
+            let is_narrow = touch.has_narrow_scope() || other.has_narrow_scope();
+            if conflicts && !is_same_group && is_narrow && self.disorder(earlier).is_some() {
+                self.races
+                    .push(Race::new(&NARROW_ATOMIC, earlier, line, shared));
             }
             return touch == other && is_same_group && self.disorder(earlier).is_none();
         }

@@ -217,7 +217,7 @@ pub(super) fn read_lane(d: &mut Decoder, value: Reg, lane: Reg) -> Reg {
 /// Whether `index` names one of lanes 32 to 63 of a wave32. In every second wave the thread ids have that
 /// bit, and kernels use them as lane numbers.
 fn is_absent(wave: &Wave, index: usize) -> bool {
-    wave.size == 32 && index & 32 != 0 && wave.index % 2 == 0
+    wave.size == 32 && index & 32 != 0 && wave.index.is_multiple_of(2)
 }
 
 pub(super) fn write_lane(d: &mut Decoder, value: Reg, lane: Reg, old: Reg) -> Reg {

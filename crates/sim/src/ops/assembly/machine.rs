@@ -5,11 +5,13 @@ use wavegate_amdgpu::asm::{Assembly, RegisterFile, Special, Term};
 use wavegate_ir::{BinaryOp, TypeId};
 
 use super::known;
+use crate::code::Role;
 use crate::decode::Decoder;
 use crate::float::Format;
 use crate::ops::{arithmetic, cross_lane, exactly, unknown_form};
 use crate::register::Reg;
 use crate::report::{Ran, not_simulated};
+use crate::switched_off;
 
 /// One dword of hardware register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,8 +40,11 @@ pub(super) struct Machine<'a, 'm> {
 
 impl<'a, 'm> Machine<'a, 'm> {
     pub fn new(d: &'a mut Decoder<'m>, assembly: &'a Assembly<'a>) -> Ran<Self> {
-        let first_exec =
-            [0, 32].map(|low| d.by_wave(32, &[], move |wave, _| wave.exec >> low & 0xFFFF_FFFF));
+        let first_exec = [0, 32].map(|low| {
+            d.by_wave(32, &[], move |wave, _| {
+                (wave.exec & !wave.switched_off) >> low & 0xFFFF_FFFF
+            })
+        });
         let mut machine = Self {
             d,
             assembly,
@@ -87,12 +92,10 @@ impl<'a, 'm> Machine<'a, 'm> {
     /// The call's result.
     pub fn results(mut self) -> Ran<Vec<Reg>> {
         if let Some(exec) = self.narrowed_exec() {
-            self.d.effect(&[exec], &[], move |wave, _| {
-                match wave.exec & !wave.first(exec) {
-                    0 => Ok(()),
-                    _ => not_simulated("assembly that leaves lanes switched off in EXEC"),
-                }
-            });
+            self.d
+                .push_run(Role::SetExec, &[exec], &[], move |wave, _| {
+                    switched_off::set_exec(wave, wave.first(exec))
+                });
         }
         let mut results = Vec::new();
         for number in 0..self.assembly.result_count() {
@@ -346,7 +349,7 @@ impl<'a, 'm> Machine<'a, 'm> {
         self.d.effect(&[exec], &[], move |wave, _| {
             match wave.first(exec) & !wave.exec {
                 0 => Ok(()),
-                _ => not_simulated("assembly that switches inactive lanes on in EXEC"),
+                _ => switched_off::switches_on(),
             }
         });
         Some(cross_lane::own_bit(self.d, exec))

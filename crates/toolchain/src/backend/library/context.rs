@@ -154,9 +154,10 @@ impl Module<'_> {
 
     pub(super) fn duplicate(&self) -> Self {
         // SAFETY: the module is live.
+        let raw = unsafe { (self.context.api.LLVMCloneModule)(self.raw) };
         Self {
             context: self.context,
-            raw: unsafe { (self.context.api.LLVMCloneModule)(self.raw) },
+            raw,
         }
     }
 

@@ -117,10 +117,8 @@ impl Library {
 /// Prints the reason as LLVM would have. If this returns, LLVM ends the process.
 extern "C" fn on_fatal_error(reason: *const c_char) {
     // SAFETY: LLVM passes a C string.
-    eprintln!(
-        "LLVM ERROR: {}",
-        unsafe { CStr::from_ptr(reason) }.to_string_lossy()
-    );
+    let reason = unsafe { CStr::from_ptr(reason) };
+    eprintln!("LLVM ERROR: {}", reason.to_string_lossy());
     crash::abandon(libc::SIGABRT);
 }
 
