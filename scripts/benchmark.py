@@ -1,7 +1,7 @@
 """Measures wavegate against its peers, each pair in one run.
 
 Run it with the Python of the test tools, after `cargo build --release` and `maturin develop --release`.
-Arguments name the parts to run: check, compile, guard, run, fuzz. The default is all.
+Arguments name the parts to run: check, scale, compile, guard, run, simulator, simulate, fuzz. The default is all.
 """
 
 import importlib
@@ -11,6 +11,7 @@ import re
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable
@@ -96,6 +97,59 @@ def check(folder: Path) -> None:
     plain = folder / "plain.ll"
     plain.write_text(re.sub(r"@llvm\.amdgcn\.(?!workitem|workgroup)", "@__ockl_", files[0].read_text()))
     compare("one target, against ten", command(*checking(plain)), command(*checking(plain, TEN_TARGETS)), 5)
+
+
+def small_kernels(count: int) -> str:
+    kernel = """define amdgpu_kernel void @k{number}(ptr addrspace(1) %in) {{
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %own = getelementptr i32, ptr addrspace(1) %in, i32 %id
+  call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %own, ptr addrspace(3) @tile, i32 4, i32 0, i32 0)
+  call void @llvm.amdgcn.s.waitcnt(i32 0)
+  %slot = getelementptr i32, ptr addrspace(3) @tile, i32 %id
+  %value = load i32, ptr addrspace(3) %slot
+  store i32 %value, ptr addrspace(1) %own
+  ret void
+}}
+"""
+    tile = "@tile = internal addrspace(3) global [64 x i32] poison\n"
+    return tile + "".join(kernel.format(number=number) for number in range(count))
+
+
+def early_exits(count: int) -> str:
+    step = "b{0}:\n  %c{0} = icmp eq i32 %id, {0}\n  br i1 %c{0}, label %end, label %b{1}\n"
+    steps = "".join(step.format(number, number + 1) for number in range(count))
+    return small_kernels(1).replace(
+        "  %own =", f"  br label %b0\n{steps}end:\n  ret void\nb{count}:\n  %own ="
+    )
+
+
+def nested_loops(count: int) -> str:
+    heads = "".join(f"h{number}:\n  br label %h{number + 1}\n" for number in range(count))
+    latch = "l{0}:\n  %c{0} = icmp eq i32 %id, {0}\n  br i1 %c{0}, label %h{1}, label %l{1}\n"
+    latches = "".join(latch.format(number, number - 1) for number in range(count, 0, -1))
+    loops = f"  br label %h0\n{heads}h{count}:\n  br label %l{count}\n{latches}l0:\n"
+    return small_kernels(1).replace("  %own =", f"{loops}  %own =")
+
+
+def scale(folder: Path) -> None:
+    """Modules of the shapes on which an analysis can take more than linear time."""
+
+    def checking(name: str, text: str) -> Job:
+        (folder / name).write_text(text)
+        words = [PROGRAM, "check", folder / name, "--target", "gfx942", "--llvm", "22"]
+        return lambda: subprocess.run(words, capture_output=True)
+
+    ours = checking("small.ll", small_kernels(20_000))
+    verify = command("opt-22", "-passes=verify", "-disable-output", folder / "small.ll")
+    compare("check of 20,000 small kernels, against opt -passes=verify", ours, verify, 5)
+    for shape in (early_exits, nested_loops):
+        jobs = (checking(f"{count}.ll", shape(count)) for count in (4_000, 40_000))
+        compare(f"check of 4,000 {shape.__name__}, against 40,000", *jobs, 3)
+    known = small_kernels(1)
+    unknown = known.replace("s.waitcnt", "s.wiatcnt")
+    compare(
+        "check of a known intrinsic, against an unknown", checking("a.ll", known), checking("b.ll", unknown)
+    )
 
 
 def compile(folder: Path) -> None:
@@ -217,7 +271,18 @@ def fuzz(folder: Path) -> None:
     )
 
 
-PARTS = {"check": check, "compile": compile, "guard": guard, "run": run, "fuzz": fuzz}
+def simulator(folder: Path) -> None:
+    subprocess.run([sys.executable, ROOT / "scripts/benchmark_simulator.py"], check=True)
+
+
+def simulate(folder: Path) -> None:
+    python = Path(sys.prefix).parent / "torch/bin/python"
+    packages = [Path(wavegate.__file__).parents[1], sysconfig.get_path("purelib")]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, packages))}
+    subprocess.run([python, ROOT / "scripts/benchmark_simulated_gpu.py"], env=environment, check=True)
+
+
+PARTS = {part.__name__: part for part in (check, scale, compile, guard, run, simulator, simulate, fuzz)}
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
         with tempfile.TemporaryDirectory() as scratch:

@@ -15,6 +15,12 @@ MENDED = [path for path in SAMPLES if path.stem.endswith("_ok")]
 FAULTY = [path for path in SAMPLES if path not in MENDED]
 
 
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    """The guard warns as it compiles, which it does not do for a kernel that Triton has kept."""
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+
+
 def check_and_run(path, launch, found):
     if path.suffix == ".py":
         with wavegate.guard():

@@ -167,3 +167,31 @@ def test_triton_prints_and_asserts(capsys):
     assert "value: 41" in capsys.readouterr().out
     with pytest.raises(wavegate.IllegalKernel, match="not positive"):
         wavegate.run(compiled, [np.array([-1], "i4")], grid=1)
+
+
+def test_a_read_beyond_lds_counts_only_if_its_value_is_used(load):
+    program = load("""KERNEL k(int *out, unsigned used) {
+      __attribute__((shared)) int tile[32];
+      if (LANE < 32) tile[LANE] = LANE;
+      int value = tile[LANE];
+      asm("" : "+v"(value));
+      if (LANE < used) out[LANE] = value;
+    }""")
+    out = np.zeros(64, "i4")
+    program.run([out, 32], grid=1, block=64)
+    assert out[:32].tolist() == list(range(32))
+    found = refusal(program, [out, 33], grid=1, block=64)
+    assert (found.code, found.source.line) == ("out-of-bounds", FIRST_LINE + 3)
+
+
+def test_assembly_may_branch_over_a_barrier(load):
+    program = load(r"""KERNEL k(int *out, int skips) {
+      __attribute__((shared)) volatile int tile[128];
+      tile[LANE] = LANE;
+      asm volatile("s_cmp_eq_u32 %0, 0\n s_cbranch_scc0 1f\n s_waitcnt lgkmcnt(0)\n s_barrier\n 1:" :: "s"(skips));
+      out[LANE] = tile[LANE ^ 64];
+    }""")
+    out = np.zeros(128, "i4")
+    program.run([out, 0], grid=1, block=128)
+    assert out.tolist() == [lane ^ 64 for lane in range(128)]
+    assert refusal(program, [out, 1], grid=1, block=128).code == "lds-race"

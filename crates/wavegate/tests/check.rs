@@ -28,8 +28,8 @@ fn the_error_is_at_the_authors_line() {
 #[test]
 fn a_library_frame_gives_way_to_the_users() {
     let folder = Folder::new();
-    let places = "!1 = !DILocation(line: 7, scope: !2, inlinedAt: !3)\n!2 = !DISubprogram(file: !DIFile(filename: \"lib.py\"))\n\
-                  !3 = !DILocation(line: 41, column: 5, scope: !DISubprogram(file: !DIFile(filename: \"mine.py\")))";
+    let places = "!1 = !DILocation(line: 7, scope: !2, inlinedAt: !3)\n!2 = !DISubprogram(file: !DIFile(filename: \"lib.py\", directory: \"\"))\n\
+                  !3 = !DILocation(line: 41, column: 5, scope: !DISubprogram(file: !DIFile(filename: \"mine.py\", directory: \"\")))";
     folder.write("k.ll", kernel("", &format!("{COPY}, !dbg !1")) + places);
     let found = &folder
         .run("check k.ll --target gfx1100 --format json")

@@ -56,22 +56,22 @@ fn a_fault_in_a_header_is_shown_at_the_users_call() {
 #[test]
 fn an_error_directive_fails_its_own_target_only() {
     let ran = check_sample("one_target_error.hip -t gfx942,gfx90a,gfx1151");
-    ran.says(1, "ok      fails   ok");
+    ran.says(1, "fails   ok      fails");
 }
 
 const WITH_HIP_HEADERS: &str = r#"#include <hip/hip_runtime.h>
-#include <hip/hip_fp16.h>
 #include "widths.h"
-template <int Width> __global__ void total(const __half *in, float *out) {
-  float sum = __half2float(in[threadIdx.x]);
+#define IN(space) __attribute__((address_space(space))) void *
+template <int Width> __global__ void total(const float *in, float *out) {
+  float sum = in[threadIdx.x];
   for (int distance = Width / 2; distance; distance /= 2) sum += __shfl_xor(sum, distance);
 #ifdef COPIES
   __shared__ float tile[64];
-  __builtin_amdgcn_global_load_lds(out + threadIdx.x, tile, 4, 0, 0);
+  __builtin_amdgcn_global_load_lds((IN(1))(out + threadIdx.x), (IN(3))tile, 4, 0, 0);
 #endif
   atomicAdd(out, sum);
 }
-template __global__ void total<WIDTH>(const __half *, float *);
+template __global__ void total<WIDTH>(const float *, float *);
 "#;
 
 /// A project in a folder with spaces, whose database has both spellings of a command and a host entry.
@@ -122,7 +122,7 @@ fn a_file_is_compiled_again_only_when_something_that_it_includes_changes() {
     );
     fs::create_dir(folder.path("bin")).unwrap();
     folder.script("bin/clang", &clang);
-    let check = || folder.run("check -p build -t gfx942 --toolchain bin/clang");
+    let check = || folder.run("check -p build -t gfx942 --toolchain bin/clang --format json");
     let compiles = || folder.read("compiles").lines().count();
 
     check().says(0, "total<32>");

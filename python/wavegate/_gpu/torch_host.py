@@ -11,7 +11,7 @@ import torch
 from torch.overrides import _get_current_function_mode_stack, _pop_mode, _push_mode
 
 from .._hosts.patching import around
-from . import device, memory, torch_cuda, torch_profiler
+from . import device, dlpack, memory, torch_cuda, torch_profiler
 from .memory import Side
 from .torch_mode import GpuMode, tensors_in
 from .torch_sides import ambient, holder, is_on_gpu, settle
@@ -77,8 +77,9 @@ def _follow_unseen_calls(undo: ExitStack) -> None:
         around(undo, kind, "__call__")(call_script)
 
     @around(undo, torch._C, "_from_dlpack")
-    def import_capsule(original: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-        tensor = original(*arguments, **keywords)
+    def import_capsule(original: Callable[..., Any], capsule: object) -> Any:
+        dlpack.set_device_type(capsule, dlpack.CPU)
+        tensor = original(capsule)
         owner = memory.storage_at(tensor.data_ptr())
         if owner is not None and memory.side_of(owner) is Side.GPU:
             memory.mark(holder(tensor), Side.GPU)

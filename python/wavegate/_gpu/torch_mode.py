@@ -13,7 +13,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils import _device as default_device
 
-from . import device, memory, torch_graphs, torch_ops
+from . import device, dlpack, memory, torch_graphs, torch_ops
 from .memory import Side
 from .torch_sides import GPU_DEVICE, ambient, copied_to, holder, is_on_gpu, requested_side, settle, side_of
 
@@ -302,10 +302,22 @@ def _numpy(mode: GpuMode, function: Function, arguments: Any, keywords: Keywords
 
 @_handles(_Tensor.__dlpack__)
 def _export(mode: GpuMode, function: Function, arguments: Any, keywords: Keywords) -> Any:
-    """A CPU tensor takes no stream."""
-    if is_on_gpu(arguments[0]):
-        return function(arguments[0], **{**keywords, "stream": None})
-    return function(*arguments, **keywords)
+    """FlyDSL takes a capsule of the CPU for a placeholder, and launches nothing on it."""
+    tensor = arguments[0]
+    if not is_on_gpu(tensor):
+        return function(*arguments, **keywords)
+    on_cpu = {**keywords, "stream": None, "dl_device": None}
+    if keywords.get("dl_device") == (dlpack.CPU, 0):
+        return function(copied_to(tensor, Side.HOST), **on_cpu)
+    capsule = function(tensor, **on_cpu)
+    dlpack.set_device_type(capsule, dlpack.ROCM)
+    return capsule
+
+
+@_handles(_Tensor.__dlpack_device__)
+def _exported_device(mode: GpuMode, function: Function, arguments: Any, keywords: Keywords) -> Any:
+    kind, index = function(*arguments)
+    return (type(kind)(dlpack.ROCM), 0) if is_on_gpu(arguments[0]) else (kind, index)
 
 
 @_handles(_Tensor.__repr__)

@@ -35,7 +35,8 @@ def test_a_compiled_function_and_dlpack():
     stream = torch.cuda.current_stream()
     flyc.compile(add_twice, x, 1.0, 1, stream)(x, 2.0, 1, stream)
     add_twice(flyc.from_dlpack(x), 1.0, 1, stream)
-    assert x.tolist() == [8] * 64
+    flyc.compile(add_twice, flyc.from_dlpack(x), 0.5, 1, stream)
+    assert x.tolist() == [9] * 64
 
 
 def test_a_hazard_raises_at_its_line():

@@ -118,6 +118,8 @@ fn oddness(bits: u16, encoding: WaitEncoding) -> u32 {
         + u32::from(exceeds(lgkmcnt, 15))
         + 2 * u32::from(waits_for_exports)
         + u32::from(has_stray_bits)
+        // Whoever waits for everything writes 0.
+        + 2 * u32::from(waits_for_all && bits != 0)
 }
 
 #[cfg(test)]

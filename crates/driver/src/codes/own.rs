@@ -35,8 +35,9 @@ pub(crate) const COMPILE_FAILED: Code = Code {
     example: Example::llvm(
         "compile --target gfx942 --toolchain rust -o /dev/null",
         r#"
--  call void asm sideeffect "s_nop v0", ""()
-+  call void asm sideeffect "s_nop 0", ""()
+   call void asm sideeffect "again: s_nop 0", ""()
+-  call void asm sideeffect "again: s_nop 0", ""()
++  call void asm sideeffect "once_more: s_nop 0", ""()
 "#,
     ),
 };

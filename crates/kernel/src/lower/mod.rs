@@ -105,7 +105,8 @@ pub fn lower(kernels: &[Kernel], goal: Goal, route: Route) -> Result<Lowered, Ve
         .map(|kernel| Lowering::new(kernel, goal, route).function());
     let (functions, faults): (Vec<_>, Vec<_>) = functions.partition_result();
     if !faults.is_empty() {
-        return Err(faults.concat());
+        found.extend(faults.concat());
+        return Err(found);
     }
     let (text, origins) = match route {
         Route::Hip => (hip::write(&functions, goal), Vec::new()),

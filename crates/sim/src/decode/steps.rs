@@ -131,6 +131,28 @@ impl Decoder<'_> {
         result
     }
 
+    /// How many steps the current block has so far.
+    pub fn step_count(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Lets a wave whose `flag` holds `value` skip the steps from `first` on, which write no register. A wait
+    /// at a barrier passes by itself if its signal is skipped.
+    pub fn skip_steps_if(&mut self, first: usize, flag: Reg, value: u64) {
+        for mut step in self.steps.split_off(first) {
+            if let Action::Run(run) = step.action {
+                step.action = Action::Run(Box::new(move |wave, group| {
+                    match wave.first(flag) == value {
+                        true => Ok(()),
+                        false => run(wave, group),
+                    }
+                }));
+                step.reads = step.reads.iter().copied().chain(flag.rows()).collect();
+            }
+            self.steps.push(step);
+        }
+    }
+
     /// [`Decoder::map`] on each element of `operands`. A scalar operand goes with every element.
     pub fn each<const N: usize>(
         &mut self,

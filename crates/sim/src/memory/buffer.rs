@@ -156,13 +156,15 @@ impl Buffer {
             }
             let dropped = self.locate_raw(wave, group, &descriptor, &span, writes, visit)?;
             if dropped != 0 {
-                negative |= address::negative_lanes(
-                    descriptor.records,
-                    &Span {
-                        mask: dropped,
-                        ..span
-                    },
-                );
+                let dropped = Span {
+                    mask: dropped,
+                    ..span
+                };
+                let mask = address::negative_lanes(descriptor.records, &dropped);
+                negative |= match writes {
+                    true => address::lost_stores(group, descriptor.base, &Span { mask, ..span }),
+                    false => mask,
+                };
             }
         }
         Ok(negative)

@@ -342,7 +342,7 @@ pub(super) fn shared_addresses<'s>(
     bits(span.mask).filter_map(move |lane| match place {
         Place::Global(..) => Some(Address::Global(span.address(lane))),
         Place::Lds => Some(Address::Lds(span.offsets[lane])),
-        Place::Stack => None,
+        Place::BeyondLds | Place::Stack => None,
     })
 }
 

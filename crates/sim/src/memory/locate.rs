@@ -21,6 +21,8 @@ pub(super) enum Place<'a> {
     /// The region with this index, and its part that holds the span.
     Global(usize, Window<'a>),
     Lds,
+    /// Only reads come here. They give zero, and are a hazard if that is used.
+    BeyondLds,
     Stack,
 }
 
@@ -116,7 +118,16 @@ pub(super) fn locate_span(
             Place::Lds => Address::Lds(span.offsets[lane]),
             _ => Address::Stack(span.offsets[lane]),
         };
-        bounds::report_outside(wave, group, lane, address, span.bytes, writes);
+        if matches!(place, Place::Lds) && !writes && group.launch.finds_hazards {
+            bounds::suspect_read_beyond_lds(wave, group, lane, span);
+            let beyond = Span {
+                mask: outside,
+                ..*span
+            };
+            visit(wave, group, Place::BeyondLds, &beyond)?;
+        } else {
+            bounds::report_outside(wave, group, lane, address, span.bytes, writes);
+        }
     }
     if inside == 0 {
         return Ok(());

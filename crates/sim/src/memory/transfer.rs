@@ -9,7 +9,7 @@ use crate::group::Group;
 use crate::observers::undefined::{
     self, UNSET, UNWRITTEN_MEMORY, UNWRITTEN_PATTERN, UNWRITTEN_STACK,
 };
-use crate::observers::{Touch, global_race};
+use crate::observers::{Touch, global_race, racy_reads};
 use crate::report::Ran;
 use crate::wave::Wave;
 
@@ -26,6 +26,7 @@ pub(super) fn load(
             return load_global(wave, group, index, &window, span, touch, data);
         }
         Place::Lds => lds::load(wave, group, span, touch, data),
+        Place::BeyondLds => racy_reads::undefine_all(wave, span, data),
         Place::Stack => wave.stack.load(span, wave.origin(&UNWRITTEN_STACK), data),
     }
     Ok(())
@@ -44,6 +45,7 @@ pub(super) fn store(
             return store_global(wave, group, index, window, span, touch, data);
         }
         Place::Lds => lds::store(wave, group, span, touch, None, data),
+        Place::BeyondLds => {}
         Place::Stack => {
             wave.polls.has_moved = true;
             wave.stack.store(span, data);

@@ -62,6 +62,23 @@ pub(crate) fn negative_lanes(records: u64, dropped: &Span) -> u64 {
     dropped.lanes_within(NEGATIVE_OFFSETS[0], NEGATIVE_OFFSETS[1])
 }
 
+/// Of the `negative` lanes of a store, those that would have written within the allocation at `base`. The
+/// others mask on purpose, with an index of -1 or `INT_MAX` that is then scaled to bytes.
+pub(crate) fn lost_stores(group: &Group, base: u64, negative: &Span) -> u64 {
+    let memory = &group.launch.memory;
+    let Some(index) = memory.find(base) else {
+        return 0;
+    };
+    let is_lost = |&lane: &usize| {
+        let offset = i64::from(negative.offsets[lane] as i32);
+        let meant = negative.base.wrapping_add_signed(offset);
+        memory.regions[index].window.holds(meant, 1)
+    };
+    bits(negative.mask)
+        .filter(is_lost)
+        .fold(0, |lanes, lane| lanes | 1 << lane)
+}
+
 /// The zeros that such lanes load are a hazard only if they are used.
 pub(crate) fn undefine_negative(wave: &Wave, lanes: u64, rows: usize, data: &mut Data) {
     for lane in bits(lanes) {

@@ -4,7 +4,7 @@
 use wavegate_diagnostic::{Code, Example, Severity};
 
 use crate::group::{Finding, Group};
-use crate::memory::Address;
+use crate::memory::{Address, Span};
 use crate::report::Kind;
 use crate::wave::Wave;
 
@@ -17,7 +17,8 @@ pub(crate) const OUT_OF_BOUNDS: Code = Code {
     name: "out-of-bounds",
     summary: "an access lies outside its array, the LDS allocation or the stack",
     explanation: "\
-        A buffer access beyond its descriptor's range is no hazard: it reads zero and writes nothing.",
+        A buffer access beyond its descriptor's range is no hazard: it reads zero and writes nothing.\n\
+        A read beyond the LDS allocation is one only if its value reaches a result, an address or a branch.",
     example: Example::llvm(
         "run --target gfx942 --grid 1 --block 128 --arg null",
         "
@@ -118,22 +119,34 @@ pub(crate) fn report_outside(
                 ),
             }
         }
-        Address::Lds(at) => (
-            &BEYOND_LDS,
-            format!(
-                "at LDS address {at}, and the allocation has {} bytes",
-                launch.lds
-            ),
-        ),
+        Address::Lds(at) => (&BEYOND_LDS, beyond_lds(at, launch.lds)),
         Address::Stack(at) => (
             &BEYOND,
             format!("at stack address {at}, beyond every `alloca`"),
         ),
     };
-    let what = if writes { "write" } else { "read" };
     group.insist(wave, Finding::new(kind, lane), || {
-        format!("this {what} of {bytes} bytes is {place}")
+        describe(writes, bytes, &place)
     });
+}
+
+/// A read beyond the allocation gives zero and cannot fault (CDNA3 ISA, "Out-of-Range Behavior"). Kernels
+/// let idle lanes make one, and select its value away.
+#[cold]
+pub(crate) fn suspect_read_beyond_lds(wave: &Wave, group: &mut Group, lane: usize, span: &Span) {
+    let size = group.launch.lds;
+    group.suspect(wave, Finding::new(&BEYOND_LDS, lane), || {
+        describe(false, span.bytes, &beyond_lds(span.offsets[lane], size))
+    });
+}
+
+fn beyond_lds(address: u32, size: u32) -> String {
+    format!("at LDS address {address}, and the allocation has {size} bytes")
+}
+
+fn describe(writes: bool, bytes: u32, place: &str) -> String {
+    let what = if writes { "write" } else { "read" };
+    format!("this {what} of {bytes} bytes is {place}")
 }
 
 #[cold]

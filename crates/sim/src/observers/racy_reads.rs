@@ -21,7 +21,7 @@ use crate::wave::Wave;
 /// How many writes of one line by one instruction are remembered.
 const KEPT_WRITES: usize = 8;
 
-/// The origin of a racy read's value. What is reported is the read's own finding.
+/// The origin of the value of a read that races, or lies beyond LDS. What is reported is the read's own finding.
 pub(crate) static RACY_READ: Kind = Kind {
     code: &GLOBAL_RACE,
     severity: Severity::Error,
@@ -122,6 +122,17 @@ pub(crate) fn undefine(wave: &Wave, span: &Span, line: u64, bytes: u64, data: &m
         let start = span.address(lane);
         for byte in bits(bytes_of_line(line, start, start + u64::from(span.bytes)) & bytes) {
             let index = (line + byte as u64 - start) as u32;
+            data.undefine_byte(span, lane, index, (u8::MAX, origin));
+        }
+    }
+}
+
+/// Makes all that the lanes of `span` have read undefined.
+#[cold]
+pub(crate) fn undefine_all(wave: &Wave, span: &Span, data: &mut Data) {
+    let origin = wave.origin(&RACY_READ);
+    for lane in bits(span.mask) {
+        for index in 0..span.bytes {
             data.undefine_byte(span, lane, index, (u8::MAX, origin));
         }
     }

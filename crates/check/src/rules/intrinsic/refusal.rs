@@ -3,7 +3,7 @@
 use wavegate_diagnostic::words::or_list;
 use wavegate_diagnostic::{Code, Diagnostic, Example};
 use wavegate_gpu::Subtarget;
-use wavegate_table::{Cause, Op, Usage, types};
+use wavegate_table::{Cause, Op, Operand, Usage, types};
 
 use super::advice::Advice;
 use crate::compilers::Verdict;
@@ -220,6 +220,14 @@ impl FailingCall<'_> {
             }
             Cause::Immediate(position) if !advice.has_dpp_control() => {
                 let mut values = self.op?.working_values(position, self.subtarget);
+                // Such a value fails only together with these kinds of operand.
+                let given = &self.usage.arguments[position].operand;
+                if values
+                    .iter()
+                    .any(|&value| *given == Operand::Literal(value))
+                {
+                    return None;
+                }
                 values.retain(|value| *value >= 0);
                 return self.choices(values);
             }

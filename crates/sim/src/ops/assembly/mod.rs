@@ -1,6 +1,7 @@
-//! Inline assembly without branches, statement by statement, over the semantics of the intrinsics.
+//! Inline assembly, statement by statement, over the semantics of the intrinsics.
 
 mod alu;
+mod branch;
 mod conversion;
 mod lanes;
 mod machine;
@@ -28,11 +29,17 @@ pub(super) fn decode(d: &mut Decoder, assembly: &Assembly) -> Ran<Vec<Reg>> {
     }
     let mut machine = Machine::new(d, assembly)?;
     let mut unknown = Vec::new();
-    for statement in &assembly.statements {
+    let mut rest = &assembly.statements[..];
+    while let Some((statement, after)) = rest.split_first() {
+        rest = after;
         if !statement.is_second_of_pair {
             machine.commit();
         }
-        match execute(&mut machine, statement) {
+        let executed = match statement.kind {
+            Kind::Branch => branch::skip_forward(&mut machine, statement, &mut rest),
+            _ => execute(&mut machine, statement),
+        };
+        match executed {
             Err(halt) if is_unknown_form(&halt) => unknown.push(format!("`{}`", statement.text)),
             // What follows an unknown statement may read what that one writes.
             Err(_) if !unknown.is_empty() => {}
