@@ -189,12 +189,18 @@ named! {
         SrameccMismatch = "sramecc-mismatch",
         /// A `getelementptr` with a constant offset on a buffer resource, `ptr addrspace(8)`.
         StepOnResource = "step-on-resource",
-        /// A function returns a vector of integers that are wider than 64 bits and no power of two.
+        /// A function loads and returns a vector of integers that are wider than 64 bits and no whole bytes.
         OddVectorReturn = "odd-vector-return",
         /// One assembly operand needs more VGPRs than `amdgpu-num-vgpr` leaves.
         RegisterBudget = "register-budget",
         /// A shader gives a buffer load a divergent `soffset`.
         ShaderLaneSoffset = "shader-lane-soffset",
+        /// `target-features` has an empty item.
+        EmptyFeature = "empty-feature",
+        /// `denormal-fp-math` names no mode.
+        UnknownDenormalMode = "unknown-denormal-mode",
+        /// A kernel without a name uses LDS.
+        UnnamedKernelLds = "unnamed-kernel-lds",
     }
 }
 

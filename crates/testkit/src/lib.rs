@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 pub use cases::{Case, case_path, cases};
 pub use tools::{
-    built_program, clang_23, libllvm, program, python, rust_sysroot, tools_dir, triton_amd_dir,
+    built_program, clang_23, libllvm, program, python, rocm_packages, rust_sysroot, tools_dir,
+    triton_amd_dir,
 };
 
 /// The root of the repository.

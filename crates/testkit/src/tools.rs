@@ -46,13 +46,12 @@ pub fn clang_23() -> PathBuf {
     installed("llvm-23/bin/clang-23")
 }
 
-/// The shared library of LLVM 19, 22 or 23.
+/// The shared library of an LLVM from 19 to 23.
 pub fn libllvm(major: u32) -> PathBuf {
     let debian = PathBuf::from(format!("/usr/lib/{}-linux-gnu", env::consts::ARCH));
-    let folder = if major == 23 {
-        installed("llvm-23/lib")
-    } else {
-        debian
+    let folder = match major {
+        19 | 22 => debian,
+        _ => installed(&format!("llvm-{major}/lib")),
     };
     let prefix = format!("libLLVM.so.{major}");
     let is_it = |file: &PathBuf| {
@@ -60,6 +59,11 @@ pub fn libllvm(major: u32) -> PathBuf {
             .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
     };
     required(&prefix, entries(&folder).into_iter().find(is_it))
+}
+
+/// The folder into which `rocm-llvm-python` of a ROCm release, such as `7.2`, is installed.
+pub fn rocm_packages(release: &str) -> PathBuf {
+    installed(&format!("rocm-{release}"))
 }
 
 /// The sysroot of the Rust compiler, which holds a libLLVM and `rust-lld`.

@@ -276,3 +276,16 @@ fn a_live_check_asks_that_very_compiler_and_its_cache_survives() {
         0
     );
 }
+
+#[test]
+fn amds_compiler_is_found_where_python_would_import_it() {
+    let folder = Folder::new();
+    folder.write("k.ll", kernel("", "store i32 %id, ptr addrspace(1) %p"));
+    let run = |arguments| {
+        let packages = wavegate_testkit::rocm_packages("7.2");
+        finish(folder.command(arguments).env("PYTHONPATH", packages))
+    };
+    run("toolchains").says(0, "librocmllvm.so");
+    run("check k.ll -t gfx942 --toolchain rocm").says(0, "");
+    run("compile k.ll -t gfx942 --toolchain rocm -o k.hsaco").says(0, "VGPRS");
+}

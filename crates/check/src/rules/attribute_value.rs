@@ -34,6 +34,9 @@ const SHARED_FEATURES: [(&str, ModuleProbe); 2] = [
     ("sramecc", ModuleProbe::SrameccMismatch),
 ];
 
+/// What LLVM's `parseDenormalFPAttributeComponent` takes.
+const DENORMAL_MODES: [&str; 5] = ["", "ieee", "preserve-sign", "positive-zero", "dynamic"];
+
 fn check(cx: &Context) {
     let mut accepted = FxHashSet::default();
     for kernel in cx.kernels() {
@@ -46,10 +49,39 @@ fn check(cx: &Context) {
             }
         }
     }
+    for function in cx.info.live_functions() {
+        check_lists(cx, function);
+    }
     if cx.subtargets.groups.len() > 1 {
         for (feature, probe) in SHARED_FEATURES {
             check_agreement(cx, feature, probe);
         }
+    }
+}
+
+/// The attributes that hold a list of words.
+fn check_lists(cx: &Context, function: &FunctionInfo) {
+    for attribute in cx.module.attributes(function.function.attributes) {
+        let (name, text) = (attribute.name, attribute.value);
+        let mut items = text.split(',');
+        let (probe, help) = match name {
+            "target-features" if !text.is_empty() && items.any(str::is_empty) => {
+                (ModuleProbe::EmptyFeature, "remove the stray comma")
+            }
+            "denormal-fp-math" | "denormal-fp-math-f32"
+                if !items.all(|mode| DENORMAL_MODES.contains(&mode)) =>
+            {
+                let help = "the modes are `ieee`, `preserve-sign`, `positive-zero` and `dynamic`";
+                (ModuleProbe::UnknownDenormalMode, help)
+            }
+            _ => continue,
+        };
+        let wording = Wording {
+            code: &ATTRIBUTE_VALUE,
+            what: &format!("a function with `\"{name}\"=\"{text}\"`"),
+            help,
+        };
+        cx.refuse_global(function, &Construct::Module(probe), wording);
     }
 }
 
@@ -94,6 +126,20 @@ fn check_agreement(cx: &Context, feature: &str, probe: ModuleProbe) {
 #[cfg(test)]
 mod tests {
     use crate::testing::module_draws;
+
+    #[test]
+    fn a_list_has_no_stray_item() {
+        let with = |attribute| format!("define void @f() {attribute} {{ ret void }}");
+        for sound in [r#""target-features"="""#, r#""denormal-fp-math"="ieee,""#] {
+            module_draws("gfx942", &with(sound), &[]);
+        }
+        for stray in [
+            r#""target-features"="+dpp,""#,
+            r#""denormal-fp-math"="ieee.ieee""#,
+        ] {
+            module_draws("gfx942", &with(stray), &["attribute-value"]);
+        }
+    }
 
     #[test]
     fn xnack_must_agree_where_the_processor_has_it() {

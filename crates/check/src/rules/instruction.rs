@@ -4,7 +4,7 @@ use wavegate_amdgpu::analysis::FunctionInfo;
 use wavegate_diagnostic::{Code, Diagnostic, Example};
 use wavegate_gpu::Subtarget;
 use wavegate_ir::{
-    Atomic, BlockId, CastOp, Inst, Module, Op, Operand, Ordering, Type, TypeId, space,
+    Atomic, BlockId, CastOp, Inst, Module, Op, Operand, Ordering, Type, TypeId, Value, space,
 };
 use wavegate_table::types::spell;
 use wavegate_table::{Construct, Extent};
@@ -128,7 +128,9 @@ fn check(cx: &Context) {
                 });
             };
             if let Some(access) = Access::of(inst) {
-                access.ask(cx.module, inst.op.opcode(), ask);
+                if !is_kernel_argument(function, access.pointer) {
+                    access.ask(cx.module, inst.op.opcode(), ask);
+                }
             } else if let Some(question) = Question::of(function, inst) {
                 ask(question);
             }
@@ -204,6 +206,17 @@ impl Access {
             scope,
         });
     }
+}
+
+/// Whether `pointer` is a `byref` parameter in no known address space. LLVM reads it from the kernel's arguments.
+fn is_kernel_argument(function: &FunctionInfo, pointer: Operand) -> bool {
+    let module = function.module;
+    let Value::Param(index) = pointer.value else {
+        return false;
+    };
+    let parameter = &function.function.params[index as usize];
+    module.types.address_space(pointer.ty) > Some(space::BUFFER_DESCRIPTOR)
+        && module.attribute(parameter.attributes, "byref").is_some()
 }
 
 /// LLVM accesses an aggregate member by member, so its first stands for it.
@@ -385,6 +398,12 @@ fn may_not_crash(
     subtarget: Subtarget,
 ) -> bool {
     match *construct {
+        // A narrow store goes another way through the back end than a dword.
+        Construct::Access {
+            opcode: "store",
+            space: space::CONSTANT_32,
+            ref ty,
+        } if matches!(ty.as_str(), "i8" | "i16") => true,
         // Where constant memory takes a dword, other types work or not by how their alignment splits them.
         Construct::Access {
             opcode,

@@ -56,6 +56,26 @@ fn check(cx: &Context) {
         }
     }
     check_absolute_addresses(cx);
+    check_unnamed_kernels(cx);
+}
+
+/// LLVM names a kernel's LDS after the kernel.
+fn check_unnamed_kernels(cx: &Context) {
+    let module = cx.module;
+    for kernel in cx.kernels() {
+        let id = kernel.function.id;
+        let spelling = module.text(module.globals[id].name_span);
+        let is_numbered = spelling.trim_start_matches('@').parse::<u32>().is_ok();
+        let is_static_lds = |used: &GlobalId| {
+            let mut variables = module.variables();
+            module.globals[*used].address_space == space::LDS
+                && variables.any(|(id, it)| id == *used && module.size_of(it.ty) != 0)
+        };
+        if is_numbered && kernel.uses.iter().any(is_static_lds) {
+            let what = "a kernel that uses LDS and has no name";
+            report(cx, id, ModuleProbe::UnnamedKernelLds, what, "name it");
+        }
+    }
 }
 
 /// LLVM's `getTransitiveUsesOfLDS` looks at the variables that kernels reach, but not at dynamic LDS.

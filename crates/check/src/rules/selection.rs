@@ -31,11 +31,21 @@ fn check(cx: &Context) {
 fn check_result(cx: &Context, function: &FunctionInfo) {
     let result = function.function.result;
     let types = &cx.module.types;
-    let is_odd = |bits: u32| bits > 64 && !bits.is_power_of_two();
-    if types.vector_len(result).is_some() && types.int_bits(result).is_some_and(is_odd) {
+    let is_odd = |bits: u32| bits > 64 && !bits.is_multiple_of(8);
+    let is_loaded = || {
+        let mut insts = function.live_insts();
+        insts.any(|(_, inst)| matches!(inst.op, Op::Load { .. }) && inst.ty == result)
+    };
+    if types.vector_len(result).is_some()
+        && types.int_bits(result).is_some_and(is_odd)
+        && is_loaded()
+    {
         let wording = Wording {
             code: &UNSUPPORTED_TYPE,
-            what: &format!("a function that returns {}", cx.module.type_name(result)),
+            what: &format!(
+                "a function that loads and returns {}",
+                cx.module.type_name(result)
+            ),
             help: "widen the elements to a power of two, or return them through memory",
         };
         cx.refuse_global(

@@ -107,6 +107,16 @@ pub(super) fn property(fragment: &mut Fragment, probe: ModuleProbe) {
         ModuleProbe::OddVectorReturn => &["define <2 x i65> @odd(ptr addrspace(1) %address) {\n\
             %value = load <2 x i65>, ptr addrspace(1) %address\n\
             ret <2 x i65> %value }"],
+        ModuleProbe::EmptyFeature => {
+            &["define amdgpu_kernel void @featured() \"target-features\"=\",+dpp\" { ret void }"]
+        }
+        ModuleProbe::UnknownDenormalMode => {
+            &["define amdgpu_kernel void @flushing() \"denormal-fp-math\"=\"flush\" { ret void }"]
+        }
+        ModuleProbe::UnnamedKernelLds => &[
+            LDS,
+            "define amdgpu_kernel void @0() { store volatile i32 1, ptr addrspace(3) @lds ret void }",
+        ],
         ModuleProbe::RegisterBudget => {
             fragment.frame.attributes = "\"amdgpu-num-vgpr\"=\"8\"".into();
             let ty = "<32 x i32>";

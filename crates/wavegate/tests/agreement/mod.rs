@@ -10,23 +10,37 @@ use fastrand::Rng;
 use wavegate::{Options, Severity};
 use wavegate_gpu::Processor;
 use wavegate_table::{Legality, LlvmVersion, Subtarget, Table, built_in_version};
-use wavegate_testkit::libllvm;
+use wavegate_testkit::{libllvm, rocm_packages, triton_amd_dir};
 use wavegate_toolchain::{Engine, Job, Launcher, Limits, Worker};
 
 use crate::support::PROGRAM;
 
-fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
+/// The compiler from which the table of `version` was measured.
+fn compiler(version: LlvmVersion) -> Engine {
+    match version {
+        LlvmVersion::Release(major) => Engine::Library(libllvm(major)),
+        LlvmVersion::Rocm(major, minor) => {
+            let packages = rocm_packages(&format!("{major}.{minor}"));
+            Engine::Library(packages.join("rocm/llvm/librocmllvm.so"))
+        }
+        LlvmVersion::Trunk => Engine::Triton(triton_amd_dir().join("lib/libtriton_amd_codegen.so")),
+    }
+}
+
+fn compare(name: &str, least: f64, draw: fn(&mut Rng, &Table) -> String) {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let count = number("WAVEGATE_SWEEP", 400);
-    let mut rng = Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + u64::from(major));
-    let table = built_in_version(LlvmVersion::Release(major)).unwrap();
+    let own_seed = name.parse().unwrap_or(0);
+    let mut rng = Rng::with_seed(number("WAVEGATE_SEED", 1) * 100 + own_seed);
+    let version = name.parse().unwrap();
+    let table = built_in_version(version).unwrap();
     let subtargets: Vec<Subtarget> = Processor::all()
         .filter(|&each| table.knows(each) == Some(true))
         .flat_map(Subtarget::all_of)
         .collect();
     let mut worker = Worker::new(
         Launcher::wavegate(PROGRAM),
-        Engine::Library(libllvm(major)),
+        compiler(version),
         Limits::for_probes(),
     );
     let mut refused = 0;
@@ -51,7 +65,7 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
         let options = Options::new()
             .target(subtarget.processor.name())
             .wave(subtarget.wave.lanes())
-            .llvm(major);
+            .llvm(name);
         let found = wavegate::check(&ir, &options).unwrap_or_else(|error| panic!("{error}\n{ir}"));
         let is_refused = found.iter().any(|each| each.severity() == Severity::Error);
         let job = Job::new(ir.clone(), subtarget, vec!["k".into()]);
@@ -91,7 +105,7 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
                 .filter(|line| line.ends_with("; subject"))
                 .collect();
             println!(
-                "{major} {subtarget} {:.90} | {:.240}",
+                "{name} {subtarget} {:.90} | {:.240}",
                 said.lines().next().unwrap_or_default(),
                 subject.join(" ")
             );
@@ -102,22 +116,57 @@ fn compare(major: u32, least: f64, draw: fn(&mut Rng, &Table) -> String) {
     }
     let agreement = 100.0 * (count - refused - missed) as f64 / count as f64;
     println!(
-        "LLVM {major}: {count} kernels, {failures} fail; {agreement:.2}% agree; {refused} sound ones refused, {missed} failures missed, {unknown} unknown"
+        "LLVM {name}: {count} kernels, {failures} fail; {agreement:.2}% agree; {refused} sound ones refused, {missed} failures missed, {unknown} unknown"
     );
     assert!(refused == 0 && agreement >= least && failures > count / 20);
 }
 
 #[test]
+fn calls_on_llvm_19() {
+    compare("19", 99.0, calls::draw);
+}
+
+#[test]
+fn calls_on_llvm_20() {
+    compare("20", 99.0, calls::draw);
+}
+
+#[test]
+fn calls_on_llvm_21() {
+    compare("21", 99.0, calls::draw);
+}
+
+#[test]
 fn calls_on_llvm_22() {
-    compare(22, 99.5, calls::draw);
+    compare("22", 99.5, calls::draw);
 }
 
 #[test]
 fn calls_on_llvm_23() {
-    compare(23, 99.5, calls::draw);
+    compare("23", 99.5, calls::draw);
+}
+
+#[test]
+fn calls_on_tritons_llvm() {
+    compare("trunk", 99.0, calls::draw);
+}
+
+#[test]
+fn calls_on_rocm_6_4() {
+    compare("rocm-6.4", 99.0, calls::draw);
+}
+
+#[test]
+fn calls_on_rocm_7_1() {
+    compare("rocm-7.1", 99.0, calls::draw);
+}
+
+#[test]
+fn calls_on_rocm_7_2() {
+    compare("rocm-7.2", 99.0, calls::draw);
 }
 
 #[test]
 fn constructs_on_llvm_22() {
-    compare(22, 99.0, constructs::draw);
+    compare("22", 99.0, constructs::draw);
 }

@@ -7,7 +7,7 @@ mod setting;
 use std::cell::LazyCell;
 
 use rustc_hash::FxHashMap;
-use wavegate_amdgpu::analysis::convention;
+use wavegate_amdgpu::analysis::{FunctionInfo, convention};
 use wavegate_amdgpu::intrinsic::{is_intrinsic, is_never_selected};
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::Subtarget;
@@ -52,6 +52,9 @@ fn check(cx: &Context) {
             let Some(immediates) = known.or_insert_with(|| immediates_of(cx, callee, call)) else {
                 continue;
             };
+            if has_given_kernel_id(function, callee) {
+                continue;
+            }
             let operand = |(argument, &is_immediate): (&wavegate_ir::Operand, &bool)| {
                 // The verifier wants an immediate written out, however easily it would fold.
                 if is_immediate && matches!(argument.value, Value::Inst(_)) {
@@ -83,6 +86,15 @@ fn check(cx: &Context) {
             });
         }
     }
+}
+
+/// `llvm.amdgcn.lds.kernel.id` reads the number that metadata of the same name gives its kernel.
+fn has_given_kernel_id(function: &FunctionInfo, callee: GlobalId) -> bool {
+    let module = function.module;
+    let attachments = &module.globals[function.function.id].attachments;
+    module
+        .attachment(attachments, module.name(callee))
+        .is_some()
 }
 
 /// The diagnostic for one call on `subtarget`, if it is not legal there.

@@ -21,7 +21,7 @@ pub(super) fn skip_forward(
     let target = known(branch.text.split_whitespace().nth(1))?;
     let count = known(rest.iter().position(|each| is_label(each, target)))?;
     let (skipped, after) = rest.split_at(count);
-    if !skipped.iter().all(only_synchronises) {
+    if !only_synchronises(skipped) {
         return unknown_form();
     }
     *rest = after;
@@ -41,6 +41,16 @@ fn is_label(statement: &Statement, target: &str) -> bool {
         && (name.eq_ignore_ascii_case(target) || target.strip_suffix('f') == Some(name))
 }
 
-fn only_synchronises(statement: &Statement) -> bool {
-    matches!(statement.kind, Kind::Barrier | Kind::Wait(_) | Kind::Hint)
+/// A wait at a barrier can only be skipped together with its signal.
+fn only_synchronises(statements: &[Statement]) -> bool {
+    let mut has_signalled = false;
+    statements.iter().all(|statement| match statement.kind {
+        Kind::Barrier | Kind::Wait(_) | Kind::Hint => true,
+        Kind::BarrierSignal(_) => {
+            has_signalled = true;
+            true
+        }
+        Kind::BarrierWait(_) => has_signalled,
+        _ => false,
+    })
 }
