@@ -7,10 +7,13 @@
 
 #![deny(unsafe_code)]
 
-/// Compiles a function also for AVX2 and its contemporaries, and chooses when it is called.
+/// Compiles a function also for AVX-512 and for AVX2, and chooses when it is called.
 macro_rules! vectorised {
     ($($function:tt)*) => {
-        #[multiversion::multiversion(targets("x86_64+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt"))]
+        #[multiversion::multiversion(targets(
+            "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2+lzcnt+popcnt",
+            "x86_64+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt",
+        ))]
         $($function)*
     };
 }

@@ -161,7 +161,8 @@ pub fn is_device_library(name: &str) -> bool {
         .any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether `name` belongs to OpenMP's device runtime or a sanitiser's, which the compiler's driver links in.
+/// Whether `name` belongs to the device runtime of OpenMP, HIP or a sanitiser, which the compiler's driver
+/// links in.
 pub fn is_linked_runtime(name: &str) -> bool {
     let prefixes = [
         "__kmpc_",
@@ -170,6 +171,8 @@ pub fn is_linked_runtime(name: &str) -> bool {
         "ompx_",
         "__asan_",
         "__ubsan_",
+        // HIP 5's `__syncthreads` calls this function of `hip.bc`.
+        "__atomic_work_item_fence",
     ];
     prefixes.iter().any(|prefix| name.starts_with(prefix))
 }

@@ -1,6 +1,6 @@
-//! gfx950's transposing LDS reads, as one narrow read for each element.
+//! gfx950's transposing LDS reads, as one read for each element.
 
-use wavegate_amdgpu::intrinsic::TransposeLoad;
+use wavegate_amdgpu::intrinsic::{IntegerOp, IntrinsicId, TransposeLoad};
 use wavegate_ir::build::{Ty, Val};
 use wavegate_ir::{BinaryOp, CastOp, Operand};
 
@@ -74,9 +74,11 @@ pub(crate) fn read(
 ) -> Result<Val, Obstacle> {
     let pointer = code.argument(pointer);
     let bits = transposition.element_bits;
-    let byte_offset = |lane| transposition.bit_offset(lane) / 8;
+    // A half is read with its neighbour, since LLVM makes one `ds_read2_b32` of two dwords.
+    let unit_bytes = if bits == 16 { 4 } else { 1 };
+    let byte_offset = |lane| transposition.bit_offset(lane) / 8 / unit_bytes * unit_bytes;
     let address = code.cast(CastOp::PtrToInt, &pointer, Ty::I32);
-    let unit = Ty::Int(bits.max(8));
+    let unit = Ty::Int(8 * unit_bytes);
     let mut loaded = Vec::new();
     for element in 0..transposition.elements() {
         let at = match distances {
@@ -99,13 +101,16 @@ pub(crate) fn read(
             }
         };
         code.cost += 1;
-        let first = code.load(unit.clone(), &at, bits.div_ceil(8));
+        let first = code.load(unit.clone(), &at, unit_bytes);
         loaded.push(match transposition.straddles_bytes() {
             true => with_last_byte(code, transposition, &at, &first),
             false => first,
         });
     }
-    if bits >= 8 {
+    if bits == 16 {
+        return Ok(own_halves(code, &loaded));
+    }
+    if bits == 8 {
         // One instruction packs two elements.
         code.cost += transposition.elements() - 2;
         let vector = code.pack(unit, &loaded);
@@ -120,6 +125,19 @@ pub(crate) fn read(
         code.add_field(&mut dwords, element, bits, &field);
     }
     Ok(code.joined(&dwords, code.result.clone()))
+}
+
+/// The low halves of `dwords` in an even lane, and the high halves in an odd one.
+fn own_halves(code: &mut Code, dwords: &[Val]) -> Val {
+    // `v_perm_b32` numbers the bytes of its second operand 0 to 3, and those of its first 4 to 7.
+    const SELECTORS: [u32; 2] = [0x0504_0100, 0x0706_0302];
+    let selector = code.constant_per_lane(&per_lane(|lane| Some(SELECTORS[lane as usize % 2])));
+    let mut pairs = Vec::new();
+    for [first, second] in dwords.as_chunks().0 {
+        let permute = IntrinsicId::Integer(IntegerOp::Perm);
+        pairs.push(code.intrinsic(permute, Ty::I32, &[second, first, &selector]));
+    }
+    code.joined(&pairs, code.result.clone())
 }
 
 /// `first`, which was loaded from `at`, below the byte in which each lane's element ends.

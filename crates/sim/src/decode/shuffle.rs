@@ -2,7 +2,7 @@
 
 use super::Decoder;
 use crate::bits::{bits, low_bits};
-use crate::register::{Reg, Row, Undefined};
+use crate::register::{Reg, Row, Undefined, blend};
 use crate::report::Kind;
 use crate::wave::Wave;
 
@@ -28,6 +28,31 @@ struct Table {
     lanes: [u8; 64],
     /// The input that all lanes read, if they read the same.
     only_input: Option<usize>,
+    /// The same picks as a few rotations, or none. DPP shifts and butterflies take two.
+    rotations: Vec<Rotation>,
+}
+
+/// Each lane of `mask` takes `input` from the lane that is `distance` above it, modulo 64.
+struct Rotation {
+    input: usize,
+    distance: usize,
+    mask: u64,
+}
+
+/// More rotations than this cost more than a lookup for each lane.
+const FEW_ROTATIONS: usize = 3;
+
+impl Rotation {
+    #[inline(always)]
+    fn apply(&self, source: &Row, values: &mut Row) {
+        if self.distance == 0 {
+            return blend(values, self.mask, source);
+        }
+        let twice = [*source; 2];
+        if let Some(rotated) = twice.as_flattened()[self.distance..].first_chunk() {
+            blend(values, self.mask, rotated);
+        }
+    }
 }
 
 impl Table {
@@ -36,6 +61,7 @@ impl Table {
             inputs: [0; 64],
             lanes: [0; 64],
             only_input: None,
+            rotations: Vec::new(),
         };
         for lane in 0..size {
             let (input, from) = match pick(lane) {
@@ -45,6 +71,10 @@ impl Table {
             };
             table.inputs[lane] = u8::try_from(input).ok()?;
             table.lanes[lane] = from as u8;
+            table.add_to_rotations(lane, input, if input == zero { lane } else { from });
+        }
+        if table.rotations.len() > FEW_ROTATIONS {
+            table.rotations.clear();
         }
         let first = table.inputs[0];
         table.only_input = table.inputs[..size]
@@ -54,6 +84,19 @@ impl Table {
         Some(table)
     }
 
+    fn add_to_rotations(&mut self, lane: usize, input: usize, from: usize) {
+        let distance = from.wrapping_sub(lane) % 64;
+        let mut rotations = self.rotations.iter_mut();
+        match rotations.find(|it| (it.input, it.distance) == (input, distance)) {
+            Some(same) => same.mask |= 1 << lane,
+            None => self.rotations.push(Rotation {
+                input,
+                distance,
+                mask: 1 << lane,
+            }),
+        }
+    }
+
     /// `inputs` ends with the zero register.
     #[inline(always)]
     fn apply(&self, wave: &mut Wave, inputs: &[Reg], result: Reg) {
@@ -61,6 +104,11 @@ impl Table {
             let mut values = [0; 64];
             let lanes = values[..wave.size].iter_mut().zip(self.lanes);
             match self.only_input {
+                _ if !self.rotations.is_empty() => {
+                    for rotation in &self.rotations {
+                        rotation.apply(wave.row(half(inputs[rotation.input])), &mut values);
+                    }
+                }
                 Some(input) => {
                     let source = wave.row(half(inputs[input]));
                     lanes.for_each(|(value, from)| *value = source[usize::from(from) % 64]);

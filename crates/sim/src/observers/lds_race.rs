@@ -221,20 +221,36 @@ impl Shadow {
     #[inline(always)]
     pub fn read(&mut self, wave: &Wave, span: &Span, touch: Touch) -> Reading {
         self.fit(span);
+        // A constant count unrolls the loop over a lane's cells.
+        match span.bytes >> self.cell_bits {
+            1 => self.read_cells(wave, span, touch, 1),
+            2 => self.read_cells(wave, span, touch, 2),
+            4 => self.read_cells(wave, span, touch, 4),
+            count => self.read_cells(wave, span, touch, count as usize),
+        }
+    }
+
+    /// Each lane of `span` reads `count` cells.
+    #[inline(always)]
+    fn read_cells(&mut self, wave: &Wave, span: &Span, touch: Touch, count: usize) -> Reading {
         let stamp = Stamp::now(wave, touch);
         let known = &wave.order.known;
         let cell_bits = self.cell_bits;
         let mut reading = Reading::default();
+        let all_cells = &mut self.cells[..];
+        // Neighbouring cells mostly have the same write.
+        let mut harmless = None;
         for lane in bits(span.mask) {
-            let address = span.offsets[lane];
-            let cells = self.cells_of(address..address + span.bytes);
-            for (index, cell) in (cells.start as u32..).zip(&mut self.cells[cells]) {
+            let first = span.offsets[lane] >> cell_bits;
+            for (index, cell) in (first..).zip(&mut all_cells[first as usize..][..count]) {
                 let write = cell.write;
-                if !is_complete(write, known)
-                    || write.is_none()
-                    || write.touch().wrote_undefined_bytes()
-                {
-                    reading.meet(write, touch, known, lane, addresses_of(index, cell_bits));
+                if Some(write) != harmless {
+                    let is_defined = !write.is_none() && !write.touch().wrote_undefined_bytes();
+                    if is_defined && is_complete(write, known) {
+                        harmless = Some(write);
+                    } else {
+                        reading.meet(write, touch, known, lane, addresses_of(index, cell_bits));
+                    }
                 }
                 if cell.reads[0].wave() != stamp.wave() {
                     cell.reads[1] = cell.reads[0];
@@ -262,10 +278,11 @@ impl Shadow {
         let known = &wave.order.known;
         let cell_bits = self.cell_bits;
         let mut conflicts = Vec::new();
+        let all_cells = &mut self.cells[..];
+        let count = (span.bytes >> cell_bits) as usize;
         for lane in bits(span.mask) {
-            let address = span.offsets[lane];
-            let cells = self.cells_of(address..address + span.bytes);
-            for (index, cell) in (cells.start as u32..).zip(&mut self.cells[cells]) {
+            let first = span.offsets[lane] >> cell_bits;
+            for (index, cell) in (first..).zip(&mut all_cells[first as usize..][..count]) {
                 let [first, second] = cell.reads;
                 if is_complete(cell.write, known)
                     & is_complete(first, known)

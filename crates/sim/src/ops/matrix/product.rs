@@ -5,7 +5,6 @@
 
 use std::cell::RefCell;
 
-use multiversion::multiversion;
 use wavegate_gpu::MatrixOp;
 
 use crate::bits::low_bits;
@@ -331,12 +330,14 @@ impl Product {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt"))]
-fn multiply(product: &Product, wave: &mut Wave, dense: &mut [Vec<f64>; 2]) {
-    match product.size {
-        32 => product.multiply::<32, 16, 2>(wave, dense),
-        16 => product.multiply::<16, 16, 2>(wave, dense),
-        _ => product.multiply::<4, 4, 1>(wave, dense),
+vectorised! {
+    fn multiply(product: &Product, wave: &mut Wave, dense: &mut [Vec<f64>; 2]) {
+        match product.size {
+            32 => product.multiply::<32, 16, 4>(wave, dense),
+            16 if product.c.len().is_multiple_of(4) => product.multiply::<16, 16, 4>(wave, dense),
+            16 => product.multiply::<16, 16, 2>(wave, dense),
+            _ => product.multiply::<4, 4, 1>(wave, dense),
+        }
     }
 }
 
