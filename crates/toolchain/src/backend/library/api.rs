@@ -12,12 +12,6 @@ pub(super) type Message = *mut c_char;
 
 c_functions!(Api {
     fn LLVMContextCreate() -> Ref;
-    fn LLVMInitializeAMDGPUTargetInfo();
-    fn LLVMInitializeAMDGPUTarget();
-    fn LLVMInitializeAMDGPUTargetMC();
-    fn LLVMInitializeAMDGPUAsmPrinter();
-    fn LLVMInitializeAMDGPUAsmParser();
-    fn LLVMInitializeAMDGPUDisassembler();
     fn LLVMGetVersion(*mut c_uint, *mut c_uint, *mut c_uint);
     fn LLVMInstallFatalErrorHandler(extern "C" fn(Text));
     fn LLVMDisposeMessage(Message);

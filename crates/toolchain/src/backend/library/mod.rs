@@ -4,6 +4,7 @@ mod api;
 mod context;
 mod decode;
 mod intrinsics;
+mod targets;
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
@@ -48,16 +49,9 @@ unsafe impl Send for Machine {}
 impl Library {
     pub(super) fn load(path: &Path) -> Result<Self, String> {
         let api = Api::load(path)?;
-        // SAFETY: these take no argument but a function that lives as long as the program.
-        unsafe {
-            (api.LLVMInitializeAMDGPUTargetInfo)();
-            (api.LLVMInitializeAMDGPUTarget)();
-            (api.LLVMInitializeAMDGPUTargetMC)();
-            (api.LLVMInitializeAMDGPUAsmPrinter)();
-            (api.LLVMInitializeAMDGPUAsmParser)();
-            (api.LLVMInitializeAMDGPUDisassembler)();
-            (api.LLVMInstallFatalErrorHandler)(on_fatal_error);
-        }
+        targets::initialise(path)?;
+        // SAFETY: the handler lives as long as the program.
+        unsafe { (api.LLVMInstallFatalErrorHandler)(on_fatal_error) };
         Ok(Self {
             api,
             rocm: crate::rocm::release_of(path),
