@@ -131,7 +131,16 @@ impl Question<'_> {
         let types = self.plain.types.as_deref().unwrap_or_default();
         let shapes = topic.shapes_of(&self.form.signature, types, self.usage);
         let is_refused = matches!(answer, Answer::Illegal(_, Outcome::Rejected));
-        if shapes.is_empty() || is_refused || !topic.doubts(answer, self.usage) {
+        if shapes.is_empty() || is_refused {
+            return answer;
+        }
+        if let (Topic::ScalarBufferOffset, Answer::Illegal(Cause::Immediate(policy), _)) =
+            (topic, answer)
+        {
+            // The cache policies were tried on the scalar load, which has fewer than the vector load.
+            return Answer::Unknown(Gap::Immediate(policy));
+        }
+        if !topic.doubts(answer, self.usage) {
             return answer;
         }
         let position = topic.immediate().map(|(position, _)| position);
@@ -325,10 +334,12 @@ impl Question<'_> {
                 _ => answer,
             };
         }
-        // An integer or undefined operand can turn the call into other instructions, and so can a clamp's bounds.
+        // An integer or undefined operand can turn the call into other instructions. So can a clamp's bounds,
+        // and a finite factor of a legacy product (`GCNTTIImpl::canSimplifyLegacyMulToMul`).
+        let folds_floats = self.op.name.ends_with("fmed3") || self.op.name.ends_with(".legacy");
         let simplifies = |operand| {
             matches!(operand, Operand::Literal(_) | Operand::Undefined)
-                || operand == Operand::Constant && self.op.name.ends_with("fmed3")
+                || operand == Operand::Constant && folds_floats
         };
         let some_constant = self.operands().any(|(_, operand)| simplifies(operand));
         match self.varied(Variation::Constant) {

@@ -119,7 +119,7 @@ impl Fields {
             && self.dmask.and_then(|position| usage.literal(position)) == Some(0);
         self.dmask.into_iter().for_each(|position| {
             replace(position, &|mask| match (mask as u32).count_ones() {
-                0 if is_dropped || image.is_some_and(ImageOp::gathers) => 0,
+                0 if !has_tfe_lwe || image.is_some_and(ImageOp::gathers) => 0,
                 dmask if has_data && dmask > room => OVERSIZED_DMASK,
                 _ => 1,
             });

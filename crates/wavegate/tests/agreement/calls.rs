@@ -56,6 +56,17 @@ pub fn draw(rng: &mut Rng, table: &Table) -> String {
         .iter()
         .map(|ty| format!(".{}", ty.replace(['{', '}', '+'], "_")))
         .collect();
+    // LLVM upgrades a retired intrinsic only if it is declared.
+    let types: Vec<&str> = usage
+        .arguments
+        .iter()
+        .map(|each| each.ty.as_str())
+        .collect();
+    writer.top = format!(
+        "declare {} @{name}{suffix}({})\n",
+        usage.result,
+        types.join(", ")
+    );
     writer.finish(
         rng,
         &usage.result,
