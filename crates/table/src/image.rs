@@ -9,6 +9,8 @@ use crate::{Op, Operand, Signature, Usage, types};
 pub const OVERSIZED_DMASK: i64 = 31;
 /// The TFE/LWE operands that stand for all: none, a known bit, and a bit that is not known.
 pub const TFE_LWE_VALUES: [i64; 3] = [0, 1, 4];
+/// The LWE bit of that operand (`parseTexFail` in `SIISelLowering.cpp`).
+const LWE: i64 = 2;
 /// The bits of the cache policy. The last stands for all higher ones but the sign, which means `volatile`.
 pub const POLICY_BITS: [i64; 7] = [1, 2, 4, 8, 16, 32, 64];
 
@@ -92,6 +94,11 @@ impl Fields {
             tfe_lwe,
             policy: tfe_lwe + 1,
         })
+    }
+
+    /// Whether `usage` sets LWE, and not TFE.
+    pub(crate) fn has_only_lwe(self, usage: &Usage) -> bool {
+        usage.literal(self.tfe_lwe) == Some(LWE)
     }
 
     /// `usage`, a call of `op` on the data type `data`, with measured values that LLVM treats as it does its own.
