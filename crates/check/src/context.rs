@@ -21,10 +21,17 @@ pub(crate) struct Context<'a> {
     pub subtargets: &'a Subtargets<'a>,
     pub compilers: &'a Compilers<'a>,
     pub locator: Locator<'a>,
-    /// The system of the module's triple. Without a triple, it is compiled for HSA.
     pub os: Os,
     found: RefCell<Vec<Diagnostic>>,
     gravest: RefCell<FxHashMap<(usize, InstId, Subtarget), Severity>>,
+}
+
+/// The system of the module's triple. Without a triple, it is compiled for HSA.
+pub fn operating_system(module: &Module) -> Os {
+    match &module.triple {
+        Some(triple) if !triple.value.is_empty() => Os::of_triple(&triple.value),
+        _ => Os::Hsa,
+    }
 }
 
 /// An instruction of a function.
@@ -108,11 +115,7 @@ impl<'a> Context<'a> {
             subtargets,
             compilers: request.compilers,
             locator: Locator::new(info.module, request.name),
-            os: info
-                .module
-                .triple
-                .as_ref()
-                .map_or(Os::Hsa, |triple| Os::of_triple(&triple.value)),
+            os: operating_system(info.module),
             found: RefCell::default(),
             gravest: RefCell::default(),
         }

@@ -24,6 +24,7 @@ use wavegate_ir::{Function, Module, Verified};
 
 pub use compilers::Compilers;
 use context::Context;
+pub use context::operating_system;
 pub use locate::Locator;
 pub use rules::CODES;
 pub use rules::intrinsic::check_usage;

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use wavegate_check::operating_system;
 pub use wavegate_codeobj::Resources;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_gpu::Target;
+use wavegate_ir::Module;
+use wavegate_table::Os;
 use wavegate_toolchain::{Job, Toolchain};
 
 use crate::backend::{BackendFailure, Refusal, Unit, choose, link_device_libraries, repro_command};
@@ -85,6 +88,7 @@ pub fn compile(
         Vec::new()
     };
     let job = Job {
+        triple: system_to_build_for(&unit.ir.module).triple(),
         optimise: true,
         assembly: emit == Emit::Assembly,
         ..link_device_libraries(&unit, &toolchain, level)?
@@ -113,6 +117,14 @@ pub fn compile(
         kernels,
         diagnostics,
     })
+}
+
+/// The system of the module's triple. Kernels whose triple names none are built for HSA, so that they load.
+fn system_to_build_for(module: &Module) -> Os {
+    match operating_system(module) {
+        Os::Unknown if module.kernels().next().is_some() => Os::Hsa,
+        named => named,
+    }
 }
 
 /// The warnings and notes of the compiler itself, if it foresees no error.

@@ -157,6 +157,32 @@ fn repro_prints_both_levels() {
 }
 
 #[test]
+fn repro_and_compile_keep_the_system_of_the_triple() {
+    let folder = Folder::new();
+    let shader = "define amdgpu_ps float @shader(float %x) {\n  ret float %x\n}\n";
+    for (system, status) in [("amdpal", 0), ("mesa3d", 0), ("", 0), ("amdhsa", 1)] {
+        let triple = format!("target triple = \"amdgcn-amd-{system}\"\n");
+        folder.write("shader.ll", triple + shader);
+        let failure = format!("compiler_failure={}", status == 1);
+        let ran = folder.run("repro shader.ll -t gfx1100 --toolchain llvm-22");
+        assert!(ran.out.contains(&failure), "{system}: {ran:?}");
+        folder
+            .run("compile shader.ll -t gfx1100 --toolchain llvm-22 --emit obj -o out")
+            .says(status, "");
+    }
+}
+
+#[test]
+fn a_kernel_whose_triple_names_no_system_is_compiled_for_hsa() {
+    let folder = Folder::new();
+    folder.write("k.ll", kernel("target triple = \"amdgcn--\"", STORE));
+    folder
+        .run("compile k.ll -t gfx942 --toolchain llvm-22 --emit asm -o out")
+        .says(0, "");
+    assert!(folder.read("out").contains(".amdhsa_kernel"));
+}
+
+#[test]
 fn a_compiler_that_hangs_or_whose_worker_is_killed_leaves_the_older_output() {
     for (job, status, words) in [
         ("sleep 600", 1, "did not finish in 1 s"),

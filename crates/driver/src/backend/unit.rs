@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use wavegate_check::operating_system;
 use wavegate_diagnostic::Diagnostic;
 use wavegate_fix::retarget;
 use wavegate_gpu::{Processor, Target, Wave};
@@ -132,6 +133,7 @@ impl<'a> Unit<'a> {
         let kernels = module.kernels().map(|kernel| kernel.id).filter(is_kept);
         let externals = module.globals.keys().filter(is_left_to_loader);
         Job {
+            triple: operating_system(module).triple(),
             processor: self.target.processor.name().into(),
             kernels: kernels.map(symbol).collect(),
             externals: externals.map(symbol).collect(),
