@@ -207,7 +207,7 @@ def test_a_missing_buffer_atomic_becomes_a_loop(target, op, ty, dtype):
         ('  call void asm sideeffect "s_setreg_imm32_b32 hwreg(4), 1", ""()', "not known to mean the same"),
         (
             '  %v = call i32 asm "v_mul_u32_u24_dpp $0, $1, $1 row_bcast:31", "=v,v"(i32 %t)\n  store i32 %v, ptr addrspace(1) %own',
-            "lacks",
+            "cannot compile `row_bcast`",
         ),
     ],
 )

@@ -32,6 +32,9 @@ def attach(undo: ExitStack) -> None:
         original: Callable[..., list[Any]], profiler: Any, *arguments: Any, **keywords: Any
     ) -> Any:
         events = original(profiler, *arguments, **keywords)
+        for event in events:
+            # PyTorch prints a table of device times only if its first event names the device.
+            event.use_device = "cuda"
         now = max((event.time_range.end for event in events), default=0)
         for name, seconds in getattr(profiler, "_launches", ()):
             start_us, now = now, now + seconds * 1e6

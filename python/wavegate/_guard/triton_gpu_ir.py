@@ -37,7 +37,7 @@ def check(text: str, target: str) -> list[Diagnostic]:
         stub = (
             f"define internal void @kernel() {{\n{call}, !dbg !0\nret void }}\n"
             f"!0 = !DILocation(line: {line}, column: {column}, scope: !1)\n"
-            f'!1 = !DISubprogram(file: !DIFile(filename: "{file}"))'
+            f'!1 = !DISubprogram(file: !DIFile(filename: "{file}", directory: ""))'
         )
         with no_fork():
             found = _native.check(("<Triton's GPU IR>", stub), wanted(target, llvm="trunk"))
