@@ -134,15 +134,6 @@ impl<'a> Context<'a> {
         &self.group(function).compiled
     }
 
-    /// One subtarget of each processor for which any code is generated.
-    pub fn module_subtargets(&self) -> Vec<Subtarget> {
-        let groups = self.subtargets.groups.iter();
-        let mut all: Vec<Subtarget> = groups.flat_map(|group| &group.compiled).copied().collect();
-        all.sort_unstable();
-        all.dedup_by_key(|subtarget| subtarget.processor);
-        all
-    }
-
     /// The kernels that the module defines.
     pub fn kernels(&self) -> impl Iterator<Item = &'a FunctionInfo<'a>> {
         let functions = self.info.functions.iter();

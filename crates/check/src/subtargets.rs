@@ -24,6 +24,8 @@ pub(crate) struct Group<'m> {
 pub(crate) struct Subtargets<'m> {
     pub groups: Vec<Group<'m>>,
     indices: SecondaryMap<GlobalId, usize>,
+    /// The processors that the request names, which also get a module that defines no function.
+    requested: Vec<Processor>,
 }
 
 impl<'m> Subtargets<'m> {
@@ -42,7 +44,25 @@ impl<'m> Subtargets<'m> {
                 groups.len() - 1
             });
         }
-        Self { groups, indices }
+        Self {
+            groups,
+            indices,
+            requested: request.processors.to_vec(),
+        }
+    }
+
+    /// One subtarget of each processor for which any code or data is generated.
+    pub fn of_module(&self) -> Vec<Subtarget> {
+        let mut all: Vec<Subtarget> = if self.groups.is_empty() {
+            let processors = self.requested.iter().copied();
+            processors.map(Subtarget::default_of).collect()
+        } else {
+            let groups = self.groups.iter();
+            groups.flat_map(|group| &group.compiled).copied().collect()
+        };
+        all.sort_unstable();
+        all.dedup_by_key(|subtarget| subtarget.processor);
+        all
     }
 
     pub fn of(&self, function: &Function) -> &Group<'m> {

@@ -113,7 +113,7 @@ fn check_absolute_addresses(cx: &Context) {
 
 fn report(cx: &Context, id: GlobalId, probe: ModuleProbe, what: &str, help: &str) {
     let code = &LDS_ADDRESS;
-    for subtarget in cx.module_subtargets() {
+    for subtarget in cx.subtargets.of_module() {
         if let Some(finding) = cx.refusal(
             &Construct::Module(probe),
             subtarget,
@@ -127,6 +127,14 @@ fn report(cx: &Context, id: GlobalId, probe: ModuleProbe, what: &str, help: &str
 #[cfg(test)]
 mod tests {
     use crate::testing::{TILE, kernel, module_draws};
+
+    #[test]
+    fn a_module_of_variables_alone_is_judged() {
+        let table =
+            "@table = addrspace(1) global ptr addrspacecast (ptr addrspace(3) @tile to ptr)";
+        module_draws("gfx942", &format!("{TILE}\n{table}"), &["lds-address"]);
+        module_draws("gfx942", TILE, &[]);
+    }
 
     #[test]
     fn an_absolute_address_is_refused_only_beside_a_free_one() {

@@ -33,7 +33,7 @@ pub(crate) const LDS_INITIALISER: Code = Code {
 fn check(cx: &Context) {
     let functions = cx.info.live_functions();
     let used: FxHashSet<GlobalId> = functions.flat_map(|it| &it.uses).copied().collect();
-    let subtargets = cx.module_subtargets();
+    let subtargets = cx.subtargets.of_module();
     let mut answers = FxHashMap::default();
     for (id, variable) in cx.module.variables() {
         let space = cx.module.globals[id].address_space;

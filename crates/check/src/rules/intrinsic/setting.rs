@@ -1,7 +1,9 @@
 //! Calls that are judged by more than their own types: by their caller and triple, or by a register's name.
 
 use wavegate_ir::{Call, Metadata, Module, TypeId, Value};
-use wavegate_table::{Answer, Cause, Construct, Legality, Os, Outcome, Subtarget, Usage};
+use wavegate_table::{
+    Answer, Cause, Construct, Gap, Legality, Operand, Os, Outcome, Subtarget, Usage,
+};
 
 use crate::context::Context;
 
@@ -74,8 +76,16 @@ pub(super) fn answer(
         Answer::Illegal(_, outcome) if outcome != Outcome::Rejected && is_deleted() => {
             Answer::Legal
         }
+        // Every named register is scalar, and only uniform values were tried.
+        Answer::Legal if writes_divergent_value(setting, usage) => Answer::Unknown(Gap::Operands),
         answer => answer,
     }
+}
+
+fn writes_divergent_value(setting: &Construct, usage: &Usage) -> bool {
+    let mut operands = usage.arguments.iter().map(|argument| argument.operand);
+    matches!(setting, Construct::NamedRegister { write: true, .. })
+        && operands.any(|operand| operand == Operand::Divergent)
 }
 
 /// Why a call that `setting` answers for may work elsewhere.
@@ -107,6 +117,15 @@ mod tests {
         draws("gfx942", body, &[]);
         let top = r#"target triple = "amdgcn--""#;
         module_draws("gfx942", &kernel(top, body), &["unsupported-op"]);
+    }
+
+    #[test]
+    fn a_per_lane_value_in_a_named_register_is_not_called_legal() {
+        let writing = |value| {
+            format!(r#"call void @llvm.write_register.i32(metadata !{{!"exec_lo"}}, i32 {value})"#)
+        };
+        draws("gfx942", &writing("%n"), &[]);
+        draws("gfx942", &writing("%id"), &["unmeasured"]);
     }
 
     #[test]
