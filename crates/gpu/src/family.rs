@@ -58,6 +58,8 @@ pub(crate) struct FamilyFacts {
     pub transposes_mfma_operands: bool,
     /// Whether it has accumulation registers. Measured, by the `a` constraint of inline assembly.
     pub agprs: bool,
+    /// Whether image ops have LWE and no TFE. `SITargetLowering::lowerImage` refuses TFE from gfx90a on.
+    pub lacks_tfe: bool,
     /// Whether DPP has `row_share`, which CDNA calls `row_newbcast`. Measured with `llvm-mc` 22.
     pub dpp_row_share: bool,
 }
@@ -75,6 +77,7 @@ const GCN5: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: false,
 };
 
@@ -89,6 +92,7 @@ const CDNA1: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: true,
+    lacks_tfe: false,
     dpp_row_share: false,
 };
 
@@ -103,6 +107,7 @@ const CDNA2: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: true,
+    lacks_tfe: true,
     dpp_row_share: true,
 };
 
@@ -117,6 +122,7 @@ const CDNA3: FamilyFacts = FamilyFacts {
     gfx940_spellings: true,
     transposes_mfma_operands: false,
     agprs: true,
+    lacks_tfe: true,
     dpp_row_share: true,
 };
 
@@ -131,6 +137,7 @@ const CDNA4: FamilyFacts = FamilyFacts {
     gfx940_spellings: true,
     transposes_mfma_operands: true,
     agprs: true,
+    lacks_tfe: true,
     dpp_row_share: true,
 };
 
@@ -145,6 +152,7 @@ const RDNA1: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: true,
 };
 
@@ -159,6 +167,7 @@ const RDNA2: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: true,
 };
 
@@ -173,6 +182,7 @@ const RDNA3: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: true,
 };
 
@@ -187,6 +197,7 @@ const RDNA3_5: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: true,
 };
 
@@ -201,6 +212,7 @@ const GFX117: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: true,
 };
 
@@ -215,6 +227,7 @@ const RDNA4: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: true,
 };
 
@@ -229,6 +242,7 @@ const CDNA5: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: true,
 };
 
@@ -244,6 +258,7 @@ const GFX13: FamilyFacts = FamilyFacts {
     gfx940_spellings: false,
     transposes_mfma_operands: false,
     agprs: false,
+    lacks_tfe: false,
     dpp_row_share: true,
 };
 

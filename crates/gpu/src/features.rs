@@ -18,6 +18,11 @@ impl Processor {
         self.generation().facts().dpp_row_xmask
     }
 
+    /// Whether its image ops have LWE and no TFE.
+    pub fn lacks_tfe(self) -> bool {
+        self.family().facts().lacks_tfe
+    }
+
     /// Whether it has accumulation registers.
     pub fn has_agprs(self) -> bool {
         self.family().facts().agprs

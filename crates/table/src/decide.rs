@@ -69,10 +69,8 @@ pub(crate) fn call(op: &Op, finer: &Op, usage: &Usage, subtarget: Subtarget) -> 
         };
         fields.reduce(op, usage, types.first().map_or("", String::as_str), fails)
     });
-    let is_result_unused = !usage.result_used && usage.result != "void";
-    // Only TFE was tried, with the result in use. gfx90a has LWE alone, and some atomics compile with no use.
     let untried_tfe_lwe = fields
-        .filter(|fields| is_result_unused || fields.has_only_lwe(usage))
+        .filter(|fields| fields.may_work_untried(usage, subtarget))
         .map(|fields| fields.tfe_lwe);
     let usage = reduced.as_ref().unwrap_or(usage);
     let topics = Topic::all_of(&op.name, &form.signature, &types);
@@ -90,7 +88,7 @@ pub(crate) fn call(op: &Op, finer: &Op, usage: &Usage, subtarget: Subtarget) -> 
     });
     match answer {
         Answer::Illegal(_, Outcome::Rejected) => answer,
-        _ if op.pure && is_result_unused => Answer::Legal,
+        _ if op.pure && !usage.result_used && usage.result != "void" => Answer::Legal,
         Answer::Illegal(Cause::Immediate(position), _) if untried_tfe_lwe == Some(position) => {
             Answer::Unknown(Gap::Immediate(position))
         }

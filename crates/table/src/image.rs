@@ -3,7 +3,7 @@
 //! There are hundreds of image ops, and each ends in the same three bit fields: a dmask, a TFE/LWE operand
 //! and a cache policy. LLVM looks only at how many channels there are and at which bits are set.
 
-use crate::{Op, Operand, Signature, Usage, types};
+use crate::{Op, Operand, Signature, Subtarget, Usage, types};
 
 /// A dmask with more channels than any data has.
 pub const OVERSIZED_DMASK: i64 = 31;
@@ -96,9 +96,15 @@ impl Fields {
         })
     }
 
-    /// Whether `usage` sets LWE, and not TFE.
-    pub(crate) fn has_only_lwe(self, usage: &Usage) -> bool {
-        usage.literal(self.tfe_lwe) == Some(LWE)
+    /// Whether the TFE/LWE operand of `usage` may work where the one that was tried failed. That was TFE alone,
+    /// with the result in use. Some processors have only LWE, and some atomics compile if their result is not used.
+    pub(crate) fn may_work_untried(self, usage: &Usage, subtarget: Subtarget) -> bool {
+        let is_unused_atomic = self.dmask.is_none() && !usage.result_used;
+        match usage.literal(self.tfe_lwe) {
+            Some(LWE) if subtarget.processor.lacks_tfe() => true,
+            Some(1..=3) => is_unused_atomic,
+            _ => false,
+        }
     }
 
     /// `usage`, a call of `op` on the data type `data`, with measured values that LLVM treats as it does its own.
