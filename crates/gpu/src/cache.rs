@@ -138,12 +138,6 @@ impl CacheEncoding {
         self.encode(others) | if policy.nontemporal { SLC } else { 0 }
     }
 
-    /// Whether a store with no bits set reaches the cache that the whole GPU shares. CDNA3 and CDNA4
-    /// have an L2 for each XCD, and gfx12 may keep a store in a nearer cache.
-    pub fn stores_write_through(self) -> bool {
-        matches!(self, Self::Glc | Self::GlcDlc)
-    }
-
     fn swizzle_bit(self) -> u32 {
         if self == Self::ThScope {
             1 << 6

@@ -33,7 +33,6 @@ pub struct ModuleInfo<'m> {
     /// Its defined functions, in the order of the text.
     pub functions: Vec<FunctionInfo<'m>>,
     indices: SecondaryMap<GlobalId, Option<usize>>,
-    ids: SecondaryMap<GlobalId, Option<IntrinsicId>>,
     live: FxHashSet<GlobalId>,
 }
 
@@ -78,7 +77,6 @@ impl<'m> ModuleInfo<'m> {
             module,
             functions,
             indices,
-            ids,
             live: FxHashSet::default(),
         };
         let is_root = |id: &GlobalId| {
@@ -105,11 +103,6 @@ impl<'m> ModuleInfo<'m> {
     /// Whether LLVM keeps the global `id`.
     pub fn is_live(&self, id: GlobalId) -> bool {
         self.live.contains(&id)
-    }
-
-    /// The intrinsic or library function that `id` declares.
-    pub fn intrinsic_id(&self, id: GlobalId) -> Option<IntrinsicId> {
-        self.ids[id]
     }
 
     /// `roots`, and every global that they lead to.

@@ -2,9 +2,7 @@
 
 use wavegate_gpu::DirectCopy;
 
-use super::{
-    Action, AluOp, Assembly, Kind, MemoryInstruction, Segment, Special, Statement, Term, Wait,
-};
+use super::{Action, AluOp, Assembly, Kind, MemoryInstruction, Segment, Statement, Term, Wait};
 use crate::intrinsic::{Access, Counter, LaneOp, Properties, ResultUniformity, Scaling};
 
 impl Statement {
@@ -76,16 +74,6 @@ impl Statement {
             }
         }
         properties
-    }
-
-    /// Whether it may change which lanes are active.
-    pub fn writes_exec(&self) -> bool {
-        let Kind::Alu(alu) = &self.kind else {
-            return matches!(self.kind, Kind::Unknown | Kind::Directive);
-        };
-        let is_exec = |term| matches!(term, Term::Special(it) if Special::is_exec(it));
-        matches!(alu.op, AluOp::CmpX | AluOp::AndSaveExec | AluOp::OrSaveExec)
-            || self.operands.first().is_some_and(|it| is_exec(it.term))
     }
 }
 

@@ -219,15 +219,6 @@ impl MatrixCall<'_> {
         self.formats.is_none() && (self.name.contains(".fp8") || self.name.contains(".bf8"))
     }
 
-    /// Whether any modifier but the signs, the formats and the scales changes the result.
-    pub fn has_modifiers(&self) -> bool {
-        self.clamp
-            || self.negate != [false; 3]
-            || self.absolute_c
-            || self.high_half
-            || [self.cbsz, self.abid, self.blgp] != [0; 3]
-    }
-
     fn is_integer(&self, site: CallSite) -> bool {
         site.module.types.int_bits(self.c.ty) == Some(32)
     }
