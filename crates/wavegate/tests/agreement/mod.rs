@@ -148,8 +148,7 @@ fn calls_on_llvm_23() {
 
 #[test]
 fn calls_on_tritons_llvm() {
-    // Triton assembles the text that LLVM prints, and its assembler refuses some image ops that no probe tries.
-    compare("trunk", 98.0, calls::draw);
+    compare("trunk", 99.0, calls::draw);
 }
 
 #[test]
