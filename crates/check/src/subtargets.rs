@@ -24,8 +24,8 @@ pub(crate) struct Group<'m> {
 pub(crate) struct Subtargets<'m> {
     pub groups: Vec<Group<'m>>,
     indices: SecondaryMap<GlobalId, usize>,
-    /// The processors that the request names, which also get a module that defines no function.
-    requested: Vec<Processor>,
+    /// One subtarget of each processor for which any code or data is generated.
+    pub of_module: Vec<Subtarget>,
 }
 
 impl<'m> Subtargets<'m> {
@@ -44,25 +44,12 @@ impl<'m> Subtargets<'m> {
                 groups.len() - 1
             });
         }
+        let of_module = module_subtargets(&groups, request.processors);
         Self {
             groups,
             indices,
-            requested: request.processors.to_vec(),
+            of_module,
         }
-    }
-
-    /// One subtarget of each processor for which any code or data is generated.
-    pub fn of_module(&self) -> Vec<Subtarget> {
-        let mut all: Vec<Subtarget> = if self.groups.is_empty() {
-            let processors = self.requested.iter().copied();
-            processors.map(Subtarget::default_of).collect()
-        } else {
-            let groups = self.groups.iter();
-            groups.flat_map(|group| &group.compiled).copied().collect()
-        };
-        all.sort_unstable();
-        all.dedup_by_key(|subtarget| subtarget.processor);
-        all
     }
 
     pub fn of(&self, function: &Function) -> &Group<'m> {
@@ -93,6 +80,20 @@ impl<'m> Group<'m> {
             compiled,
         }
     }
+}
+
+/// A module that defines no function has no group, and is compiled for the `requested` processors.
+fn module_subtargets(groups: &[Group], requested: &[Processor]) -> Vec<Subtarget> {
+    let mut all: Vec<Subtarget> = if groups.is_empty() {
+        let processors = requested.iter().copied();
+        processors.map(Subtarget::default_of).collect()
+    } else {
+        let compiled = groups.iter().flat_map(|group| &group.compiled);
+        compiled.copied().collect()
+    };
+    all.sort_unstable();
+    all.dedup_by_key(|subtarget| subtarget.processor);
+    all
 }
 
 /// The features that `target` turns on for `processor`, other than its wave size.

@@ -32,11 +32,6 @@ impl Special {
     pub fn is_lane_mask(self) -> bool {
         !matches!(self, Self::M0 | Self::Scc | Self::Null)
     }
-
-    /// Whether it is EXEC, or a half of it.
-    pub fn is_exec(self) -> bool {
-        matches!(self, Self::Exec | Self::ExecLo | Self::ExecHi)
-    }
 }
 
 /// What an operand names.

@@ -101,7 +101,7 @@ fn check_value(cx: &Context, kernel: &FunctionInfo, name: &str, text: &str) -> b
 
 /// Reports each function that sets `feature` otherwise than the first that sets it.
 fn check_agreement(cx: &Context, feature: &str, probe: ModuleProbe) {
-    for subtarget in cx.subtargets.of_module() {
+    for &subtarget in &cx.subtargets.of_module {
         let mut first = None;
         for function in cx.info.live_functions() {
             let features = cx.group(function).target.features(subtarget.processor);

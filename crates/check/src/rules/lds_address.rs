@@ -113,7 +113,7 @@ fn check_absolute_addresses(cx: &Context) {
 
 fn report(cx: &Context, id: GlobalId, probe: ModuleProbe, what: &str, help: &str) {
     let code = &LDS_ADDRESS;
-    for subtarget in cx.subtargets.of_module() {
+    for &subtarget in &cx.subtargets.of_module {
         if let Some(finding) = cx.refusal(
             &Construct::Module(probe),
             subtarget,

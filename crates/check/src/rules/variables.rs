@@ -33,7 +33,6 @@ pub(crate) const LDS_INITIALISER: Code = Code {
 fn check(cx: &Context) {
     let functions = cx.info.live_functions();
     let used: FxHashSet<GlobalId> = functions.flat_map(|it| &it.uses).copied().collect();
-    let subtargets = cx.subtargets.of_module();
     let mut answers = FxHashMap::default();
     for (id, variable) in cx.module.variables() {
         let space = cx.module.globals[id].address_space;
@@ -42,7 +41,7 @@ fn check(cx: &Context) {
         if !is_emitted && !used.contains(&id) {
             continue;
         }
-        for &subtarget in &subtargets {
+        for &subtarget in &cx.subtargets.of_module {
             let answer = answers.entry((space, contents, subtarget));
             if let Some(found) = answer.or_insert_with(|| judge(cx, space, contents, subtarget)) {
                 cx.report_global(id, subtarget, found.diagnostic.clone());
